@@ -1,0 +1,3 @@
+//! Sumac's benchmarks.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Sumac's program API, its test kit, and the circuits behind them.

@@ -1,0 +1,1 @@
+//! Sumac's hashes, set digests, schemas and public inputs, computed natively.

@@ -1,0 +1,1 @@
+//! Sumac's gRPC service and messages.

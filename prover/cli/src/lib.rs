@@ -1,0 +1,1 @@
+//! The sumac command line, as a library that any list of programs can use.

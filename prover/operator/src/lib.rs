@@ -1,0 +1,1 @@
+//! Sumac's operator: executes, proves and audits requests behind a gRPC service.

@@ -1,0 +1,1 @@
+//! Sumac's keys and proving jobs, run on local threads or over NATS JetStream.

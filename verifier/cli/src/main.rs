@@ -1,0 +1,3 @@
+//! Verifies the trace of a Sumac service.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! A client for Sumac services: wallets, requests, receipts and request files.

@@ -1,0 +1,1 @@
+//! Sumac's signed byte layouts and the checker of its traces.
