@@ -1,3 +1,5 @@
 //! The `sumac` binary.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    sumac_cli::run()
+}

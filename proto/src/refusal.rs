@@ -1,0 +1,81 @@
+//! The statuses that a client tells apart by their trailers, written and read in one place.
+
+use std::time::Duration;
+
+use tonic::metadata::MetadataValue;
+use tonic::{Code, Status};
+
+const REFUSAL: &str = "sumac-refusal";
+const RETRY_AFTER_MS: &str = "sumac-retry-after-ms";
+
+/// Why a well-formed request was not run. `service.proto` says what a client does about each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    /// The service has no room now.
+    Overloaded {
+        /// When to send the same request again.
+        retry_after: Duration,
+    },
+    /// The request is past its expiry, and the service knows that it never ran.
+    Expired,
+    /// The request is so far past its expiry that the service cannot say whether it ran.
+    Forgotten,
+    /// The expiry lies too far ahead.
+    TooEarly,
+}
+
+impl Refusal {
+    /// The status that says so, with a message for people.
+    pub fn status(self, message: impl Into<String>) -> Status {
+        let (code, name) = match self {
+            Self::Overloaded { .. } => (Code::ResourceExhausted, "overloaded"),
+            Self::Expired => (Code::FailedPrecondition, "expired"),
+            Self::Forgotten => (Code::FailedPrecondition, "forgotten"),
+            Self::TooEarly => (Code::FailedPrecondition, "too-early"),
+        };
+        let mut status = Status::new(code, message);
+        status
+            .metadata_mut()
+            .insert(REFUSAL, MetadataValue::from_static(name));
+        if let Self::Overloaded { retry_after } = self {
+            let millis = u64::try_from(retry_after.as_millis()).unwrap_or(u64::MAX);
+            status.metadata_mut().insert(RETRY_AFTER_MS, millis.into());
+        }
+        status
+    }
+
+    /// The refusal that a status carries, if any.
+    pub fn of(status: &Status) -> Option<Self> {
+        let trailer = |name| status.metadata().get(name)?.to_str().ok();
+        match (status.code(), trailer(REFUSAL)?) {
+            (Code::ResourceExhausted, "overloaded") => Some(Self::Overloaded {
+                retry_after: Duration::from_millis(trailer(RETRY_AFTER_MS)?.parse().ok()?),
+            }),
+            (Code::FailedPrecondition, "expired") => Some(Self::Expired),
+            (Code::FailedPrecondition, "forgotten") => Some(Self::Forgotten),
+            (Code::FailedPrecondition, "too-early") => Some(Self::TooEarly),
+            _ => None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_refusal_is_read_back_from_its_status() {
+        let overloaded = Refusal::Overloaded {
+            retry_after: Duration::from_millis(250),
+        };
+        for refusal in [
+            overloaded,
+            Refusal::Expired,
+            Refusal::Forgotten,
+            Refusal::TooEarly,
+        ] {
+            assert_eq!(Refusal::of(&refusal.status("why")), Some(refusal));
+        }
+        assert_eq!(Refusal::of(&Status::failed_precondition("expired")), None);
+    }
+}
