@@ -1,0 +1,48 @@
+//! Bytes and bits of field elements.
+
+use std::sync::LazyLock;
+
+use ark_ff::{AdditiveGroup, BigInt, BigInteger, Field, PrimeField};
+
+use crate::Fr;
+
+/// The width of a value that may be any field element.
+pub const FIELD_BITS: u32 = Fr::MODULUS_BIT_SIZE;
+
+/// The one encoding of a field element: 32 bytes, big-endian.
+pub fn field_to_bytes(value: Fr) -> [u8; 32] {
+    let mut bytes = [0; 32];
+    for (chunk, limb) in bytes.rchunks_exact_mut(8).zip(value.into_bigint().0) {
+        chunk.copy_from_slice(&limb.to_be_bytes());
+    }
+    bytes
+}
+
+/// Reads 32 big-endian bytes. Any other length, or a number past the modulus, gives `None`.
+pub fn field_from_bytes(bytes: &[u8]) -> Option<Fr> {
+    let (&[a, b, c, d], []) = bytes.as_chunks::<8>() else {
+        return None;
+    };
+    Fr::from_bigint(BigInt([d, c, b, a].map(u64::from_be_bytes)))
+}
+
+/// Whether `value`, as an integer, is below `2^bits`.
+pub fn fits(value: Fr, bits: u32) -> bool {
+    value.into_bigint().num_bits() <= bits
+}
+
+/// `2^exponent`, for an exponent of at most [`FIELD_BITS`].
+pub fn power_of_two(exponent: u32) -> Fr {
+    static POWERS: LazyLock<Vec<Fr>> = LazyLock::new(|| {
+        let powers = std::iter::successors(Some(Fr::ONE), |power| Some(power.double()));
+        powers.take(FIELD_BITS as usize + 1).collect()
+    });
+    POWERS[exponent as usize]
+}
+
+/// The number that `bits` bits of `value` make, from bit `start` up.
+pub fn bit_range(value: Fr, start: u32, bits: u32) -> Fr {
+    let spare = 256 - bits;
+    let range = ((value.into_bigint() >> start) << spare) >> spare;
+    Fr::from_bigint(range).expect("a part of a field element is no larger than it")
+}

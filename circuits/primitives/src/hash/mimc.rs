@@ -1,0 +1,31 @@
+//! MiMC in Miyaguchi–Preneel mode (clause P1). With IV 0 it equals gnark-crypto's.
+
+use std::sync::LazyLock;
+
+use ark_ff::{Field, PrimeField};
+use sha3::{Digest, Keccak256};
+
+use crate::Fr;
+
+/// The designers' number of rounds for `x⁵` in this field.
+pub const ROUNDS: usize = 110;
+
+/// The round constants: Keccak-256 of `"seed"`, hashed again for each round.
+pub static CONSTANTS: LazyLock<[Fr; ROUNDS]> = LazyLock::new(|| {
+    let mut state = Keccak256::digest("seed");
+    std::array::from_fn(|_| {
+        state = Keccak256::digest(state);
+        Fr::from_be_bytes_mod_order(&state)
+    })
+});
+
+/// Absorbs `blocks`, starting from the chaining value `iv`.
+pub fn hash(iv: Fr, blocks: &[Fr]) -> Fr {
+    blocks.iter().fold(iv, |key, block| {
+        let last = CONSTANTS.iter().fold(*block, |x, constant| {
+            let t = x + key + constant;
+            t.square().square() * t
+        });
+        last + key + key + block
+    })
+}

@@ -1,0 +1,170 @@
+//! The private inputs of a proof, and the statement that follows from them.
+//!
+//! A job is all that a prover needs. The operator computes each statement itself, here, without
+//! running a circuit, and so takes no prover's word for anything.
+
+use crate::{
+    Address, BatchStatement, Blinding, Commitment, Digest, DigestBlinding, Error, Fr, Key, Layout,
+    MapperStatement, MethodSchema, Record, Response, Schema, Seq, Slot, Suite, Value, hash::Domain,
+};
+
+/// A record as a request found it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct OldRecord {
+    /// Its value, or `None` if it was absent.
+    pub value: Option<Value>,
+    /// The request that touched it before.
+    pub seq: Seq,
+}
+
+/// What a request did to one key.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Access {
+    /// The key.
+    pub key: Key,
+    /// The record that it read, or `None` if the key was fresh.
+    pub old: Option<OldRecord>,
+    /// The value that it left, or `None` for an absent record.
+    pub new: Option<Value>,
+}
+
+/// A request that has been executed and given its place in the trace. All of it is private.
+#[derive(Clone, PartialEq, Eq)]
+pub struct ExecutedRequest {
+    /// Its position in the trace.
+    pub seq: Seq,
+    /// Who signed it.
+    pub caller: Address,
+    /// The `r` of both of its commitments.
+    pub blinding: Blinding,
+    /// The leaves of its arguments.
+    pub args: Vec<Fr>,
+    /// The leaves of its hints.
+    pub hints: Vec<Fr>,
+    /// Its answer.
+    pub response: Response,
+    /// The leaves that it published.
+    pub outputs: Vec<Fr>,
+    /// Each distinct key that it touched.
+    pub accesses: Vec<Access>,
+}
+
+impl ExecutedRequest {
+    /// What is public about it.
+    pub fn slot(&self, method: &MethodSchema, suite: Suite) -> Result<Slot, Error> {
+        method.check_outputs(&self.outputs)?;
+        Ok(Slot {
+            seq: self.seq,
+            caller: self.caller,
+            request: method.commit_request(suite, self.blinding, &self.args)?,
+            response: method.commit_response(suite, self.blinding, &self.response)?,
+            outputs: self.outputs.clone(),
+        })
+    }
+
+    /// The records that it wrote, less those that it read.
+    pub fn digest(&self, layout: &Layout, suite: Suite) -> Digest {
+        let change = |Access { key, old, new }: &Access| {
+            let read = old
+                .as_ref()
+                .map(|old| layout.digest(suite, *key, old.value.as_ref(), old.seq));
+            layout.digest(suite, *key, new.as_ref(), self.seq) - read.unwrap_or_default()
+        };
+        self.accesses.iter().map(change).sum()
+    }
+}
+
+/// The inputs of a batch proof.
+#[derive(Clone, PartialEq, Eq)]
+pub struct BatchJob {
+    /// The method's number.
+    pub method: u8,
+    /// The leaves of the service's parameters.
+    pub params: Vec<Fr>,
+    /// The requests, in trace order.
+    pub requests: Vec<ExecutedRequest>,
+    /// What hides the batch's digest.
+    pub blinding: DigestBlinding,
+}
+
+impl BatchJob {
+    /// What a proof of this job shows.
+    pub fn statement(&self, schema: &Schema, suite: Suite) -> Result<BatchStatement, Error> {
+        let method = schema.method(self.method)?;
+        schema.check_params(&self.params)?;
+        let slots = self
+            .requests
+            .iter()
+            .map(|request| request.slot(method, suite));
+        let digests = self
+            .requests
+            .iter()
+            .map(|request| request.digest(&schema.layout, suite));
+        Ok(BatchStatement {
+            slots: slots.collect::<Result<_, _>>()?,
+            params: self.params.clone(),
+            digest: digests.sum::<Digest>().blind(self.blinding),
+        })
+    }
+}
+
+/// The key between two mappers, and what hides it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Boundary {
+    /// The last key of the earlier mapper, or [`Key::ZERO`] before the first.
+    pub key: Key,
+    /// The `r` of its commitment.
+    pub blinding: Blinding,
+}
+
+impl Boundary {
+    /// The commitment that both mappers publish.
+    pub fn commitment(&self, suite: Suite) -> Commitment {
+        Commitment::to_blocks(suite, Domain::BOUNDARY, self.blinding, &[self.key.into()])
+    }
+}
+
+/// The inputs of a mapper proof. It keeps the present records and drops the absent ones.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MapperJob {
+    /// Where the mapper before this one ended.
+    pub lo: Boundary,
+    /// A run of the snapshot's records, by rising key.
+    pub records: Vec<Record>,
+    /// What hides the last key.
+    pub hi_blinding: Blinding,
+    /// What hides the digest of the present records.
+    pub kept_blinding: DigestBlinding,
+    /// What hides the digest of the absent records.
+    pub dropped_blinding: DigestBlinding,
+}
+
+impl MapperJob {
+    /// Where this mapper ends: the next one's `lo`.
+    pub fn hi(&self) -> Boundary {
+        let key = self.records.last().map_or(self.lo.key, |record| record.key);
+        Boundary {
+            key,
+            blinding: self.hi_blinding,
+        }
+    }
+
+    /// What a proof of this job shows.
+    pub fn statement(&self, layout: &Layout, suite: Suite) -> MapperStatement {
+        let digest = |present: bool| -> Digest {
+            let records = self
+                .records
+                .iter()
+                .filter(|record| record.value.is_some() == present);
+            records
+                .map(|r| layout.digest(suite, r.key, r.value.as_ref(), r.seq))
+                .sum()
+        };
+        MapperStatement {
+            lo: self.lo.commitment(suite),
+            hi: self.hi().commitment(suite),
+            kept: digest(true).blind(self.kept_blinding),
+            dropped: digest(false).blind(self.dropped_blinding),
+        }
+    }
+}

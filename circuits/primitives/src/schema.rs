@@ -1,0 +1,281 @@
+//! What a program tells the world about itself.
+
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Fr, Layout, Member, Type, types};
+
+/// The most methods of a program, and the most reasons of a method: each is numbered in a byte.
+const MAX_NUMBERED: usize = 255;
+/// The most types, nested and repeated ones counted, in one list of arguments or other value.
+const MAX_TYPE_NODES: usize = 512;
+/// The most leaves that a method publishes, and the most in a program's parameters.
+const MAX_PUBLIC_LEAVES: usize = 32;
+const MAX_NAME_BYTES: usize = 64;
+const MAX_DOC_BYTES: usize = 4096;
+/// A request file has these columns beside the arguments'.
+const RESERVED_ARGUMENTS: [&str; 2] = ["caller", "method"];
+
+/// A program's name, parameters, methods and tables. One that comes from outside must pass
+/// [`Schema::validate`] before any other use.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Schema {
+    /// The program's name: only a claim, until its circuits are checked.
+    pub name: String,
+    /// The parameters that each service fixes in its genesis.
+    pub params: Vec<Member>,
+    /// The methods. A method's number is its position here.
+    pub methods: Vec<MethodSchema>,
+    /// The tables, by rising tag.
+    pub tables: Vec<TableSchema>,
+    /// How every record is packed.
+    pub layout: Layout,
+}
+
+/// One method of a program.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct MethodSchema {
+    /// Its name.
+    pub name: String,
+    /// What it does, in its author's words. This is free text.
+    pub doc: String,
+    /// Its arguments.
+    pub args: Vec<Member>,
+    /// What it returns when it accepts a request.
+    pub result: Type,
+    /// The reasons for which it may reject a request.
+    pub reasons: Vec<String>,
+    /// What it publishes in the trace.
+    pub outputs: Vec<Output>,
+}
+
+/// A value that a method publishes. It is zero when the request is rejected.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Output {
+    /// Its name.
+    pub name: String,
+    /// Its type.
+    #[serde(rename = "type")]
+    pub ty: Type,
+    /// What it means when services are reconciled.
+    pub role: OutputRole,
+}
+
+/// What a published value means when services are reconciled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum OutputRole {
+    /// Nothing.
+    Plain,
+    /// A tag, of type `field`, that one request of some service may consume.
+    Emitted,
+    /// A tag, of type `field`, that some service must have emitted before.
+    Consumed,
+    /// An integer that is added up under its name.
+    Summed,
+}
+
+/// One table of a program.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TableSchema {
+    /// The top byte of each of its keys, from 1.
+    pub tag: u8,
+    /// The type of its keys.
+    pub key: Type,
+    /// The type of its values.
+    pub value: Type,
+}
+
+impl Schema {
+    /// The method with this number.
+    pub fn method(&self, number: u8) -> Result<&MethodSchema, Error> {
+        self.methods
+            .get(usize::from(number))
+            .ok_or(Error::Method(number))
+    }
+
+    /// The method with this name, and its number.
+    pub fn method_named(&self, name: &str) -> Option<(u8, &MethodSchema)> {
+        (0..=u8::MAX)
+            .zip(&self.methods)
+            .find(|(_, method)| method.name == name)
+    }
+
+    /// The widths of the parameters' leaves.
+    pub fn param_widths(&self) -> Vec<u32> {
+        types::widths(self.params.iter().map(|param| &param.ty))
+    }
+
+    /// Checks that `leaves` are parameters for this program. Circuits rely on this (clause B2).
+    pub fn check_params(&self, leaves: &[Fr]) -> Result<(), Error> {
+        types::check(&self.param_widths(), leaves)
+    }
+
+    /// Checks that a service of this program can carry on under `next`: records are packed in the
+    /// same way, and every table is still there with the same widths.
+    pub fn check_upgrade(&self, next: &Self) -> Result<(), Error> {
+        ensure(self.layout == next.layout, || {
+            "the new program packs records differently".into()
+        })?;
+        self.tables.iter().try_for_each(|old| {
+            let shape = |table: &TableSchema| (table.tag, table.key.widths(), table.value.widths());
+            ensure(
+                next.tables.iter().any(|new| shape(new) == shape(old)),
+                || {
+                    format!(
+                        "the new program drops table {}, or changes its types",
+                        old.tag
+                    )
+                },
+            )
+        })
+    }
+
+    /// Checks every limit, and that the layout is the one that the tables give. All names are then
+    /// ASCII letters, digits, `_` and `-`, and start with no `-`.
+    pub fn validate(&self) -> Result<(), Error> {
+        validate_names([&self.name])?;
+        validate_type(&Type::Struct(self.params.clone()))?;
+        ensure(self.param_widths().len() <= MAX_PUBLIC_LEAVES, || {
+            format!("a program's parameters hold at most {MAX_PUBLIC_LEAVES} values")
+        })?;
+        ensure((1..=MAX_NUMBERED).contains(&self.methods.len()), || {
+            format!("a program has from 1 to {MAX_NUMBERED} methods")
+        })?;
+        validate_names(self.methods.iter().map(|method| &method.name))?;
+        self.methods.iter().try_for_each(MethodSchema::validate)?;
+        ensure(self.tables.is_sorted_by(|a, b| a.tag < b.tag), || {
+            "table tags must rise".into()
+        })?;
+        for table in &self.tables {
+            validate_type(&table.key)?;
+            validate_type(&table.value)?;
+        }
+        ensure(Layout::of(&self.tables)? == self.layout, || {
+            "the layout is not the tables'".into()
+        })
+    }
+}
+
+impl MethodSchema {
+    /// The widths of the arguments' leaves.
+    pub fn arg_widths(&self) -> Vec<u32> {
+        types::widths(self.args.iter().map(|arg| &arg.ty))
+    }
+
+    /// The widths of the published leaves.
+    pub fn output_widths(&self) -> Vec<u32> {
+        types::widths(self.outputs.iter().map(|output| &output.ty))
+    }
+
+    /// Checks that `leaves` are arguments for this method.
+    pub fn check_args(&self, leaves: &[Fr]) -> Result<(), Error> {
+        types::check(&self.arg_widths(), leaves)
+    }
+
+    /// Checks that `leaves` are published outputs of this method.
+    pub fn check_outputs(&self, leaves: &[Fr]) -> Result<(), Error> {
+        types::check(&self.output_widths(), leaves)
+    }
+
+    /// Checks the limits of one method.
+    pub fn validate(&self) -> Result<(), Error> {
+        ensure(self.doc.len() <= MAX_DOC_BYTES, || {
+            format!("a method's description takes at most {MAX_DOC_BYTES} bytes")
+        })?;
+        validate_type(&Type::Struct(self.args.clone()))?;
+        ensure(
+            !self
+                .args
+                .iter()
+                .any(|arg| RESERVED_ARGUMENTS.contains(&arg.name.as_str())),
+            || {
+                "no argument may be called `caller` or `method`: request files use those columns"
+                    .into()
+            },
+        )?;
+        validate_type(&self.result)?;
+        ensure(self.reasons.len() <= MAX_NUMBERED, || {
+            format!("a method has at most {MAX_NUMBERED} reasons")
+        })?;
+        validate_names(&self.reasons)?;
+        let outputs = self
+            .outputs
+            .iter()
+            .map(|output| Member::new(&output.name, output.ty.clone()));
+        validate_type(&Type::Struct(outputs.collect()))?;
+        ensure(self.output_widths().len() <= MAX_PUBLIC_LEAVES, || {
+            format!("a method publishes at most {MAX_PUBLIC_LEAVES} values")
+        })?;
+        self.outputs.iter().try_for_each(|output| {
+            let suits = match output.role {
+                OutputRole::Plain => true,
+                OutputRole::Emitted | OutputRole::Consumed => output.ty == Type::Field,
+                OutputRole::Summed => matches!(output.ty, Type::Uint(_)),
+            };
+            ensure(suits, || {
+                format!(
+                    "the output `{}` has the wrong type for its role",
+                    output.name
+                )
+            })
+        })
+    }
+}
+
+pub(crate) fn ensure(holds: bool, message: impl FnOnce() -> String) -> Result<(), Error> {
+    if holds {
+        Ok(())
+    } else {
+        Err(Error::Schema(message()))
+    }
+}
+
+fn validate_names<'a>(names: impl IntoIterator<Item = &'a String>) -> Result<(), Error> {
+    let mut seen = HashSet::new();
+    names.into_iter().try_for_each(|name| {
+        let plain = name
+            .bytes()
+            .all(|c| c.is_ascii_alphanumeric() || c == b'_' || c == b'-');
+        let sized = (1..=MAX_NAME_BYTES).contains(&name.len());
+        ensure(plain && sized && !name.starts_with('-'), || {
+            let shown: String = name.chars().take(MAX_NAME_BYTES).collect();
+            format!(
+                "{shown:?} is not a name: use up to {MAX_NAME_BYTES} ASCII letters, digits, _ or -"
+            )
+        })?;
+        ensure(seen.insert(name), || {
+            format!("the name `{name}` is used twice")
+        })
+    })
+}
+
+/// Checks a type, and returns how many types it holds once its arrays are written out.
+fn validate_type(ty: &Type) -> Result<usize, Error> {
+    let inside = match ty {
+        Type::Uint(bits) => {
+            ensure((1..=u128::BITS).contains(bits), || {
+                "an integer has 1 to 128 bits".into()
+            })?;
+            0
+        }
+        Type::Struct(members) => {
+            validate_names(members.iter().map(|member| &member.name))?;
+            members
+                .iter()
+                .map(|member| validate_type(&member.ty))
+                .sum::<Result<_, _>>()?
+        }
+        Type::Array(element, length) => validate_type(element)?.saturating_mul(*length),
+        Type::Bool | Type::Address | Type::Code | Type::Field | Type::Blinding => 0,
+    };
+    ensure(inside < MAX_TYPE_NODES, || {
+        format!("a value has at most {MAX_TYPE_NODES} parts")
+    })?;
+    Ok(inside + 1)
+}
