@@ -1,1 +1,35 @@
-//! Sumac's signed byte layouts and the checker of its traces.
+//! Sumac's trace: every byte layout that is signed or hashed, and the checker that an auditor runs.
+//! It opens no file and no connection.
+
+mod chain;
+mod charter;
+mod groth16;
+mod layout;
+mod merkle;
+mod reader;
+mod rule;
+
+pub use charter::Charter;
+pub use layout::amendment::{Amendment, Change};
+pub use layout::genesis::Genesis;
+pub use layout::hash::{Hash, ParseError, RequestId, ServiceId};
+pub use layout::key::{PublicKey, SigningKey};
+pub use layout::receipt::Receipt;
+pub use layout::release::{KeyOrigin, Release};
+pub use layout::request::{EXPIRY_WINDOW, SignedRequest};
+pub use reader::TraceError;
+pub use rule::{Fault, Position, Rule, Violation};
+pub use sumac_primitives::{Address, Commitment, Fr, Seq};
+
+/// What the operator and `sumac-verify` need. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::chain::{Chain, MAX_UNPROVEN};
+    pub use crate::groth16::batch::Claim;
+    pub use crate::groth16::key::VerifyingKey;
+    pub use crate::groth16::proof::Proof;
+    pub use crate::layout::close::{Close, EpochEnd, Seal};
+    pub use crate::layout::entry::{Batch, Cut, Entry, Executed, Frame, Mapper};
+    pub use crate::layout::release::Circuit;
+    pub use crate::reader::{Frames, Replay, Step};
+}

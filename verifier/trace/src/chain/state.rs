@@ -1,0 +1,59 @@
+//! A chain as bytes, so that an operator restarts without reading its whole trace.
+
+use super::Chain;
+use crate::charter::Charter;
+use crate::layout::genesis::Genesis;
+use crate::layout::hash::Hash;
+use crate::layout::label::Label;
+use crate::layout::wire::{Reader, Wire, Writer, decode, encode, fields};
+use crate::rule::{Position, Violation};
+
+/// The input's own size is the bound on what a saved chain holds.
+const UNBOUNDED: usize = usize::MAX;
+
+fields!(Position: entry, offset);
+
+impl Chain {
+    /// The state, with a checksum.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let state = encode(self);
+        Writer::new()
+            .version()
+            .put(&checksum(&state))
+            .raw(&state)
+            .finish()
+    }
+
+    /// Reads what [`Self::to_bytes`] wrote. It notices damage, and otherwise trusts the state.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Violation> {
+        let mut input = Reader::new(bytes, "saved chain");
+        input.version()?;
+        let (sum, state) = (input.get::<Hash>()?, input.rest());
+        if sum != checksum(state) {
+            return Err(input.malformed("is damaged"));
+        }
+        decode(state, "saved chain")
+    }
+}
+
+fn checksum(state: &[u8]) -> Hash {
+    Label::ChainState.start().raw(state).hash()
+}
+
+impl Wire for Charter {
+    fn write(&self, out: Writer) -> Writer {
+        out.sized(&self.genesis().to_bytes())
+            .list(self.amendments())
+    }
+
+    fn read(input: &mut Reader<'_>) -> Result<Self, Violation> {
+        let mut charter = Self::new(Genesis::from_bytes(input.sized(UNBOUNDED)?)?);
+        input
+            .list(UNBOUNDED)?
+            .into_iter()
+            .try_for_each(|next| charter.amend(next))?;
+        Ok(charter)
+    }
+}
+
+fields!(Chain: charter, head, end, executed, backlog, tree, digests, audit, closed, kept);

@@ -1,0 +1,6 @@
+//! Groth16 over BN254: the encoding of proofs and keys, and their verification.
+
+pub(crate) mod batch;
+pub(crate) mod key;
+mod point;
+pub(crate) mod proof;

@@ -1,0 +1,131 @@
+//! The governor's entries.
+
+use super::hash::{Hash, ServiceId};
+use super::key::{PublicKey, Signature, SigningKey};
+use super::label::Label;
+use super::release::Release;
+use super::wire::{Reader, Wire, Writer, decode, encode};
+use crate::rule::{Rule, Violation};
+
+const OPERATOR_KEY: u8 = 1;
+const UPGRADE: u8 = 2;
+
+/// What the governor changes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Change {
+    /// Later receipts and closes are signed by this key.
+    OperatorKey(PublicKey),
+    /// Later requests run this release of the program.
+    Upgrade(Release),
+}
+
+/// A change that the governor signed for one place in one trace. It can be checked without the
+/// trace: see [`Charter::amend`](crate::Charter::amend).
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Amendment {
+    number: u32,
+    last_seq: u64,
+    pub(crate) head: Hash,
+    change: Change,
+    signature: Signature,
+}
+
+impl Amendment {
+    pub(crate) fn sign(
+        governor: &SigningKey,
+        service: ServiceId,
+        number: u32,
+        last_seq: u64,
+        head: Hash,
+        change: Change,
+    ) -> Self {
+        let mut amendment = Self {
+            number,
+            last_seq,
+            head,
+            change,
+            signature: [0; 64],
+        };
+        amendment.signature = governor.sign(&amendment.message(service));
+        amendment
+    }
+
+    /// Its place among the service's amendments, from 1.
+    pub fn number(&self) -> u32 {
+        self.number
+    }
+
+    /// The last `seq` before the change counts, or 0.
+    pub fn last_seq(&self) -> u64 {
+        self.last_seq
+    }
+
+    /// The change.
+    pub fn change(&self) -> &Change {
+        &self.change
+    }
+
+    /// The amendment's one encoding.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        encode(self)
+    }
+
+    /// Reads an amendment, without checking its signature.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Violation> {
+        decode(bytes, "amendment")
+    }
+
+    pub(crate) fn verify(&self, service: ServiceId, governor: PublicKey) -> Result<(), Violation> {
+        Rule::GovernorSignature.require(
+            governor.signed(&self.message(service), &self.signature),
+            || {
+                format!(
+                    "amendment {} is not signed by this service's governor",
+                    self.number
+                )
+            },
+        )
+    }
+
+    fn message(&self, service: ServiceId) -> Vec<u8> {
+        let out = self.write_place(Label::Amendment.start().put(&service));
+        match &self.change {
+            Change::OperatorKey(key) => out.u8(OPERATOR_KEY).put(key),
+            Change::Upgrade(release) => out.u8(UPGRADE).put(&release.hash()),
+        }
+        .finish()
+    }
+
+    fn write_place(&self, out: Writer) -> Writer {
+        out.put(&self.number).put(&self.last_seq).put(&self.head)
+    }
+}
+
+impl Wire for Amendment {
+    fn write(&self, out: Writer) -> Writer {
+        let out = self.write_place(out.version());
+        match &self.change {
+            Change::OperatorKey(key) => out.u8(OPERATOR_KEY).put(key),
+            Change::Upgrade(release) => out.u8(UPGRADE).put(release),
+        }
+        .put(&self.signature)
+    }
+
+    fn read(input: &mut Reader<'_>) -> Result<Self, Violation> {
+        input.version()?;
+        let (number, last_seq, head) = (input.get()?, input.get()?, input.get()?);
+        let change = match input.get()? {
+            OPERATOR_KEY => Change::OperatorKey(input.get()?),
+            UPGRADE => Change::Upgrade(input.get()?),
+            other => return Err(input.malformed(format_args!("is of the unknown kind {other}"))),
+        };
+        Ok(Self {
+            number,
+            last_seq,
+            head,
+            change,
+            signature: input.get()?,
+        })
+    }
+}

@@ -1,0 +1,60 @@
+//! The entry that ends an epoch's audit.
+
+use sumac_primitives::DigestBlinding;
+
+use super::hash::{Hash, ServiceId};
+use super::key::{PublicKey, Signature, SigningKey};
+use super::label::Label;
+use super::wire::fields;
+
+/// What the operator states about an epoch. It makes one such statement for each, ever.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct EpochEnd {
+    /// The epoch, from 1.
+    pub epoch: u64,
+    /// The last `seq` before the epoch's cut.
+    pub last_seq: u64,
+    /// The head of the chain just before the close.
+    pub head: Hash,
+    /// The Merkle root of the epoch's requests.
+    pub root: Hash,
+}
+fields!(EpochEnd: epoch, last_seq, head, root);
+
+impl EpochEnd {
+    fn message(&self, service: ServiceId) -> Vec<u8> {
+        Label::Close.start().put(&service).put(self).finish()
+    }
+
+    pub(crate) fn sign(self, operator: &SigningKey, service: ServiceId) -> Seal {
+        Seal {
+            signature: operator.sign(&self.message(service)),
+            end: self,
+        }
+    }
+}
+
+/// The signed part of a close.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Seal {
+    /// The statement.
+    pub end: EpochEnd,
+    signature: Signature,
+}
+fields!(Seal: end, signature);
+
+impl Seal {
+    pub(crate) fn is_signed_by(&self, operator: PublicKey, service: ServiceId) -> bool {
+        operator.signed(&self.end.message(service), &self.signature)
+    }
+}
+
+/// Ends the audit of an epoch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Close {
+    /// What the operator signs.
+    pub seal: Seal,
+    /// The net blinding `R`. It needs no signature, since only one value solves the equation.
+    pub blinding: DigestBlinding,
+}
+fields!(Close: seal, blinding);

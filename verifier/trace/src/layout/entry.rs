@@ -1,0 +1,255 @@
+//! The entries of a trace, and their framing: a kind byte, a four-byte length, and the body.
+
+use sumac_primitives::{BlindedDigest, CircuitId, Commitment, Fr, MapperStatement, Seq, Slot};
+
+use super::amendment::Amendment;
+use super::close::Close;
+use super::genesis::Genesis;
+use super::hash::ServiceId;
+use super::receipt::{MAX_OUTPUTS, Outcome};
+use super::release::MAX_RELEASE_BYTES;
+use super::request::SignedRequest;
+use super::wire::{Reader, Wire, Writer, decode, encode, fields};
+use crate::groth16::proof::Proof;
+use crate::rule::Violation;
+
+const GENESIS: u8 = b'G';
+const REQUEST: u8 = b'R';
+const CUT: u8 = b'C';
+const BATCH: u8 = b'B';
+const MAPPER: u8 = b'M';
+const CLOSE: u8 = b'X';
+const AMENDMENT: u8 = b'A';
+
+const FRAME_HEADER_BYTES: usize = 5;
+/// The most bytes of a body that holds no release.
+const MAX_SMALL_BODY: usize = 9 << 10;
+
+/// A request that ran.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Executed {
+    /// Its place in the trace.
+    pub seq: Seq,
+    /// What its caller signed.
+    pub request: SignedRequest,
+    /// The commitment to its response.
+    pub response: Commitment,
+    /// The leaves that it published.
+    pub outputs: Vec<Fr>,
+}
+
+impl Executed {
+    pub(crate) fn outcome(&self, service: ServiceId) -> Outcome {
+        let (seq, response, outputs) = (self.seq, self.response, self.outputs.clone());
+        Outcome {
+            seq,
+            request: self.request.id(service),
+            response,
+            outputs,
+        }
+    }
+
+    /// Its public inputs in a batch.
+    pub fn slot(&self) -> Slot {
+        let (seq, response, outputs) = (self.seq, self.response, self.outputs.clone());
+        let (caller, request) = (self.request.caller(), self.request.commitment());
+        Slot {
+            seq,
+            caller,
+            request,
+            response,
+            outputs,
+        }
+    }
+}
+
+impl Wire for Executed {
+    fn write(&self, out: Writer) -> Writer {
+        out.put(&self.seq)
+            .put(&self.request)
+            .put(&self.response)
+            .list(&self.outputs)
+    }
+
+    fn read(input: &mut Reader<'_>) -> Result<Self, Violation> {
+        let (seq, request, response) = (input.get()?, input.get()?, input.get()?);
+        Ok(Self {
+            seq,
+            request,
+            response,
+            outputs: input.list(MAX_OUTPUTS)?,
+        })
+    }
+}
+
+/// Ends an epoch's requests, and opens its audit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cut {
+    /// The epoch that ends, from 1.
+    pub epoch: u64,
+    /// The last `seq` before the cut, or 0.
+    pub last_seq: u64,
+}
+fields!(Cut: epoch, last_seq);
+
+/// Proves the next `count` unproven requests of a method.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Batch {
+    /// The method's number.
+    pub method: u8,
+    /// The circuit's number of slots.
+    pub size: u16,
+    /// How many slots hold a request.
+    pub count: u16,
+    /// The records written, less the records read.
+    pub digest: BlindedDigest,
+    /// The proof.
+    pub proof: Proof,
+}
+fields!(Batch: method, size, count, digest, proof);
+
+/// Proves the next run of records in the open audit.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mapper {
+    /// The circuit's number of slots.
+    pub size: u16,
+    /// Its boundaries and digests.
+    pub statement: MapperStatement,
+    /// The proof.
+    pub proof: Proof,
+}
+fields!(Mapper: size, statement, proof);
+
+/// One entry of a trace.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[allow(
+    clippy::large_enum_variant,
+    reason = "entries are handled one at a time"
+)]
+pub enum Entry {
+    /// The first entry, and only that.
+    Genesis(Genesis),
+    /// A request that ran.
+    Request(Executed),
+    /// The end of an epoch's requests.
+    Cut(Cut),
+    /// A proof of requests.
+    Batch(Batch),
+    /// A proof of records.
+    Mapper(Mapper),
+    /// The end of an epoch's audit.
+    Close(Close),
+    /// A change of the operator's key or of the program.
+    Amendment(Amendment),
+}
+
+impl Entry {
+    /// The entry as it lies in a trace, framed.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let (kind, body) = match self {
+            Self::Genesis(genesis) => (GENESIS, encode(genesis)),
+            Self::Request(executed) => (REQUEST, encode(executed)),
+            Self::Cut(cut) => (CUT, encode(cut)),
+            Self::Batch(batch) => (BATCH, encode(batch)),
+            Self::Mapper(mapper) => (MAPPER, encode(mapper)),
+            Self::Close(close) => (CLOSE, encode(close)),
+            Self::Amendment(amendment) => (AMENDMENT, encode(amendment)),
+        };
+        Writer::new().u8(kind).sized(&body).finish()
+    }
+
+    /// Reads the entry at the start of `bytes`, and says how many it takes. `None` means that the
+    /// bytes end inside it.
+    pub fn parse(bytes: &[u8]) -> Result<Option<(Self, usize)>, Violation> {
+        let Some(frame) = Frame::split(bytes)? else {
+            return Ok(None);
+        };
+        Ok(Some((frame.entry()?, frame.bytes().len())))
+    }
+
+    /// The circuit and the proof, in an entry that has them.
+    pub fn proof(&self) -> Option<(CircuitId, &Proof)> {
+        match self {
+            Self::Batch(Batch {
+                method,
+                size,
+                proof,
+                ..
+            }) => Some((
+                CircuitId::Batch {
+                    method: *method,
+                    size: *size,
+                },
+                proof,
+            )),
+            Self::Mapper(Mapper { size, proof, .. }) => {
+                Some((CircuitId::Mapper { size: *size }, proof))
+            }
+            _ => None,
+        }
+    }
+}
+
+/// The bytes of one whole entry, not yet decoded.
+#[derive(Clone, Copy, Debug)]
+pub struct Frame<'a>(&'a [u8]);
+
+impl<'a> Frame<'a> {
+    /// The frame at the start of `bytes`, unless they end inside it.
+    pub(crate) fn split(bytes: &'a [u8]) -> Result<Option<Self>, Violation> {
+        let bound = match bytes.first() {
+            None => return Ok(None),
+            Some(&(GENESIS | AMENDMENT)) => MAX_RELEASE_BYTES + MAX_SMALL_BODY,
+            Some(&(REQUEST | CUT | BATCH | MAPPER | CLOSE)) => MAX_SMALL_BODY,
+            Some(other) => {
+                return Err(Violation::malformed(format!(
+                    "no entry starts with the byte {other:#04x}; this is damaged, or no trace"
+                )));
+            }
+        };
+        let Some(length) = bytes[1..].first_chunk() else {
+            return Ok(None);
+        };
+        let length = u32::from_be_bytes(*length) as usize;
+        if length > bound {
+            let detail = format!("the entry claims {length} bytes, and may have {bound}");
+            return Err(Violation::malformed(detail));
+        }
+        Ok(bytes.get(..FRAME_HEADER_BYTES + length).map(Self))
+    }
+
+    /// The frame's bytes.
+    pub fn bytes(self) -> &'a [u8] {
+        self.0
+    }
+
+    pub(crate) fn is_request(self) -> bool {
+        self.0[0] == REQUEST
+    }
+
+    /// Decodes the first entry of a trace, holding it against the `pinned` id if there is one.
+    pub fn genesis(self, pinned: Option<ServiceId>) -> Result<Genesis, Violation> {
+        let body = &self.0[FRAME_HEADER_BYTES..];
+        match (self.0[0], pinned) {
+            (GENESIS, Some(pinned)) => Genesis::from_bytes_pinned(body, pinned),
+            (GENESIS, None) => Genesis::from_bytes(body),
+            _ => Err(Violation::malformed(
+                "the trace does not start with a genesis",
+            )),
+        }
+    }
+
+    /// Decodes the entry.
+    pub fn entry(self) -> Result<Entry, Violation> {
+        let body = &self.0[FRAME_HEADER_BYTES..];
+        match self.0[0] {
+            REQUEST => decode(body, "request").map(Entry::Request),
+            CUT => decode(body, "cut").map(Entry::Cut),
+            BATCH => decode(body, "batch").map(Entry::Batch),
+            MAPPER => decode(body, "mapper").map(Entry::Mapper),
+            CLOSE => decode(body, "close").map(Entry::Close),
+            AMENDMENT => decode(body, "amendment").map(Entry::Amendment),
+            _ => self.genesis(None).map(Entry::Genesis),
+        }
+    }
+}

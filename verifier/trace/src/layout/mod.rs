@@ -1,0 +1,14 @@
+//! Every byte layout that is signed, hashed or stored in a trace. `docs/trace.md` draws them.
+
+pub(crate) mod amendment;
+pub(crate) mod close;
+pub(crate) mod entry;
+pub(crate) mod genesis;
+pub(crate) mod hash;
+pub(crate) mod key;
+pub(crate) mod label;
+mod primitives;
+pub(crate) mod receipt;
+pub(crate) mod release;
+pub(crate) mod request;
+pub(crate) mod wire;

@@ -1,0 +1,98 @@
+//! The layouts of the types of `sumac-primitives`.
+
+use sumac_primitives::{
+    Address, BlindedDigest, CircuitId, Commitment, DigestBlinding, Fr, MapperStatement, Seq, Slot,
+    Suite,
+};
+
+use super::receipt::MAX_OUTPUTS;
+use super::wire::{Reader, Wire, Writer, fields};
+use crate::rule::Violation;
+
+macro_rules! canonical_32_bytes {
+    ($($name:ident $problem:literal,)*) => {$(
+        impl Wire for $name {
+            fn write(&self, out: Writer) -> Writer {
+                out.raw(&self.to_bytes())
+            }
+
+            fn read(input: &mut Reader<'_>) -> Result<Self, Violation> {
+                Self::from_bytes(input.raw(32)?).ok_or_else(|| input.malformed($problem))
+            }
+        }
+    )*};
+}
+
+canonical_32_bytes! {
+    Commitment "holds a commitment outside the field",
+    BlindedDigest "holds a digest that is no point of the curve",
+    DigestBlinding "holds a blinding that is out of range",
+}
+
+fields!(MapperStatement: lo, hi, kept, dropped);
+
+impl Wire for Seq {
+    fn write(&self, out: Writer) -> Writer {
+        out.put(&self.get())
+    }
+
+    fn read(input: &mut Reader<'_>) -> Result<Self, Violation> {
+        Self::new(input.get()?).ok_or_else(|| input.malformed("has a seq outside 1 to 2^40 - 1"))
+    }
+}
+
+impl Wire for Suite {
+    fn write(&self, out: Writer) -> Writer {
+        out.u8(match self {
+            Self::Mimc => 1,
+            Self::Poseidon => 2,
+        })
+    }
+
+    fn read(input: &mut Reader<'_>) -> Result<Self, Violation> {
+        match input.get::<u8>()? {
+            1 => Ok(Self::Mimc),
+            2 => Ok(Self::Poseidon),
+            other => Err(input.malformed(format_args!("names the unknown hash suite {other}"))),
+        }
+    }
+}
+
+/// Stands for the mapper where a method's number would be. Methods are numbered below it.
+const MAPPER: u8 = u8::MAX;
+
+impl Wire for CircuitId {
+    fn write(&self, out: Writer) -> Writer {
+        match self {
+            Self::Batch { method, size } => out.put(method).put(size),
+            Self::Mapper { size } => out.u8(MAPPER).put(size),
+        }
+    }
+
+    fn read(input: &mut Reader<'_>) -> Result<Self, Violation> {
+        Ok(match (input.get()?, input.get()?) {
+            (MAPPER, size) => Self::Mapper { size },
+            (method, size) => Self::Batch { method, size },
+        })
+    }
+}
+
+impl Wire for Slot {
+    fn write(&self, out: Writer) -> Writer {
+        let out = out.put(&self.seq).put(&Fr::from(self.caller));
+        out.put(&self.request)
+            .put(&self.response)
+            .list(&self.outputs)
+    }
+
+    fn read(input: &mut Reader<'_>) -> Result<Self, Violation> {
+        Ok(Self {
+            seq: input.get()?,
+            caller: Address::from_field(input.get()?)
+                .ok_or_else(|| input.malformed("holds an address that is too wide"))?,
+            request: input.get()?,
+            response: input.get()?,
+            outputs: input.list(MAX_OUTPUTS)?,
+        })
+    }
+}

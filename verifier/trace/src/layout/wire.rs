@@ -1,0 +1,230 @@
+//! The few shapes that every layout is made of. Integers are big-endian and of fixed width, so a
+//! value has one encoding.
+
+use sha2::{Digest as _, Sha256};
+use sumac_primitives::{Fr, field_from_bytes, field_to_bytes};
+
+use super::hash::Hash;
+use crate::rule::Violation;
+
+/// The version of every layout in this crate.
+pub(crate) const VERSION: u8 = 1;
+
+/// A value with one fixed layout.
+pub(crate) trait Wire: Sized {
+    fn write(&self, out: Writer) -> Writer;
+    fn read(input: &mut Reader<'_>) -> Result<Self, Violation>;
+}
+
+pub(crate) fn encode(value: &impl Wire) -> Vec<u8> {
+    value.write(Writer::new()).finish()
+}
+
+/// Decodes all of `bytes`. Errors call the value `what`.
+pub(crate) fn decode<T: Wire>(bytes: &[u8], what: &'static str) -> Result<T, Violation> {
+    let mut input = Reader::new(bytes, what);
+    let value = T::read(&mut input)?;
+    input.finish()?;
+    Ok(value)
+}
+
+#[must_use]
+pub(crate) struct Writer(Vec<u8>);
+
+impl Writer {
+    pub(crate) fn new() -> Self {
+        Self(Vec::with_capacity(256))
+    }
+
+    pub(crate) fn raw(mut self, bytes: &[u8]) -> Self {
+        self.0.extend_from_slice(bytes);
+        self
+    }
+
+    pub(crate) fn u8(self, value: u8) -> Self {
+        self.raw(&[value])
+    }
+
+    pub(crate) fn version(self) -> Self {
+        self.u8(VERSION)
+    }
+
+    pub(crate) fn put(self, value: &impl Wire) -> Self {
+        value.write(self)
+    }
+
+    /// A four-byte length. Whatever is long enough to overflow it also breaks a far lower bound
+    /// of the reader's.
+    pub(crate) fn length(self, length: usize) -> Self {
+        self.put(&u32::try_from(length).unwrap_or(u32::MAX))
+    }
+
+    /// Bytes after their length.
+    pub(crate) fn sized(self, bytes: &[u8]) -> Self {
+        self.length(bytes.len()).raw(bytes)
+    }
+
+    /// Items after their count.
+    pub(crate) fn list<'a, T: Wire + 'a>(
+        self,
+        items: impl IntoIterator<Item = &'a T, IntoIter: ExactSizeIterator>,
+    ) -> Self {
+        let items = items.into_iter();
+        let out = self.length(items.len());
+        items.fold(out, Self::put)
+    }
+
+    pub(crate) fn finish(self) -> Vec<u8> {
+        self.0
+    }
+
+    pub(crate) fn hash(self) -> Hash {
+        Hash::from_bytes(Sha256::digest(&self.0).into())
+    }
+}
+
+pub(crate) struct Reader<'a> {
+    rest: &'a [u8],
+    what: &'static str,
+}
+
+impl<'a> Reader<'a> {
+    pub(crate) fn new(bytes: &'a [u8], what: &'static str) -> Self {
+        Self { rest: bytes, what }
+    }
+
+    /// The error for a value that `problem` describes, as in "the receipt {problem}".
+    pub(crate) fn malformed(&self, problem: impl std::fmt::Display) -> Violation {
+        Violation::malformed(format!("the {} {problem}", self.what))
+    }
+
+    pub(crate) fn raw(&mut self, length: usize) -> Result<&'a [u8], Violation> {
+        let split = self.rest.split_at_checked(length);
+        let (taken, rest) = split.ok_or_else(|| self.malformed("is cut short"))?;
+        self.rest = rest;
+        Ok(taken)
+    }
+
+    pub(crate) fn get<T: Wire>(&mut self) -> Result<T, Violation> {
+        T::read(self)
+    }
+
+    pub(crate) fn version(&mut self) -> Result<(), Violation> {
+        match self.get::<u8>()? {
+            VERSION => Ok(()),
+            other => Err(self.malformed(format_args!(
+                "has format version {other}, and this build reads only version {VERSION}; \
+                 it is damaged, or needs a newer Sumac"
+            ))),
+        }
+    }
+
+    fn length(&mut self, bound: usize) -> Result<usize, Violation> {
+        let length = self.get::<u32>()? as usize;
+        if length > bound {
+            return Err(self.malformed(format_args!("has a length of {length}, above {bound}")));
+        }
+        Ok(length)
+    }
+
+    pub(crate) fn sized(&mut self, bound: usize) -> Result<&'a [u8], Violation> {
+        let length = self.length(bound)?;
+        self.raw(length)
+    }
+
+    /// Memory follows the items really read, never the count claimed.
+    pub(crate) fn list<T: Wire>(&mut self, bound: usize) -> Result<Vec<T>, Violation> {
+        (0..self.length(bound)?).map(|_| self.get()).collect()
+    }
+
+    pub(crate) fn rest(&mut self) -> &'a [u8] {
+        std::mem::take(&mut self.rest)
+    }
+
+    pub(crate) fn finish(self) -> Result<(), Violation> {
+        match self.rest.len() {
+            0 => Ok(()),
+            extra => Err(self.malformed(format_args!("has {extra} bytes too many"))),
+        }
+    }
+}
+
+impl<const N: usize> Wire for [u8; N] {
+    fn write(&self, out: Writer) -> Writer {
+        out.raw(self)
+    }
+
+    fn read(input: &mut Reader<'_>) -> Result<Self, Violation> {
+        let mut bytes = [0; N];
+        bytes.copy_from_slice(input.raw(N)?);
+        Ok(bytes)
+    }
+}
+
+macro_rules! integers {
+    ($($integer:ty),*) => {$(
+        impl Wire for $integer {
+            fn write(&self, out: Writer) -> Writer {
+                out.raw(&self.to_be_bytes())
+            }
+
+            fn read(input: &mut Reader<'_>) -> Result<Self, Violation> {
+                input.get().map(Self::from_be_bytes)
+            }
+        }
+    )*};
+}
+integers!(u8, u16, u32, u64);
+
+impl Wire for bool {
+    fn write(&self, out: Writer) -> Writer {
+        out.u8(u8::from(*self))
+    }
+
+    fn read(input: &mut Reader<'_>) -> Result<Self, Violation> {
+        match input.get::<u8>()? {
+            0 => Ok(false),
+            1 => Ok(true),
+            _ => Err(input.malformed("has a flag that is neither 0 nor 1")),
+        }
+    }
+}
+
+impl<T: Wire> Wire for Option<T> {
+    fn write(&self, out: Writer) -> Writer {
+        self.iter().fold(out.put(&self.is_some()), Writer::put)
+    }
+
+    fn read(input: &mut Reader<'_>) -> Result<Self, Violation> {
+        input.get::<bool>()?.then(|| input.get()).transpose()
+    }
+}
+
+impl Wire for Fr {
+    fn write(&self, out: Writer) -> Writer {
+        out.raw(&field_to_bytes(*self))
+    }
+
+    fn read(input: &mut Reader<'_>) -> Result<Self, Violation> {
+        field_from_bytes(input.raw(32)?)
+            .ok_or_else(|| input.malformed("holds a number outside the field"))
+    }
+}
+
+/// Gives a struct the layout of its fields, in the order listed.
+macro_rules! fields {
+    ($name:ident: $($field:ident),+) => {
+        impl $crate::layout::wire::Wire for $name {
+            fn write(&self, out: $crate::layout::wire::Writer) -> $crate::layout::wire::Writer {
+                out$(.put(&self.$field))+
+            }
+
+            fn read(
+                input: &mut $crate::layout::wire::Reader<'_>,
+            ) -> Result<Self, $crate::rule::Violation> {
+                Ok(Self { $($field: input.get()?),+ })
+            }
+        }
+    };
+}
+pub(crate) use fields;

@@ -1,0 +1,133 @@
+//! The Merkle tree of an epoch's requests, in the shape of RFC 6962, built in logarithmic memory.
+
+use crate::layout::hash::Hash;
+use crate::layout::label::Label;
+use crate::layout::wire::{Reader, Wire, Writer, fields};
+use crate::rule::Violation;
+
+/// No tree is deeper, since leaves are counted in 64 bits.
+pub(crate) const MAX_DEPTH: usize = 64;
+
+fn node(left: &Hash, right: &Hash) -> Hash {
+    Label::Node.start().put(left).put(right).hash()
+}
+
+/// One step from a leaf towards the root.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Step {
+    sibling_is_left: bool,
+    sibling: Hash,
+}
+fields!(Step: sibling_is_left, sibling);
+
+/// The root that `path` leads to from `leaf`.
+pub(crate) fn climb(leaf: Hash, path: &[Step]) -> Hash {
+    path.iter()
+        .fold(leaf, |hash, step| match step.sibling_is_left {
+            true => node(&step.sibling, &hash),
+            false => node(&hash, &step.sibling),
+        })
+}
+
+/// An append-only tree that keeps the root of each complete subtree, largest first.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Tree {
+    leaves: u64,
+    peaks: Vec<Hash>,
+    /// The peak above a chosen leaf, and that leaf's path to it.
+    watched: Option<(usize, Vec<Step>)>,
+}
+
+impl Tree {
+    /// Has the tree keep the path of the next leaf.
+    pub(crate) fn watch_next(&mut self) {
+        self.watched = Some((self.peaks.len(), Vec::new()));
+    }
+
+    pub(crate) fn push(&mut self, leaf: Hash) {
+        self.peaks.push(leaf);
+        for _ in 0..self.leaves.trailing_ones() {
+            self.join_last_peaks();
+        }
+        self.leaves += 1;
+    }
+
+    fn join_last_peaks(&mut self) {
+        let [.., left, right] = self.peaks[..] else {
+            return;
+        };
+        let joined = self.peaks.len() - 2;
+        if let Some((peak, path)) = self.watched.as_mut().filter(|(peak, _)| *peak >= joined) {
+            let sibling_is_left = *peak > joined;
+            path.push(Step {
+                sibling_is_left,
+                sibling: if sibling_is_left { left } else { right },
+            });
+            *peak = joined;
+        }
+        self.peaks.truncate(joined);
+        self.peaks.push(node(&left, &right));
+    }
+
+    /// The root, and the watched leaf's path to it.
+    pub(crate) fn finish(mut self) -> (Hash, Option<Vec<Step>>) {
+        while self.peaks.len() > 1 {
+            self.join_last_peaks();
+        }
+        let root = self
+            .peaks
+            .pop()
+            .unwrap_or_else(|| Label::EmptyTree.start().hash());
+        (root, self.watched.map(|(_, path)| path))
+    }
+}
+
+impl Wire for Tree {
+    fn write(&self, out: Writer) -> Writer {
+        self.peaks.iter().fold(out.put(&self.leaves), Writer::put)
+    }
+
+    fn read(input: &mut Reader<'_>) -> Result<Self, Violation> {
+        let leaves: u64 = input.get()?;
+        let peaks = (0..leaves.count_ones())
+            .map(|_| input.get())
+            .collect::<Result<_, _>>()?;
+        Ok(Self {
+            leaves,
+            peaks,
+            watched: None,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn recursive_root(leaves: &[Hash]) -> Hash {
+        if let [leaf] = leaves {
+            return *leaf;
+        }
+        let (left, right) = leaves.split_at(leaves.len().next_power_of_two() / 2);
+        node(&recursive_root(left), &recursive_root(right))
+    }
+
+    #[test]
+    fn every_leaf_of_every_small_tree_climbs_to_the_recursive_root() {
+        let all: Vec<_> = (0..19).map(|byte| Hash::from_bytes([byte; 32])).collect();
+        for leaves in (1..=all.len()).map(|count| &all[..count]) {
+            for watched in leaves {
+                let mut tree = Tree::default();
+                for leaf in leaves {
+                    if leaf == watched {
+                        tree.watch_next();
+                    }
+                    tree.push(*leaf);
+                }
+                let (root, path) = tree.finish();
+                assert_eq!(root, recursive_root(leaves));
+                assert_eq!(climb(*watched, &path.unwrap()), root);
+            }
+        }
+    }
+}
