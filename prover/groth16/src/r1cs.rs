@@ -101,6 +101,23 @@ impl R1cs {
     pub(crate) fn matrices(&self) -> &[Sparse; 3] {
         &self.matrices
     }
+
+    /// Marks the wires that are 0 or 1 in every satisfying witness, because a constraint is a
+    /// quadratic in that wire alone with those two roots.
+    pub(crate) fn bit_wires(&self) -> Vec<bool> {
+        let mut bits = vec![false; self.wires];
+        for row in 0..self.constraints() {
+            let Some(wire) = self.matrices[0].terms(row).last().map(|term| term.wire) else {
+                continue;
+            };
+            let lines = self.matrices.each_ref().map(|m| m.line(row, wire as usize));
+            if let [Some([a0, a1]), Some([b0, b1]), Some([c0, c1])] = lines {
+                bits[wire as usize] |=
+                    a1 * b1 != Fr::ZERO && a0 * b0 == c0 && (a0 + a1) * (b0 + b1) == c0 + c1;
+            }
+        }
+        bits
+    }
 }
 
 impl fmt::Debug for R1cs {
@@ -184,6 +201,16 @@ impl Sparse {
     pub(crate) fn row(&self, row: usize) -> impl Iterator<Item = (Fr, usize)> {
         let terms = self.terms(row).iter();
         terms.map(|&term| (*self.coefficient(term), term.wire as usize))
+    }
+
+    /// A row as `[constant, slope]`, if it depends on no wire but this one.
+    fn line(&self, row: usize, wire: usize) -> Option<[Fr; 2]> {
+        let mut line = [Fr::ZERO; 2];
+        for (coefficient, other) in self.row(row) {
+            let power = [0, wire].iter().position(|&known| known == other)?;
+            line[power] = coefficient;
+        }
+        Some(line)
     }
 
     fn hash_into(&self, hasher: &mut Sha256) {

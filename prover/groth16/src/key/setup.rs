@@ -1,12 +1,14 @@
 //! Makes a key from fresh secrets, and wipes them.
 
-use ark_bn254::{Fr, G1Affine, G2Affine};
-use ark_ec::{AffineRepr, CurveGroup, ScalarMul};
-use ark_ff::{AdditiveGroup, FftField, Field, UniformRand};
+use ark_bn254::Fr;
+use ark_ff::{AdditiveGroup, Field, UniformRand};
 use rand::{CryptoRng, RngCore};
 use zeroize::Zeroizing;
 
 use super::ProvingKey;
+use crate::arith::{Base, Cpu, Quadratic};
+use crate::fft::root_of_unity;
+use crate::msm::Generator;
 use crate::{R1cs, VerifyingKey};
 
 /// Scalars from which the trapdoor follows. They are wiped when dropped, and must never grow, as
@@ -47,26 +49,23 @@ fn setup(r1cs: &R1cs, rng: &mut dyn RngCore) -> ProvingKey {
     let factor = Zeroizing::new(factor * over_delta * invert(&Fr::from(2)));
     h.iter_mut().for_each(|value| *value *= *factor);
 
-    let g1 = G1Affine::generator().into_group();
-    let g2 = G2Affine::generator().into_group();
+    let g1 = Generator::<Base>::new(2 * r1cs.wires() + size, Cpu::detect());
+    let g2 = Generator::<Quadratic>::new(r1cs.wires(), Cpu::detect());
+    let (in_g1, in_g2) = (g1.times(&trapdoor[..1]), g2.times(&trapdoor[1..4]));
     ProvingKey {
         r1cs_hash: r1cs.hash(),
         verifying_key: VerifyingKey {
-            alpha_g1: (g1 * alpha).into_affine(),
-            beta_g2: (g2 * beta).into_affine(),
-            gamma_g2: (g2 * gamma).into_affine(),
-            delta_g2: (g2 * delta).into_affine(),
-            gamma_abc_g1: g1.batch_mul(&combined[..public]),
+            alpha_g1: in_g1[0],
+            beta_g2: in_g2[0],
+            gamma_g2: in_g2[1],
+            delta_g2: in_g2[2],
+            gamma_abc_g1: g1.times(&combined[..public]),
         },
-        a: g1.batch_mul(&a),
-        b: g2.batch_mul(&b),
-        l: g1.batch_mul(&combined[public..]),
-        h: g1.batch_mul(&h),
+        a: g1.times(&a),
+        b: g2.times(&b),
+        l: g1.times(&combined[public..]),
+        h: g1.times(&h),
     }
-}
-
-pub(crate) fn root_of_unity(order: usize) -> Fr {
-    Fr::get_root_of_unity(order as u64).expect("domains are powers of two, at most 2^25")
 }
 
 /// A random scalar that is neither zero nor in the doubled domain.

@@ -1,0 +1,94 @@
+//! Many multiples of a group's generator, for key generation.
+
+use ark_bn254::Fr;
+use ark_ec::short_weierstrass::{Affine, Projective};
+use ark_ec::{CurveGroup, PrimeGroup};
+use ark_ff::{AdditiveGroup, PrimeField};
+use rayon::prelude::*;
+
+use super::digits::Window;
+use super::groups::{Groups, Member, Summer};
+use super::point::Point;
+use crate::arith::{Arithmetic, Coordinate, Cpu, with_arithmetic};
+
+const SCALARS_PER_TASK: usize = 1 << 10;
+
+/// The generator times every digit in every position, so that a multiple is the sum of one point
+/// for each digit.
+pub(crate) struct Generator<F> {
+    cpu: Cpu,
+    window: Window,
+    points: Vec<Point<F>>,
+}
+
+impl<F: Coordinate> Generator<F> {
+    /// Prepares for about `count` multiples.
+    pub(crate) fn new(count: usize, cpu: Cpu) -> Self {
+        let window = Window::cheapest(|window| window.digits() * (count + 2 * window.magnitudes()));
+        let mut base = Projective::<F::Curve>::generator();
+        let mut powers = Vec::new();
+        for _ in 0..window.digits() {
+            powers.push(base);
+            base = (0..window.0).fold(base, |base, _| base.double());
+        }
+        let powers = Projective::normalize_batch(&powers);
+        let row = |base| with_arithmetic!(cpu, |arith| multiples(base, window, arith));
+        let points = powers
+            .par_iter()
+            .map(Point::from_ark)
+            .flat_map_iter(row)
+            .collect();
+        Self {
+            cpu,
+            window,
+            points,
+        }
+    }
+
+    /// The generator times each scalar. The scalars are secret, so the scratch space is wiped.
+    pub(crate) fn times(&self, scalars: &[Fr]) -> Vec<Affine<F::Curve>> {
+        let tasks = scalars.par_chunks(SCALARS_PER_TASK);
+        let task = |scalars| with_arithmetic!(self.cpu, |arith| self.multiply(scalars, arith));
+        tasks.flat_map_iter(task).map(Point::to_ark).collect()
+    }
+
+    fn multiply(&self, scalars: &[Fr], arith: impl Arithmetic) -> Vec<Point<F>> {
+        let mut groups = Groups {
+            members: Vec::with_capacity(scalars.len() * self.window.digits()),
+            ends: Vec::with_capacity(scalars.len()),
+        };
+        for scalar in scalars {
+            let add = |position, magnitude, negative| {
+                let index = position * self.window.magnitudes() + magnitude;
+                groups.members.push(Member::new(index, negative));
+            };
+            self.window.for_each_digit(&scalar.into_bigint().0, add);
+            groups.close();
+        }
+        let mut multiples = vec![Point::default(); scalars.len()];
+        let mut summer = Summer::new(arith);
+        summer.sum(&self.points, &groups, &mut multiples);
+        summer.wipe();
+        super::wipe(&mut groups.members);
+        multiples
+    }
+}
+
+/// `base` times each magnitude. Adding the last multiple to all that are known doubles their number.
+fn multiples<F: Coordinate>(
+    base: Point<F>,
+    window: Window,
+    arith: impl Arithmetic,
+) -> Vec<Point<F>> {
+    let mut summer = Summer::new(arith);
+    let mut row = vec![base];
+    while row.len() < window.magnitudes() {
+        let known = row.len();
+        let mut groups = Groups::default();
+        (0..known).for_each(|index| groups.push([index, known - 1].into_iter()));
+        row.resize(2 * known, Point::default());
+        let (lower, upper) = row.split_at_mut(known);
+        summer.sum(lower, &groups, upper);
+    }
+    row
+}
