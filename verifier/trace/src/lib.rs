@@ -1,15 +1,26 @@
 //! Sumac's trace: every byte layout that is signed or hashed, and the checker that an auditor runs.
 //! It opens no file and no connection.
+//!
+//! Start with [`Verifier`], which reads a trace and gives a [`Verdict`]. [`compare`] and
+//! [`Verifier::check_receipt`] turn an operator's fraud into [`Evidence`], and a [`Network`] holds
+//! several services against each other. A client needs [`Charter`], [`SignedRequest`] and
+//! [`Receipt`]. `docs/trace.md` draws the layouts and numbers each [`Rule`].
 
 mod chain;
 mod charter;
+mod evidence;
 mod groth16;
 mod layout;
 mod merkle;
 mod reader;
+mod reconcile;
 mod rule;
+mod verify;
 
 pub use charter::Charter;
+pub use evidence::compare::{CompareError, Comparison, Relation, compare};
+pub use evidence::receipt::ReceiptStatus;
+pub use evidence::{Conviction, Evidence, Fraud, NotEvidence};
 pub use layout::amendment::{Amendment, Change};
 pub use layout::genesis::Genesis;
 pub use layout::hash::{Hash, ParseError, RequestId, ServiceId};
@@ -18,8 +29,12 @@ pub use layout::receipt::Receipt;
 pub use layout::release::{KeyOrigin, Release};
 pub use layout::request::{EXPIRY_WINDOW, SignedRequest};
 pub use reader::TraceError;
+pub use reconcile::{Conflict, JoinError, Member, Network, Reconciliation, TagUse};
 pub use rule::{Fault, Position, Rule, Violation};
 pub use sumac_primitives::{Address, Commitment, Fr, Seq};
+pub use verify::Verifier;
+pub use verify::checkpoint::Checkpoint;
+pub use verify::verdict::Verdict;
 
 /// What the operator and `sumac-verify` need. It may change in any release.
 #[doc(hidden)]
@@ -32,4 +47,5 @@ pub mod internal {
     pub use crate::layout::entry::{Batch, Cut, Entry, Executed, Frame, Mapper};
     pub use crate::layout::release::Circuit;
     pub use crate::reader::{Frames, Replay, Step};
+    pub use crate::verify::Observer;
 }

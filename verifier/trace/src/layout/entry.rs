@@ -1,6 +1,8 @@
 //! The entries of a trace, and their framing: a kind byte, a four-byte length, and the body.
 
-use sumac_primitives::{BlindedDigest, CircuitId, Commitment, Fr, MapperStatement, Seq, Slot};
+use sumac_primitives::{
+    BlindedDigest, CircuitId, Commitment, Fr, MapperStatement, Output, Schema, Seq, Slot,
+};
 
 use super::amendment::Amendment;
 use super::close::Close;
@@ -47,6 +49,19 @@ impl Executed {
             response,
             outputs,
         }
+    }
+
+    /// Each value that it published, with its leaves.
+    pub fn published<'a>(
+        &'a self,
+        schema: &'a Schema,
+    ) -> impl Iterator<Item = (&'a Output, &'a [Fr])> {
+        let method = schema.method_named(self.request.method());
+        let mut rest = &self.outputs[..];
+        method
+            .into_iter()
+            .flat_map(|(_, method)| &method.outputs)
+            .map_while(move |output| Some((output, rest.split_off(..output.ty.widths().len())?)))
     }
 
     /// Its public inputs in a batch.

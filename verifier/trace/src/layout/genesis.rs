@@ -36,7 +36,7 @@ impl Header {
 
 impl Wire for Header {
     fn write(&self, out: Writer) -> Writer {
-        let out = out.raw(&Label::Genesis.start().finish());
+        let out = out.label(Label::Genesis);
         out.put(&self.operator)
             .put(&self.governor)
             .put(&self.nonce)
@@ -44,11 +44,7 @@ impl Wire for Header {
     }
 
     fn read(input: &mut Reader<'_>) -> Result<Self, Violation> {
-        let label = Label::Genesis.start().finish();
-        if input.raw(label.len())? != label {
-            return Err(input
-                .malformed("is not of format version 1; it is damaged, or needs a newer Sumac"));
-        }
+        input.label(Label::Genesis)?;
         let (operator, governor) = (input.get()?, input.get()?);
         Ok(Self {
             operator,

@@ -18,6 +18,8 @@ pub(crate) enum Label {
     Close,
     Amendment,
     ChainState,
+    Checkpoint,
+    Evidence,
 }
 
 impl Label {
@@ -36,6 +38,8 @@ impl Label {
             Self::Close => "close",
             Self::Amendment => "amendment",
             Self::ChainState => "chain-state",
+            Self::Checkpoint => "checkpoint",
+            Self::Evidence => "evidence",
         }
     }
 

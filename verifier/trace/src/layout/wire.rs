@@ -5,6 +5,7 @@ use sha2::{Digest as _, Sha256};
 use sumac_primitives::{Fr, field_from_bytes, field_to_bytes};
 
 use super::hash::Hash;
+use super::label::Label;
 use crate::rule::Violation;
 
 /// The version of every layout in this crate.
@@ -47,6 +48,10 @@ impl Writer {
 
     pub(crate) fn version(self) -> Self {
         self.u8(VERSION)
+    }
+
+    pub(crate) fn label(self, label: Label) -> Self {
+        self.raw(&label.start().0)
     }
 
     pub(crate) fn put(self, value: &impl Wire) -> Self {
@@ -117,6 +122,17 @@ impl<'a> Reader<'a> {
                  it is damaged, or needs a newer Sumac"
             ))),
         }
+    }
+
+    /// Reads the label that a file starts with, and so its version.
+    pub(crate) fn label(&mut self, label: Label) -> Result<(), Violation> {
+        let label = label.start().0;
+        self.rest = self.rest.strip_prefix(&label[..]).ok_or_else(|| {
+            self.malformed(
+                "is not of format version 1; it is something else, damaged, or needs a newer Sumac",
+            )
+        })?;
+        Ok(())
     }
 
     fn length(&mut self, bound: usize) -> Result<usize, Violation> {

@@ -1,0 +1,143 @@
+//! Holding two copies of a trace against each other.
+
+use std::io::Read;
+
+use super::Evidence;
+use crate::charter::Charter;
+use crate::layout::close::Seal;
+use crate::layout::entry::Entry;
+use crate::layout::hash::ServiceId;
+use crate::reader::{Replay, TraceError};
+use crate::rule::Position;
+
+/// How two traces of one service stand to each other.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Relation {
+    /// They hold the same entries.
+    Same,
+    /// The first holds all of the second, and more.
+    FirstExtends,
+    /// The second holds all of the first, and more.
+    SecondExtends,
+    /// They differ, and no close covers the difference in both. Anyone could have made it.
+    Unsigned,
+    /// They differ, and go on under different operator's keys: one is signed by a key that the
+    /// other shows retired, or the governor appointed two. That convicts no operator.
+    OtherKeys,
+    /// One key signed both histories.
+    Fork(Box<Evidence>),
+}
+
+/// The result of [`compare`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Comparison {
+    /// The service of both traces.
+    pub service: ServiceId,
+    /// How many entries and bytes they share.
+    pub shared: Position,
+    /// The last `seq` of the last close that they share, or 0.
+    pub shared_audited: u64,
+    /// What follows.
+    pub relation: Relation,
+}
+
+/// One of two traces could not be read, or breaks a rule.
+#[derive(Debug, thiserror::Error)]
+#[error("the {} trace: {error}", if *is_first { "first" } else { "second" })]
+#[non_exhaustive]
+pub struct CompareError {
+    /// Which of them.
+    pub is_first: bool,
+    /// What is wrong with it.
+    pub error: TraceError,
+}
+
+struct Side<R> {
+    replay: Replay<R>,
+    is_first: bool,
+    /// The close just read, if the last entry was one.
+    seal: Option<Seal>,
+}
+
+impl<R: Read> Side<R> {
+    fn open(input: R, pinned: Option<ServiceId>, is_first: bool) -> Result<Self, CompareError> {
+        let replay =
+            Replay::open(input, pinned).map_err(|error| CompareError { is_first, error })?;
+        Ok(Self {
+            replay,
+            is_first,
+            seal: None,
+        })
+    }
+
+    fn advance(&mut self) -> Result<bool, CompareError> {
+        let is_first = self.is_first;
+        let step = self
+            .replay
+            .step()
+            .map_err(|error| CompareError { is_first, error })?;
+        self.seal = match step.as_ref().map(|step| &step.entry) {
+            Some(Entry::Close(close)) => Some(close.seal),
+            _ => None,
+        };
+        Ok(step.is_some())
+    }
+
+    fn next_seal(&mut self) -> Result<Option<Seal>, CompareError> {
+        while self.seal.is_none() && self.advance()? {}
+        Ok(self.seal.take())
+    }
+
+    fn charter(&self) -> &Charter {
+        self.replay.chain().charter()
+    }
+}
+
+/// Tells a prefix from a fork. It checks the order of entries and the operator's and governor's
+/// signatures as far as it reads, and no proofs: a fork is fraud even if both sides are valid.
+///
+/// Without a `pinned` id, the first trace's genesis says which service both must be of.
+pub fn compare(
+    first: impl Read,
+    second: impl Read,
+    pinned: Option<ServiceId>,
+) -> Result<Comparison, CompareError> {
+    let mut first = Side::open(first, pinned, true)?;
+    let service = first.charter().service();
+    let mut second = Side::open(second, Some(service), false)?;
+    loop {
+        let (shared, shared_audited) = (first.replay.chain().end(), first.replay.chain().audited());
+        let relation = match (first.advance()?, second.advance()?) {
+            (true, true) if first.replay.chain().head() == second.replay.chain().head() => continue,
+            (true, true) => first_signed_difference(&mut first, &mut second)?,
+            (true, false) => Relation::FirstExtends,
+            (false, true) => Relation::SecondExtends,
+            (false, false) => Relation::Same,
+        };
+        return Ok(Comparison {
+            service,
+            shared,
+            shared_audited,
+            relation,
+        });
+    }
+}
+
+/// Both sides have closed the same epochs, so their next closes pair up.
+fn first_signed_difference(
+    first: &mut Side<impl Read>,
+    second: &mut Side<impl Read>,
+) -> Result<Relation, CompareError> {
+    let mut relation = Relation::Unsigned;
+    while let (Some(one), Some(other)) = (first.next_seal()?, second.next_seal()?) {
+        if let Some(evidence) = Evidence::fork(first.charter(), one, other) {
+            return Ok(Relation::Fork(Box::new(evidence)));
+        }
+        if first.charter().operator() != second.charter().operator() {
+            relation = Relation::OtherKeys;
+        }
+    }
+    Ok(relation)
+}

@@ -1,0 +1,301 @@
+//! The streaming checker: a [`Chain`] for the order of entries, and on top of it proofs, callers'
+//! signatures and replays.
+
+pub(crate) mod checkpoint;
+mod deferred;
+mod seen;
+pub(crate) mod verdict;
+
+use std::io::Read;
+
+use self::checkpoint::Checkpoint;
+use self::deferred::{Deferred, Mark};
+use self::seen::Seen;
+use self::verdict::Verdict;
+use crate::chain::Chain;
+use crate::evidence::Evidence;
+use crate::layout::amendment::Change;
+use crate::layout::close::Seal;
+use crate::layout::entry::{Entry, Frame};
+use crate::layout::hash::{Hash, ServiceId};
+use crate::layout::release::Release;
+use crate::reader::{Frames, Step, TraceError};
+use crate::rule::{Position, Violation};
+
+/// Sees each entry, and the chain after it. Proofs and signatures are checked later, in batches,
+/// so only a close shows that all before it is valid.
+pub type Observer<'a> = &'a mut dyn FnMut(&Chain, &Step);
+
+/// Verifies one service's trace, in bounded memory and on all cores.
+///
+/// ```no_run
+/// # fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// # let pinned = "";
+/// let trace = std::fs::File::open("ledger.trace")?;
+/// let verdict = sumac_trace::Verifier::new(trace, pinned.parse()?).run()?;
+/// println!("audited through {}, {} beyond", verdict.audited, verdict.unaudited);
+/// # Ok(()) }
+/// ```
+#[derive(Debug)]
+pub struct Verifier<R> {
+    frames: Frames<R>,
+    state: State,
+}
+
+#[derive(Debug)]
+struct State {
+    service: ServiceId,
+    accepted: Vec<Hash>,
+    /// A checkpoint that the trace has yet to reach.
+    behind: Option<Checkpoint>,
+    chain: Option<Chain>,
+    last_seal: Option<Seal>,
+    seen: Seen,
+    deferred: Deferred,
+    /// An upgrade that was not accepted, and how many requests follow it.
+    upgrade: Option<(Release, u64)>,
+    /// The first broken rule.
+    broken: Option<(Mark, Violation)>,
+    /// How the trace differs from the checkpoint.
+    changed: Option<String>,
+    fork: Option<Evidence>,
+}
+
+impl<R: Read> Verifier<R> {
+    /// A verifier for the trace in `input`, which must be that of `service`.
+    pub fn new(input: R, service: ServiceId) -> Self {
+        let state = State {
+            service,
+            accepted: Vec::new(),
+            behind: None,
+            chain: None,
+            last_seal: None,
+            seen: Seen::default(),
+            deferred: Deferred::default(),
+            upgrade: None,
+            broken: None,
+            changed: None,
+            fork: None,
+        };
+        Self {
+            frames: Frames::new(input),
+            state,
+        }
+    }
+
+    /// Goes past an upgrade to the release with this hash. At any other the verifier stops.
+    #[must_use]
+    pub fn accept_upgrade(mut self, release: Hash) -> Self {
+        self.state.accepted.push(release);
+        self
+    }
+
+    /// Takes the entries up to `checkpoint` as verified. They are read and hashed again, which is
+    /// quick, and the trace is refused if they have changed. Call this before [`Self::run`].
+    #[must_use]
+    pub fn resume(mut self, checkpoint: Checkpoint) -> Self {
+        self.state.behind = Some(checkpoint);
+        self
+    }
+
+    /// Verifies up to the input's present end. Call it again once the input has grown.
+    ///
+    /// Every prefix of a valid trace is valid, so look at how far the verdict reaches.
+    pub fn run(&mut self) -> Result<Verdict, TraceError> {
+        self.observe(&mut |_, _| {})
+    }
+
+    /// [`Self::run`], showing each entry to `observer`.
+    #[doc(hidden)]
+    pub fn observe(&mut self, observer: Observer<'_>) -> Result<Verdict, TraceError> {
+        let read = self.read_on(observer);
+        self.state.settle();
+        read?;
+        self.state.check_end()?;
+        self.verdict().ok_or(TraceError::NoGenesis)
+    }
+
+    /// How far the trace is valid. After an error, that is the part before the broken rule.
+    pub fn verdict(&self) -> Option<Verdict> {
+        let state = &self.state;
+        let chain = state.chain.as_ref().filter(|_| state.behind.is_none())?;
+        let (end, torn) = match &state.broken {
+            Some((mark, _)) => (*mark, 0),
+            None => (Mark::of(chain), self.frames.torn()),
+        };
+        let unread = state.upgrade.as_ref().map_or(0, |(_, requests)| *requests);
+        Some(Verdict {
+            charter: chain.charter().clone(),
+            audited: chain.audited(),
+            unaudited: end.executed.saturating_sub(chain.audited()) + unread,
+            epochs: chain.epochs(),
+            end: end.at,
+            torn,
+            upgrade: state.upgrade.as_ref().map(|(release, _)| release.clone()),
+        })
+    }
+
+    /// Where a later verifier can resume, unless the trace was refused.
+    pub fn checkpoint(&self) -> Option<Checkpoint> {
+        let state = &self.state;
+        let is_sound = state.broken.is_none() && state.behind.is_none();
+        state
+            .chain
+            .as_ref()
+            .filter(|_| is_sound)
+            .map(|chain| Checkpoint::of(chain, state.last_seal))
+    }
+
+    /// After [`TraceError::Changed`]: evidence, if the operator signed both this trace and the one
+    /// that the checkpoint was taken from.
+    pub fn fork(&self) -> Option<&Evidence> {
+        self.state.fork.as_ref()
+    }
+
+    /// Stops early at a refusal, which it leaves in the state.
+    fn read_on(&mut self, observer: Observer<'_>) -> Result<(), TraceError> {
+        while self.state.broken.is_none() && self.state.changed.is_none() {
+            let mark = self
+                .state
+                .chain
+                .as_ref()
+                .map_or_else(Mark::default, Mark::of);
+            let taken = match self.frames.next_frame() {
+                Ok(Some((at, frame))) => self.state.take(at, frame, observer),
+                Ok(None) => break,
+                // What follows an upgrade that was not accepted is counted, never judged.
+                Err(TraceError::Invalid(_)) if self.state.upgrade.is_some() => break,
+                Err(TraceError::Invalid(fault)) => Err(fault.violation),
+                Err(other) => return Err(other),
+            };
+            if let Err(violation) = taken {
+                self.state.broken.get_or_insert((mark, violation));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl State {
+    fn take(
+        &mut self,
+        at: Position,
+        frame: Frame<'_>,
+        observer: Observer<'_>,
+    ) -> Result<(), Violation> {
+        if let Some((_, requests)) = &mut self.upgrade {
+            *requests += u64::from(frame.is_request());
+            return Ok(());
+        }
+        let entry = match self.chain {
+            None => Entry::Genesis(frame.genesis(Some(self.service))?),
+            Some(_) => frame.entry()?,
+        };
+        if matches!(entry, Entry::Close(_)) || self.deferred.is_full() {
+            self.settle();
+        }
+        if self.broken.is_some() || self.stops_at(&entry, frame)? {
+            return Ok(());
+        }
+        let step = self.apply(at, entry, frame)?;
+        if let Some(chain) = &self.chain {
+            observer(chain, &step);
+        }
+        self.hold_against_checkpoint();
+        Ok(())
+    }
+
+    /// Stops at a valid upgrade that was not accepted. One behind the checkpoint was accepted then.
+    fn stops_at(&mut self, entry: &Entry, frame: Frame<'_>) -> Result<bool, Violation> {
+        if let (Entry::Amendment(amendment), Some(chain), None) = (entry, &self.chain, &self.behind)
+            && let Change::Upgrade(release) = amendment.change()
+            && !self.accepted.contains(&release.hash())
+        {
+            chain.clone().apply(entry, frame.bytes())?;
+            self.upgrade = Some((release.clone(), 0));
+        }
+        Ok(self.upgrade.is_some())
+    }
+
+    fn apply(&mut self, at: Position, entry: Entry, frame: Frame<'_>) -> Result<Step, Violation> {
+        let Some(chain) = &mut self.chain else {
+            if let Entry::Genesis(genesis) = &entry {
+                self.chain = Some(Chain::new(genesis.clone()));
+            }
+            return Ok(Step {
+                at,
+                entry,
+                claim: None,
+            });
+        };
+        let mark = Mark::of(chain);
+        let claim = chain.apply(&entry, frame.bytes())?;
+        match &entry {
+            Entry::Request(executed) => self.seen.admit(executed, self.service)?,
+            Entry::Close(close) => self.last_seal = Some(close.seal),
+            _ => {}
+        }
+        let step = Step { at, entry, claim };
+        if self.behind.is_none() {
+            self.deferred.push(mark, &step);
+        }
+        Ok(step)
+    }
+
+    /// Runs the checks that were put off. They are all of entries before any other broken one.
+    fn settle(&mut self) {
+        if let Some(broken) = self.deferred.settle(self.service) {
+            self.broken = Some(broken);
+        }
+    }
+
+    fn hold_against_checkpoint(&mut self) {
+        let (Some(checkpoint), Some(chain)) = (&self.behind, &self.chain) else {
+            return;
+        };
+        if let (Some(then), Some(now)) = (checkpoint.seal, self.last_seal)
+            && then.end.epoch == now.end.epoch
+            && then.end != now.end
+        {
+            self.fork = Evidence::fork(chain.charter(), then, now);
+            self.changed = Some(format!("epoch {} now has another close", now.end.epoch));
+        } else if checkpoint.is_at(chain) {
+            self.behind = None;
+        } else if chain.end().entry >= checkpoint.entries && checkpoint.epochs() <= chain.epochs() {
+            // With fewer epochs than the checkpoint, read on: a later close may be evidence.
+            self.changed = Some(format!(
+                "its first {} entries are others now; no close signs the difference, so anyone \
+                 who passed the trace on may have made it",
+                checkpoint.entries
+            ));
+        }
+    }
+
+    fn check_end(&self) -> Result<(), TraceError> {
+        let fault = self
+            .broken
+            .clone()
+            .map(|(mark, violation)| mark.at.fault(violation));
+        let Some(checkpoint) = &self.behind else {
+            return fault.map_or(Ok(()), |fault| Err(fault.into()));
+        };
+        let entries = self.chain.as_ref().map_or(0, |chain| chain.end().entry);
+        Err(TraceError::Changed(match (fault, &self.changed) {
+            _ if checkpoint.service() != self.service => {
+                format!(
+                    "the checkpoint is of another service, {}",
+                    checkpoint.service()
+                )
+            }
+            (Some(fault), _) => fault.to_string(),
+            (None, Some(difference)) => difference.clone(),
+            (None, None) => format!(
+                "it has {entries} entries and {} closed epochs, and had {} and {}; it is an old \
+                 copy, or was rolled back",
+                self.chain.as_ref().map_or(0, Chain::epochs),
+                checkpoint.entries,
+                checkpoint.epochs(),
+            ),
+        }))
+    }
+}

@@ -1,0 +1,45 @@
+//! What a verified trace shows.
+
+use crate::charter::Charter;
+use crate::layout::release::Release;
+use crate::rule::Position;
+
+/// How far a trace is valid.
+///
+/// If the keys are the program's, then running the program from the empty state on the first
+/// `audited` requests gives their committed responses. Nothing is known of the requests beyond.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Verdict {
+    /// The genesis, and the amendments that the verifier went past.
+    pub charter: Charter,
+    /// The last `seq` of the last closed epoch, or 0.
+    pub audited: u64,
+    /// How many requests lie beyond it.
+    pub unaudited: u64,
+    /// How many epochs are closed.
+    pub epochs: u64,
+    /// How many entries and bytes were verified.
+    pub end: Position,
+    /// How many bytes of an unfinished entry the input ends with.
+    pub torn: usize,
+    /// The release at whose upgrade the verifier stopped, not having been told to accept it.
+    pub upgrade: Option<Release>,
+}
+
+impl Verdict {
+    /// Whether one party alone made the keys of some release, and so could have forged proofs.
+    pub fn rests_on_one_party(&self) -> bool {
+        self.charter
+            .releases()
+            .any(|(_, release)| release.key_origin().rests_on_one_party())
+    }
+
+    /// Whether the audit reaches the `seq` asked for. With none, whether the verifier got to the
+    /// end of the input.
+    pub fn reaches(&self, through: Option<u64>) -> bool {
+        through.map_or(self.torn == 0 && self.upgrade.is_none(), |seq| {
+            self.audited >= seq
+        })
+    }
+}
