@@ -21,6 +21,13 @@ pub struct Record {
     pub seq: u64,
 }
 
+impl Record {
+    /// Whether the audit at a cut after commit `cut_seq` drops it, which makes its key fresh.
+    pub(crate) fn is_dropped(&self, cut_seq: u64) -> bool {
+        self.value.is_none() && self.seq <= cut_seq
+    }
+}
+
 /// What a commit did to one key. The new record is `new`, stamped with the commit's `seq`.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Change {
@@ -44,6 +51,15 @@ pub struct Commit {
     pub payload: Vec<u8>,
 }
 
+impl Commit {
+    /// The records that it wrote.
+    pub(crate) fn into_records(self) -> impl Iterator<Item = (Key, Record)> {
+        let seq = self.seq;
+        let changes = self.changes.into_iter();
+        changes.map(move |Change { key, new, .. }| (key, Record { value: new, seq }))
+    }
+}
+
 /// The end of an epoch.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Cut {
@@ -64,6 +80,16 @@ pub enum Entry {
     Cut(Cut),
     /// The caller's own bytes, ordered with the commits.
     Note(Vec<u8>),
+}
+
+impl Entry {
+    pub(crate) fn payload(&self) -> &[u8] {
+        match self {
+            Self::Commit(Commit { payload, .. })
+            | Self::Cut(Cut { payload, .. })
+            | Self::Note(payload) => payload,
+        }
+    }
 }
 
 /// The number of an entry of any kind in the journal, from 1 and without gaps.

@@ -1,0 +1,199 @@
+//! The system calls, each of which a simulation can watch and fail.
+
+use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::simulation::{Effect, Life, Operation};
+use super::{if_found, parent};
+
+const FILE_MODE: u32 = 0o600;
+const FOLDER_MODE: u32 = 0o700;
+
+/// One file system, without a mirror.
+#[derive(Clone, Debug)]
+pub(super) enum Device {
+    Real,
+    Simulated(Life),
+}
+
+/// An open file of a [`Device`].
+#[derive(Debug)]
+pub(super) struct Handle {
+    device: Device,
+    file: Arc<File>,
+    pub(super) path: PathBuf,
+}
+
+/// Keeps other processes out until it is dropped, or its process dies.
+#[derive(Debug)]
+pub(crate) struct FolderLock(File);
+
+impl Drop for FolderLock {
+    fn drop(&mut self) {
+        // Closing alone is not enough while a forked child still shares the descriptor.
+        let _ = self.0.unlock();
+    }
+}
+
+impl Device {
+    /// Runs an operation that leaves nothing for a power cut to undo.
+    pub(super) fn run<T>(
+        &self,
+        operation: Operation,
+        path: &Path,
+        call: impl FnOnce() -> io::Result<T>,
+    ) -> io::Result<T> {
+        self.change(operation, path, Effect::None, call)
+    }
+
+    fn change<T>(
+        &self,
+        operation: Operation,
+        path: &Path,
+        effect: Effect<'_>,
+        call: impl FnOnce() -> io::Result<T>,
+    ) -> io::Result<T> {
+        let result = match self {
+            Self::Real => call(),
+            Self::Simulated(life) => life.run(operation, path, effect, call),
+        };
+        result.map_err(|error| {
+            let verb = operation.verb();
+            io::Error::new(error.kind(), format!("cannot {verb} {path:?}: {error}"))
+        })
+    }
+
+    /// A simulation only notes a sync, which keeps tests quick.
+    fn is_real(&self) -> bool {
+        matches!(self, Self::Real)
+    }
+
+    pub(super) fn create_dir(&self, path: &Path) -> io::Result<()> {
+        if path.is_dir() {
+            return Ok(());
+        }
+        self.create_dir(parent(path))?;
+        self.run(Operation::Create, path, || {
+            let mut builder = DirBuilder::new();
+            builder.recursive(true).mode(FOLDER_MODE).create(path)
+        })?;
+        self.sync_dir(parent(path))
+    }
+
+    pub(super) fn create(&self, path: &Path) -> io::Result<Handle> {
+        let file = self.change(Operation::Create, path, Effect::Names(&[path]), || {
+            // A new file, so that neither the mode nor the readers of an old one carry over.
+            if_found(fs::remove_file(path))?;
+            private().create_new(true).open(path)
+        })?;
+        Ok(self.handle(file, path))
+    }
+
+    pub(super) fn open(&self, path: &Path, write: bool) -> io::Result<Handle> {
+        let file = self.run(Operation::Read, path, || private().write(write).open(path))?;
+        Ok(self.handle(file, path))
+    }
+
+    pub(super) fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
+        self.change(Operation::Rename, to, Effect::Names(&[from, to]), || {
+            fs::rename(from, to)
+        })
+    }
+
+    pub(super) fn remove(&self, path: &Path) -> io::Result<()> {
+        self.change(Operation::Remove, path, Effect::Names(&[path]), || {
+            if_found(fs::remove_file(path)).map(drop)
+        })
+    }
+
+    pub(super) fn sync_dir(&self, path: &Path) -> io::Result<()> {
+        self.change(Operation::SyncDir, path, Effect::SyncNames, || {
+            let folder = File::open(path)?;
+            if self.is_real() {
+                folder.sync_all()?;
+            }
+            Ok(())
+        })
+    }
+
+    pub(super) fn try_lock(&self, path: &Path) -> io::Result<Option<FolderLock>> {
+        self.run(Operation::Read, path, || {
+            let file = private().create(true).truncate(false).open(path)?;
+            match file.try_lock() {
+                Ok(()) => Ok(Some(FolderLock(file))),
+                Err(TryLockError::WouldBlock) => Ok(None),
+                Err(TryLockError::Error(error)) => Err(error),
+            }
+        })
+    }
+
+    fn handle(&self, file: File, path: &Path) -> Handle {
+        Handle {
+            device: self.clone(),
+            file: Arc::new(file),
+            path: path.to_owned(),
+        }
+    }
+}
+
+/// Options to read and write a file that only its owner may open.
+pub(super) fn private() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.read(true).write(true).mode(FILE_MODE);
+    options
+}
+
+/// Fills `buffer` unless the file ends first, and returns the count.
+pub(super) fn read_fully(file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
+    let mut filled = 0;
+    while filled < buffer.len() {
+        match file.read_at(&mut buffer[filled..], offset + filled as u64) {
+            Ok(0) => break,
+            Ok(count) => filled += count,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(filled)
+}
+
+impl Handle {
+    pub(super) fn size(&self) -> io::Result<u64> {
+        let size = || Ok(self.file.metadata()?.len());
+        self.device.run(Operation::Read, &self.path, size)
+    }
+
+    pub(super) fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
+        let read = || read_fully(&self.file, offset, buffer);
+        self.device.run(Operation::Read, &self.path, read)
+    }
+
+    pub(super) fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        let effect = Effect::Write(&self.file, offset, bytes);
+        self.device
+            .change(Operation::Write, &self.path, effect, || {
+                self.file.write_all_at(bytes, offset)
+            })
+    }
+
+    pub(super) fn truncate(&self, size: u64) -> io::Result<()> {
+        let effect = Effect::Truncate(&self.file, size);
+        self.device
+            .change(Operation::Truncate, &self.path, effect, || {
+                self.file.set_len(size)
+            })
+    }
+
+    pub(super) fn sync(&self) -> io::Result<()> {
+        let effect = Effect::Sync(&self.file);
+        self.device.change(Operation::Sync, &self.path, effect, || {
+            if self.device.is_real() {
+                self.file.sync_data()?;
+            }
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,193 @@
+//! The one way to the disk, so that all that is durable can be mirrored and tested under faults.
+
+mod copy;
+mod device;
+mod file;
+mod power;
+mod simulation;
+
+use std::fs;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use device::Device;
+pub(crate) use device::FolderLock;
+pub use file::DiskFile;
+pub use simulation::{Fault, FaultKind, Operation, Simulation};
+
+/// Ends the name of a file that is still being written.
+pub(crate) const UNFINISHED: &str = ".tmp";
+
+/// Durable I/O. Files are made with mode 0600 and folders with 0700, and errors name their path.
+///
+/// As on any Unix, a file's bytes are durable only after [`DiskFile::sync`], and its name only
+/// after [`Disk::sync_dir`].
+#[derive(Clone, Debug)]
+pub struct Disk {
+    device: Device,
+    mirroring: Option<Arc<Mirroring>>,
+}
+
+/// Whatever is written under `root` is also written under `mirror`.
+#[derive(Debug)]
+struct Mirroring {
+    root: PathBuf,
+    mirror: PathBuf,
+    _lock: FolderLock,
+}
+
+impl Disk {
+    /// The machine's own file system.
+    pub fn real() -> Self {
+        Self {
+            device: Device::Real,
+            mirroring: None,
+        }
+    }
+
+    /// Makes the folder and its parents, durably. It may exist already.
+    pub fn create_dir(&self, path: &Path) -> io::Result<()> {
+        self.on_both(path, |path| self.device.create_dir(path))
+    }
+
+    /// Makes an empty file, in place of any with that name.
+    pub fn create(&self, path: &Path) -> io::Result<DiskFile> {
+        let file = self.device.create(path)?;
+        let twin = self.twin(path).map(|twin| self.device.create(&twin));
+        Ok(DiskFile::new(file, twin.transpose()?))
+    }
+
+    /// Opens an existing file to read and write.
+    pub fn open(&self, path: &Path) -> io::Result<DiskFile> {
+        let file = self.device.open(path, true)?;
+        let twin = self.twin(path).map(|twin| self.device.open(&twin, true));
+        Ok(DiskFile::new(file, twin.transpose()?))
+    }
+
+    /// Opens an existing file to read.
+    pub fn open_read(&self, path: &Path) -> io::Result<DiskFile> {
+        Ok(DiskFile::new(self.device.open(path, false)?, None))
+    }
+
+    /// Reads a whole file.
+    pub fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.open_read(path)?.reader(0).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+
+    /// Creates or replaces a whole file, atomically and durably.
+    pub fn write_atomic(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
+        self.replace(path, |file| file.write_at(0, bytes))
+    }
+
+    /// Creates or replaces a file with what `fill` writes, atomically and durably.
+    pub fn replace<T, E: From<io::Error>>(
+        &self,
+        path: &Path,
+        fill: impl FnOnce(&DiskFile) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let mut unfinished = path.as_os_str().to_owned();
+        unfinished.push(UNFINISHED);
+        let unfinished = PathBuf::from(unfinished);
+        let write = || {
+            let file = self.create(&unfinished)?;
+            let filled = fill(&file)?;
+            file.sync()?;
+            self.rename(&unfinished, path)?;
+            self.sync_dir(parent(path))?;
+            Ok(filled)
+        };
+        write().inspect_err(|_| {
+            // Gives the room back on a full disk. The first error is the one to report.
+            let _ = self.remove(&unfinished);
+        })
+    }
+
+    /// Renames a file within its folder, in place of any with the new name.
+    pub fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
+        self.device.rename(from, to)?;
+        match (self.twin(from), self.twin(to)) {
+            (Some(from), Some(to)) => self.device.rename(&from, &to),
+            _ => Ok(()),
+        }
+    }
+
+    /// Removes a file, if it exists.
+    pub fn remove(&self, path: &Path) -> io::Result<()> {
+        self.on_both(path, |path| self.device.remove(path))
+    }
+
+    /// Makes the names in a folder durable.
+    pub fn sync_dir(&self, path: &Path) -> io::Result<()> {
+        self.on_both(path, |path| self.device.sync_dir(path))
+    }
+
+    /// The names in a folder, sorted.
+    pub fn list(&self, path: &Path) -> io::Result<Vec<String>> {
+        self.device.run(Operation::Read, path, || {
+            let mut names = fs::read_dir(path)?
+                .map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()))
+                .collect::<io::Result<Vec<_>>>()?;
+            names.sort();
+            Ok(names)
+        })
+    }
+
+    /// Takes the exclusive lock on `path`, or gives `None` if somebody else has it.
+    pub(crate) fn try_lock(&self, path: &Path) -> io::Result<Option<FolderLock>> {
+        self.device.try_lock(path)
+    }
+
+    /// Stands before a write that sled makes by itself, so that a simulation can fail it.
+    pub(crate) fn before_index_write(&self, path: &Path) -> io::Result<()> {
+        self.device.run(Operation::IndexWrite, path, || Ok(()))
+    }
+
+    /// The same disk, with all that is written under `root` written under `mirror` too.
+    pub(crate) fn mirrored(&self, root: &Path, mirror: &Path, lock: FolderLock) -> Self {
+        let mirroring = Mirroring {
+            root: root.to_owned(),
+            mirror: mirror.to_owned(),
+            _lock: lock,
+        };
+        Self {
+            device: self.device.clone(),
+            mirroring: Some(Arc::new(mirroring)),
+        }
+    }
+
+    /// The same disk, with no mirror.
+    pub fn unmirrored(&self) -> Self {
+        Self {
+            device: self.device.clone(),
+            mirroring: None,
+        }
+    }
+
+    fn twin(&self, path: &Path) -> Option<PathBuf> {
+        let mirroring = self.mirroring.as_ref()?;
+        let relative = path.strip_prefix(&mirroring.root).ok()?;
+        Some(mirroring.mirror.join(relative))
+    }
+
+    fn on_both(&self, path: &Path, act: impl Fn(&Path) -> io::Result<()>) -> io::Result<()> {
+        act(path)?;
+        self.twin(path).map_or(Ok(()), |twin| act(&twin))
+    }
+}
+
+/// The folder that holds `path`.
+fn parent(path: &Path) -> &Path {
+    let parent = path.parent().filter(|path| !path.as_os_str().is_empty());
+    parent.unwrap_or(Path::new("."))
+}
+
+/// Turns "no such file" into `None`.
+pub(crate) fn if_found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}

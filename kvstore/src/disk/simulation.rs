@@ -1,0 +1,264 @@
+//! A disk that fails, fills up, crashes and loses power on demand.
+
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use super::Disk;
+use super::device::Device;
+use super::power::Unsynced;
+use crate::lock;
+
+/// A kind of disk operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operation {
+    /// Opening, reading or listing.
+    Read,
+    /// Making a file or a folder.
+    Create,
+    /// Writing to a file.
+    Write,
+    /// Cutting a file short.
+    Truncate,
+    /// Syncing a file.
+    Sync,
+    /// Renaming a file. Its path is the new name.
+    Rename,
+    /// Removing a file.
+    Remove,
+    /// Syncing a folder.
+    SyncDir,
+    /// Writing a record to sled.
+    IndexWrite,
+}
+
+impl Operation {
+    pub(super) fn verb(self) -> &'static str {
+        match self {
+            Self::Read => "read",
+            Self::Create => "create",
+            Self::Write | Self::IndexWrite => "write",
+            Self::Truncate => "truncate",
+            Self::Sync | Self::SyncDir => "sync",
+            Self::Rename => "rename a file to",
+            Self::Remove => "remove",
+        }
+    }
+}
+
+/// What a [`Fault`] does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FaultKind {
+    /// The operation fails, once.
+    Error,
+    /// The operation fails, and nothing can grow until [`Simulation::make_room`].
+    Full,
+    /// The process dies before, in or just after the operation: all fails until a restart.
+    Crash,
+}
+
+/// A fault that lies in wait for an operation.
+#[derive(Clone, Debug)]
+pub struct Fault {
+    /// What it does.
+    pub kind: FaultKind,
+    /// The kind of operation that it waits for. `None` is any but [`Operation::Read`].
+    pub operation: Option<Operation>,
+    /// How the name of that operation's file starts. Empty for any.
+    pub file: &'static str,
+    /// How many such operations it lets pass first.
+    pub after: u64,
+}
+
+/// A simulated disk, for tests. It keeps real files, and remembers what of them was not synced.
+///
+/// The seed decides how far an interrupted write gets and what a power cut leaves.
+#[derive(Clone, Debug)]
+pub struct Simulation(Arc<Mutex<State>>);
+
+#[derive(Debug)]
+struct State {
+    rng: ChaCha8Rng,
+    /// Counts restarts. The handles of an earlier life fail for ever.
+    life: u64,
+    crashed: bool,
+    full: bool,
+    fault: Option<Fault>,
+    unsynced: Unsynced,
+}
+
+/// The disk as one simulated process sees it.
+#[derive(Clone, Debug)]
+pub(super) struct Life {
+    state: Arc<Mutex<State>>,
+    number: u64,
+}
+
+/// What an operation does that matters to a power cut.
+#[derive(Clone, Copy)]
+pub(super) enum Effect<'a> {
+    None,
+    Write(&'a Arc<File>, u64, &'a [u8]),
+    Truncate(&'a Arc<File>, u64),
+    Sync(&'a Arc<File>),
+    Names(&'a [&'a Path]),
+    SyncNames,
+}
+
+impl Simulation {
+    /// A healthy disk. Files that exist already count as durable.
+    pub fn new(seed: u64) -> Self {
+        Self(Arc::new(Mutex::new(State {
+            rng: ChaCha8Rng::seed_from_u64(seed),
+            life: 0,
+            crashed: false,
+            full: false,
+            fault: None,
+            unsynced: Unsynced::default(),
+        })))
+    }
+
+    /// The disk for a process that lives until the next crash.
+    pub fn disk(&self) -> Disk {
+        let life = Life {
+            state: self.0.clone(),
+            number: lock(&self.0).life,
+        };
+        Disk {
+            device: Device::Simulated(life),
+            mirroring: None,
+        }
+    }
+
+    /// Sets the next fault, in place of any that still waits.
+    pub fn inject(&self, fault: Fault) {
+        lock(&self.0).fault = Some(fault);
+    }
+
+    /// Whether the injected fault has yet to strike.
+    pub fn fault_is_waiting(&self) -> bool {
+        lock(&self.0).fault.is_some()
+    }
+
+    /// Leaves no room on the disk.
+    pub fn fill(&self) {
+        lock(&self.0).full = true;
+    }
+
+    /// Ends a full disk.
+    pub fn make_room(&self) {
+        lock(&self.0).full = false;
+    }
+
+    /// Kills the process now: from here on, it can neither read nor change anything.
+    pub fn crash(&self) {
+        lock(&self.0).crashed = true;
+    }
+
+    /// Whether the process has crashed since the last restart.
+    pub fn has_crashed(&self) -> bool {
+        lock(&self.0).crashed
+    }
+
+    /// Kills the process as `kill -9` does, which keeps what was written, and clears all faults.
+    /// Ask for a new [`disk`](Self::disk) afterwards.
+    pub fn restart(&self) {
+        lock(&self.0).restart();
+    }
+
+    /// Like [`restart`](Self::restart), but first discards or tears what was not synced: sectors,
+    /// sizes and the names in folders, each by itself.
+    pub fn cut_power(&self) -> io::Result<()> {
+        let state = &mut *lock(&self.0);
+        state.restart();
+        std::mem::take(&mut state.unsynced).lose(&mut state.rng)
+    }
+}
+
+impl Life {
+    pub(super) fn run<T>(
+        &self,
+        operation: Operation,
+        path: &Path,
+        effect: Effect<'_>,
+        call: impl FnOnce() -> io::Result<T>,
+    ) -> io::Result<T> {
+        let state = &mut *lock(&self.state);
+        if state.crashed || state.life != self.number {
+            return Err(failure(FaultKind::Crash));
+        }
+        let Some(kind) = state.strike(operation, path, effect)? else {
+            state.unsynced.note(path, effect)?;
+            return call();
+        };
+        state.full |= kind == FaultKind::Full;
+        state.crashed = kind == FaultKind::Crash;
+        match effect {
+            _ if state.crashed && state.rng.gen_bool(0.5) => {
+                state.unsynced.note(path, effect)?;
+                call()?;
+            }
+            Effect::Write(file, offset, bytes) => {
+                let part = &bytes[..state.rng.gen_range(0..=bytes.len())];
+                state
+                    .unsynced
+                    .note(path, Effect::Write(file, offset, part))?;
+                file.write_all_at(part, offset)?;
+            }
+            Effect::Sync(file) if !state.crashed => state.unsynced.fail_sync(file)?,
+            _ => {}
+        }
+        Err(failure(kind))
+    }
+}
+
+impl State {
+    fn restart(&mut self) {
+        self.life += 1;
+        (self.crashed, self.full, self.fault) = (false, false, None);
+    }
+
+    /// The fault that this operation meets, if any.
+    fn strike(
+        &mut self,
+        operation: Operation,
+        path: &Path,
+        effect: Effect<'_>,
+    ) -> io::Result<Option<FaultKind>> {
+        if let Some(fault) = self.fault.as_mut().filter(|f| f.matches(operation, path)) {
+            match fault.after.checked_sub(1) {
+                Some(after) => fault.after = after,
+                None => return Ok(self.fault.take().map(|fault| fault.kind)),
+            }
+        }
+        let grows = match effect {
+            Effect::Write(file, at, bytes) => at + bytes.len() as u64 > file.metadata()?.len(),
+            _ => matches!(operation, Operation::Create | Operation::IndexWrite),
+        };
+        if self.full && grows {
+            return Err(failure(FaultKind::Full));
+        }
+        Ok(None)
+    }
+}
+
+impl Fault {
+    fn matches(&self, operation: Operation, path: &Path) -> bool {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let any = operation != Operation::Read;
+        self.operation.map_or(any, |wanted| wanted == operation) && name.starts_with(self.file)
+    }
+}
+
+fn failure(kind: FaultKind) -> io::Error {
+    match kind {
+        FaultKind::Error => io::Error::other("simulated I/O error"),
+        FaultKind::Full => io::Error::new(io::ErrorKind::StorageFull, "simulated full disk"),
+        FaultKind::Crash => io::Error::other("simulated crash"),
+    }
+}

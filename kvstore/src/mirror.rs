@@ -1,0 +1,150 @@
+//! A second copy of a whole folder, kept up to date before anything is acknowledged.
+
+use std::path::{Path, PathBuf};
+
+use crate::disk::{Disk, FolderLock, UNFINISHED, if_found};
+use crate::entry::Progress;
+use crate::error::{Error, Result};
+use crate::folder::{CHECKPOINT, Folder, HEAD, Name};
+use crate::format::{Mark, magic};
+use crate::journal::Head;
+use crate::recovery::Survey;
+
+/// A mirror of a folder that holds a store, checked and locked but not yet written to.
+///
+/// [`attach`](Self::attach) gives a [`Disk`] on which each sync reaches the mirror too. So the
+/// mirror holds all that was acknowledged, and [`back_up`](crate::back_up) makes a working store
+/// from it.
+#[derive(Debug)]
+pub struct Mirror {
+    root: PathBuf,
+    mirror: PathBuf,
+    store: Folder,
+    twin: Folder,
+    held: Option<Progress>,
+    store_lock: FolderLock,
+    twin_lock: FolderLock,
+}
+
+impl Mirror {
+    /// The file that marks a folder as a mirror.
+    pub const MARKER: &str = "mirror";
+
+    /// Checks that `mirror` can follow `root`, whose subfolder `store` holds a store that is not
+    /// running. The mirror must be new, empty, or an earlier mirror of the same store.
+    ///
+    /// It fails if the mirror holds an entry that the store lacks. It also fails if the store is
+    /// damaged, so that damage never overwrites the good copy.
+    pub fn open(disk: &Disk, root: &Path, store: &str, mirror: &Path) -> Result<Self> {
+        let twin = Folder::new(disk, &mirror.join(store));
+        let store = Folder::new(disk, &root.join(store));
+        let store_lock = store.lock()?;
+        claim(disk, root, mirror, &Head::read(&store)?)?;
+        disk.create_dir(&twin.path)?;
+        let twin_lock = twin.lock()?;
+        // The head is copied last, so a mirror without one was never complete.
+        let has_head = disk.list(&twin.path)?.iter().any(|name| name == HEAD);
+        let held = has_head.then(|| Head::read(&twin)).transpose()?;
+        if let Some(detail) = lead(&store, held)? {
+            let mirror = mirror.to_owned();
+            return Err(Error::MirrorAhead { mirror, detail });
+        }
+        Ok(Self {
+            root: root.to_owned(),
+            mirror: mirror.to_owned(),
+            store,
+            twin,
+            held: held.map(|mark| mark.progress),
+            store_lock,
+            twin_lock,
+        })
+    }
+
+    /// How far the mirror reaches, or `None` if it is new.
+    pub fn progress(&self) -> Option<Progress> {
+        self.held
+    }
+
+    /// Brings the mirror up to date, and returns the disk to open the store with.
+    ///
+    /// `files` are the caller's own, relative to the root. They are copied after the journal and
+    /// before the checkpoint, as they were written, so a crash in between leaves a usable mirror.
+    pub fn attach(self, files: &[PathBuf]) -> Result<Disk> {
+        let disk = &self.store.disk;
+        // Whatever the mirror gets must be durable here first, or a power cut would put it ahead.
+        let survey = Survey::take(&self.store, |_| {})?;
+        survey.repair(&self.store)?;
+        let copy = |name: &str| disk.copy(&self.store.file(name), &self.twin.file(name));
+        let names = disk.list(&self.store.path)?;
+        let is_data =
+            |name: &&String| matches!(Name::of(name), Name::Journal(_) | Name::Snapshot(_));
+        names
+            .iter()
+            .filter(is_data)
+            .try_for_each(|name| copy(name))?;
+        if self.held.is_some() {
+            copy(HEAD)?;
+        }
+        for file in files {
+            let (from, to) = (self.root.join(file), self.mirror.join(file));
+            disk.create_dir(to.parent().unwrap_or(&self.mirror))?;
+            disk.open_read(&from)?.sync()?;
+            disk.copy(&from, &to)?;
+        }
+        copy(CHECKPOINT)?;
+        copy(HEAD)?;
+        let kept: Vec<_> = names.iter().filter(is_data).map(|n| Name::of(n)).collect();
+        self.twin
+            .remove_where(|name| name != Name::Other && !kept.contains(&name))?;
+        drop(self.store_lock);
+        Ok(disk.mirrored(&self.root, &self.mirror, self.twin_lock))
+    }
+}
+
+/// Marks a new or empty folder as the mirror of the store with this head, or checks its mark.
+fn claim(disk: &Disk, root: &Path, mirror: &Path, head: &Mark) -> Result<()> {
+    let refuse = |why| Error::Invalid(format!("{mirror:?} cannot be the mirror: {why}"));
+    disk.create_dir(mirror)?;
+    if mirror.canonicalize()?.starts_with(root.canonicalize()?) {
+        return Err(refuse(
+            "it lies in the folder itself; choose one on another disk",
+        ));
+    }
+    let marker = mirror.join(Mirror::MARKER);
+    if let Some(file) = if_found(disk.open_read(&marker))? {
+        if Mark::read(&file, 0, magic::MIRROR)?.store != head.store {
+            return Err(refuse("it mirrors another service; choose a new folder"));
+        }
+        return Ok(disk.sync_dir(mirror)?);
+    }
+    let unfinished = format!("{}{UNFINISHED}", Mirror::MARKER);
+    if disk.list(mirror)?.iter().any(|name| *name != unfinished) {
+        return Err(refuse("it holds other files; choose a new or empty folder"));
+    }
+    Ok(disk.write_atomic(&marker, &head.header(magic::MIRROR))?)
+}
+
+/// Checks all of `store`, and says what a mirror with this head has that the store lacks.
+fn lead(store: &Folder, held: Option<Mark>) -> Result<Option<String>> {
+    let mut is_on_the_way = false;
+    let survey = Survey::take(store, |mark| is_on_the_way |= Some(*mark) == held)?;
+    let Some(Mark { progress, .. }) = held else {
+        return Ok(None);
+    };
+    let end = survey.end.progress;
+    Ok(
+        if is_on_the_way || progress.position < survey.checkpoint.progress.position {
+            None
+        } else if progress.position > end.position {
+            Some(format!(
+                "it reaches seq {} and cut {}, and the folder seq {} and cut {}",
+                progress.seq, progress.cuts, end.seq, end.cuts
+            ))
+        } else {
+            Some(format!(
+                "their histories part at or before seq {}",
+                progress.seq
+            ))
+        },
+    )
+}

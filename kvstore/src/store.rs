@@ -1,0 +1,290 @@
+//! The store's life: create, open, transact, cut, checkpoint, close.
+
+use std::io;
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+use std::thread::{self, JoinHandle};
+
+use crate::checkpoint::Checkpoint;
+use crate::committer::Committer;
+use crate::disk::{Disk, FolderLock};
+use crate::durable::Durable;
+use crate::entry::{Cut, Entry, Key, MAX_VALUE_BYTES, Position, Progress, Record};
+use crate::error::{Error, Result};
+use crate::folder::{Folder, Name};
+use crate::format::Mark;
+use crate::index::Index;
+use crate::journal::{Appender, Head, JournalReader};
+use crate::recovery::Survey;
+use crate::snapshot::{self, Snapshot};
+use crate::transaction::Transaction;
+use crate::writer::Writer;
+use crate::{lock, merge};
+
+/// How much memory a store uses.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// The size of sled's cache, by sled's own count.
+    pub cache_bytes: u64,
+    /// The most changed keys held at once while a snapshot is made. An epoch that touched more
+    /// takes several passes over the state.
+    pub snapshot_keys_per_pass: usize,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            cache_bytes: 256 << 20,
+            snapshot_keys_per_pass: 1 << 18,
+        }
+    }
+}
+
+/// An open store. Share it in an `Arc`. Dropping it closes it.
+///
+/// Its methods block the thread, unless they say otherwise.
+pub struct Store {
+    folder: Folder,
+    options: Options,
+    committer: Arc<Committer>,
+    /// Held while snapshots are made. `None` once the store is closed.
+    snapshots: Mutex<Option<Snapshots>>,
+    /// Held while a checkpoint is saved.
+    saving: Mutex<()>,
+    pruning: Arc<Mutex<()>>,
+    running: Mutex<Option<(JoinHandle<Result<()>>, FolderLock)>>,
+}
+
+/// The cuts whose snapshots are on the disk.
+struct Snapshots {
+    checkpoint: u64,
+    newest: u64,
+}
+
+impl Store {
+    /// Makes an empty store in `folder`, which must be new or empty.
+    pub fn create(disk: &Disk, folder: &Path) -> Result<()> {
+        Self::create_with_unproven_records(disk, folder, [])
+    }
+
+    /// For benchmarks only: makes a store whose snapshot 0 holds `records`, with `seq` 0. No request
+    /// wrote them, so no audit from the empty state accepts them. The keys must ascend.
+    pub fn create_with_unproven_records(
+        disk: &Disk,
+        folder: &Path,
+        records: impl IntoIterator<Item = (Key, Vec<u8>)>,
+    ) -> Result<()> {
+        disk.create_dir(folder)?;
+        if !disk.list(folder)?.is_empty() {
+            let mistake = format!("{folder:?} is not empty; choose a new folder for the store");
+            return Err(Error::Invalid(mistake));
+        }
+        let folder = Folder::new(disk, folder);
+        let _lock = folder.lock()?;
+        let mut previous = None;
+        let records = records.into_iter().map(|(key, value)| {
+            if previous.replace(key) >= Some(key) || value.len() > MAX_VALUE_BYTES {
+                return Err(Error::Invalid(format!(
+                    "preloaded keys must ascend, and values hold at most {MAX_VALUE_BYTES} bytes"
+                )));
+            }
+            let value = Some(value);
+            Ok((key, Record { value, seq: 0 }))
+        });
+        let origin = Mark::origin();
+        disk.replace(&folder.snapshot(0), |file| {
+            snapshot::write(file, &origin, &[], records)
+        })?;
+        Checkpoint::write(&folder, &Snapshot::open(&folder, 0)?, |_| Ok(()))?;
+        Head::create(&folder, &origin)
+    }
+
+    /// How far the store in `folder` has acknowledged its journal, whether it is running or not.
+    pub fn inspect(disk: &Disk, folder: &Path) -> Result<Progress> {
+        Ok(Head::read(&Folder::new(disk, folder))?.progress)
+    }
+
+    /// Checks every durable byte of a store that is not running, changes none, and says how far it
+    /// would reach once opened.
+    pub fn verify(disk: &Disk, folder: &Path) -> Result<Progress> {
+        Ok(Survey::take(&Folder::new(disk, folder), |_| {})?
+            .end
+            .progress)
+    }
+
+    /// Locks the folder and recovers from however the last process ended. All that the journal
+    /// holds is durable when this returns.
+    pub fn open(disk: &Disk, folder: &Path, options: &Options) -> Result<Self> {
+        let folder = Folder::new(disk, folder);
+        let folder_lock = folder.lock()?;
+        let survey = Survey::take(&folder, |_| {})?;
+        let head = survey.repair(&folder)?;
+        let index = Index::recover(&folder, &survey.end, options.cache_bytes)?;
+        let committer = Arc::new(Committer::new(survey.end, index));
+        let pruning = Arc::new(Mutex::new(()));
+        let writer = Writer {
+            committer: committer.clone(),
+            folder: folder.clone(),
+            appender: Appender::new(folder.clone(), head),
+            pruning: pruning.clone(),
+            cache_bytes: options.cache_bytes,
+            end: survey.end,
+        };
+        let thread = thread::Builder::new().name("journal".to_owned());
+        let thread = thread.spawn(move || writer.run())?;
+        let checkpoint = survey.checkpoint.progress.cuts;
+        Ok(Self {
+            folder,
+            options: options.clone(),
+            committer,
+            snapshots: Mutex::new(Some(Snapshots {
+                checkpoint,
+                newest: checkpoint,
+            })),
+            saving: Mutex::new(()),
+            pruning,
+            running: Mutex::new(Some((thread, folder_lock))),
+        })
+    }
+
+    /// Begins an optimistic transaction. It does not block.
+    pub fn begin(&self) -> Transaction {
+        Transaction::begin(self.committer.clone(), false)
+    }
+
+    /// Begins a transaction that no other can make conflict: the second attempt, after a conflict.
+    ///
+    /// Protected transactions take turns in the order of their arrival. Optimistic ones go on
+    /// meanwhile, and conflict if they would change what the protected one has read. Commit or
+    /// drop it promptly, and never wait for another transaction while you hold it.
+    pub fn begin_protected(&self) -> Transaction {
+        Transaction::begin(self.committer.clone(), true)
+    }
+
+    /// Ends the epoch. `payload` gets the cut's number and its last `seq`. It runs inside the one
+    /// committer, and must not call the store.
+    pub fn cut(&self, payload: impl FnOnce(u64, u64) -> Vec<u8>) -> Result<(Position, Cut)> {
+        let mut state = self.committer.enter()?;
+        let (number, seq) = (state.progress().cuts + 1, state.progress().seq);
+        let cut = Cut {
+            number,
+            seq,
+            payload: payload(number, seq),
+        };
+        let position = self.committer.push(&mut state, &Entry::Cut(cut.clone()))?;
+        Ok((position, cut))
+    }
+
+    /// Journals the caller's own bytes, in order with the commits.
+    pub fn note(&self, payload: Vec<u8>) -> Result<Position> {
+        let mut state = self.committer.enter()?;
+        self.committer.push(&mut state, &Entry::Note(payload))
+    }
+
+    /// Ends once `position` is durable, which may lie in the future. It does not block.
+    ///
+    /// It ends with an error while the journal cannot be written. That does not undo the entry,
+    /// which becomes durable when the disk recovers, or may be lost if the process dies first.
+    pub fn durable(&self, position: Position) -> Durable {
+        Durable::new(self.committer.board.clone(), position)
+    }
+
+    /// What is durable, and so may be revealed. It does not block.
+    pub fn progress(&self) -> Progress {
+        self.committer.board.progress()
+    }
+
+    /// What is committed, whether durable or not. Never reveal it.
+    pub fn pending_progress(&self) -> Progress {
+        self.committer.state().progress()
+    }
+
+    /// Why commits are refused at present, if they are.
+    pub fn health(&self) -> Result<()> {
+        self.committer.health(&self.committer.state())
+    }
+
+    /// Reads the journal from just after commit `seq`, or from just after the checkpoint's cut if
+    /// that is later. Save no checkpoint beyond a reader that you still need.
+    pub fn journal_after(&self, seq: u64) -> Result<JournalReader> {
+        let _no_pruning = lock(&self.pruning);
+        let start = Checkpoint::open(&self.folder)?.mark;
+        JournalReader::new(&self.folder, self.committer.board.clone(), start, seq)
+    }
+
+    /// The records at a cut, which must not lie before the checkpoint's. The first call waits for
+    /// the cut to be durable and writes the snapshot, while requests go on.
+    pub fn snapshot(&self, cut: u64) -> Result<Snapshot> {
+        let pending = self.pending_progress();
+        if cut > pending.cuts {
+            return Err(Error::Invalid(format!("there is no cut {cut} yet")));
+        }
+        if cut > self.progress().cuts {
+            self.durable(pending.position).wait()?;
+        }
+        let mut snapshots = lock(&self.snapshots);
+        let snapshots = snapshots.as_mut().ok_or(Error::Closed)?;
+        if cut < snapshots.checkpoint {
+            return Err(Error::Invalid(format!(
+                "the snapshot at cut {cut} is pruned"
+            )));
+        }
+        let mut snapshot = Snapshot::open(&self.folder, cut.min(snapshots.newest))?;
+        while snapshots.newest < cut {
+            snapshot = merge::next(&self.folder, &snapshot, self.options.snapshot_keys_per_pass)?;
+            snapshots.newest += 1;
+        }
+        Ok(snapshot)
+    }
+
+    /// Makes `cut` the point that recovery starts from, together with what `data` writes, in one
+    /// atomic step. Then prunes the journal through that cut, and the snapshots before it.
+    ///
+    /// Call it once the epoch's close is durable. After an error it may be called again.
+    pub fn save_checkpoint(
+        &self,
+        cut: u64,
+        data: impl FnOnce(&mut dyn io::Write) -> io::Result<()>,
+    ) -> Result<()> {
+        let _saving = lock(&self.saving);
+        Checkpoint::write(&self.folder, &self.snapshot(cut)?, data)?;
+        if let Some(snapshots) = lock(&self.snapshots).as_mut() {
+            snapshots.checkpoint = cut;
+        }
+        let _pruning = lock(&self.pruning);
+        self.folder.remove_where(|name| match name {
+            Name::Journal(epoch) => epoch <= cut,
+            Name::Snapshot(number) => number < cut,
+            Name::Unfinished | Name::Other => false,
+        })
+    }
+
+    /// The latest checkpoint.
+    pub fn checkpoint(&self) -> Result<Checkpoint> {
+        Checkpoint::open(&self.folder)
+    }
+
+    /// Syncs what is pending, stops the writer thread and unlocks the folder. An error means that
+    /// entries which were not yet durable may be lost. Closing again does nothing.
+    pub fn close(&self) -> Result<()> {
+        let mut running = lock(&self.running);
+        let Some((thread, _unlocked_last)) = running.take() else {
+            return Ok(());
+        };
+        self.committer.state().closing = true;
+        self.committer.work.notify_one();
+        let stopped = thread.join().unwrap_or(Err(Error::Closed));
+        let _not_saving = lock(&self.saving);
+        *lock(&self.snapshots) = None;
+        stopped
+    }
+}
+
+impl Drop for Store {
+    fn drop(&mut self) {
+        if let Err(error) = self.close() {
+            tracing::warn!(%error, "the store closed with unacknowledged entries not written");
+        }
+    }
+}

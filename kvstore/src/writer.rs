@@ -1,0 +1,183 @@
+//! The one thread that writes: it syncs the journal in groups, and keeps sled in step.
+//!
+//! A failing disk undoes nothing. The thread keeps its group and tries again, and new commits are
+//! refused until it succeeds. So within one process a `seq` is never given out twice.
+
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use crate::committer::Committer;
+use crate::entry::Key;
+use crate::error::{Error, Result};
+use crate::folder::Folder;
+use crate::format::Mark;
+use crate::index::Index;
+use crate::journal::{Appender, Queue};
+use crate::{lock, wait};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(5);
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+/// How many absent records are looked at between two groups.
+const ERASE_STEP: usize = 256;
+const FIRST_KEY: Key = [0; 32];
+
+pub(crate) struct Writer {
+    pub(crate) committer: Arc<Committer>,
+    pub(crate) folder: Folder,
+    pub(crate) appender: Appender,
+    /// Held by whoever must not have files pruned under them.
+    pub(crate) pruning: Arc<Mutex<()>>,
+    pub(crate) cache_bytes: u64,
+    /// The end of what is durable.
+    pub(crate) end: Mark,
+}
+
+enum Task {
+    Append(Queue),
+    Rebuild,
+    Erase(Key),
+    Stop,
+}
+
+impl Writer {
+    /// Runs until the store is closed. An error means that queued entries may be lost.
+    pub(crate) fn run(mut self) -> Result<()> {
+        let mut erase_from = Some(FIRST_KEY);
+        let mut has_just_erased = false;
+        loop {
+            // Erasing takes turns with appending, so that neither starves.
+            let task = self.next_task(erase_from, has_just_erased);
+            has_just_erased = matches!(task, Task::Erase(_));
+            match task {
+                Task::Append(group) => {
+                    if group.end.epoch() > self.end.epoch() {
+                        erase_from = erase_from.or(Some(FIRST_KEY));
+                    }
+                    self.append(group)?;
+                    self.update_index();
+                }
+                Task::Rebuild => self.rebuild(),
+                Task::Erase(from) => {
+                    let cut_seq = self.end.progress.cut_seq;
+                    let erase = |index: &Index| index.erase(&from, cut_seq, ERASE_STEP);
+                    erase_from = self.with_index(erase).flatten();
+                }
+                Task::Stop => {
+                    self.seal();
+                    return Ok(());
+                }
+            }
+        }
+    }
+
+    fn next_task(&self, erase_from: Option<Key>, has_just_erased: bool) -> Task {
+        let mut state = self.committer.state();
+        loop {
+            let has_entries = !state.queue.is_empty();
+            match erase_from {
+                Some(from) if !(state.closing || has_entries && has_just_erased) => {
+                    return Task::Erase(from);
+                }
+                _ if has_entries => {
+                    state.writing_records = Arc::new(std::mem::take(&mut state.queued_records));
+                    self.committer.room.notify_all();
+                    return Task::Append(state.queue.take());
+                }
+                _ if state.closing => return Task::Stop,
+                _ if state.index.is_err() => return Task::Rebuild,
+                _ => state = wait(&self.committer.work, state),
+            }
+        }
+    }
+
+    fn append(&mut self, mut group: Queue) -> Result<()> {
+        let mut pause = FIRST_PAUSE;
+        while let Err(error) = self.appender.append(&mut group) {
+            if pause == FIRST_PAUSE {
+                tracing::error!(%error, "refusing requests until the journal can be written");
+            }
+            self.committer.board.fail(error.clone());
+            if !self.pause(&mut pause) {
+                return Err(error);
+            }
+        }
+        if pause != FIRST_PAUSE {
+            tracing::info!("the journal can be written again");
+        }
+        self.end = group.end;
+        self.committer.board.advance(self.end.progress);
+        Ok(())
+    }
+
+    fn update_index(&self) {
+        let records = self.committer.state().writing_records.clone();
+        self.with_index(|index| {
+            records
+                .iter()
+                .try_for_each(|(k, record)| index.put(k, record))
+        });
+        self.committer.state().writing_records = Arc::default();
+    }
+
+    /// Runs `write` on the index if there is one. After an error sled fails until it is opened
+    /// again, so then it is given up.
+    fn with_index<T>(&self, write: impl FnOnce(&Index) -> Result<T>) -> Option<T> {
+        let index = self.committer.state().index.clone().ok()?;
+        write(&index)
+            .inspect_err(|error| self.committer.report(&mut self.committer.state(), error))
+            .ok()
+    }
+
+    /// Nothing is committed while there is no index, so the journal's end stands still.
+    fn rebuild(&self) {
+        let mut pause = FIRST_PAUSE;
+        while self.pause(&mut pause) {
+            let no_pruning = lock(&self.pruning);
+            let index = Index::rebuild(&self.folder, self.end.progress.position, self.cache_bytes);
+            drop(no_pruning);
+            let is_rebuilt = index.is_ok();
+            self.committer.state().index = index.map(Arc::new);
+            if is_rebuilt {
+                return tracing::info!("sled is rebuilt");
+            }
+        }
+    }
+
+    /// Sleeps before another attempt, longer each time. False if the store is closing.
+    fn pause(&self, pause: &mut Duration) -> bool {
+        let until = Instant::now() + *pause;
+        *pause = LONGEST_PAUSE.min(*pause * 2);
+        let mut state = self.committer.state();
+        self.committer.room.notify_all();
+        if state.closing {
+            return false;
+        }
+        while !state.closing
+            && let Some(left) = until.checked_duration_since(Instant::now())
+        {
+            let woken = self.committer.work.wait_timeout(state, left);
+            state = woken.unwrap_or_else(|poison| poison.into_inner()).0;
+        }
+        true
+    }
+
+    /// Without a seal the next start is slower, and nothing is lost.
+    fn seal(&self) {
+        let index = std::mem::replace(&mut self.committer.state().index, Err(Error::Closed));
+        if let Some(index) = index.ok().and_then(Arc::into_inner)
+            && let Err(error) = index.seal(&self.folder, &self.end)
+        {
+            tracing::warn!(%error, "sled will be rebuilt at the next start");
+        }
+    }
+}
+
+impl Drop for Writer {
+    /// Also runs if the thread panics, so that nobody waits for it for ever.
+    fn drop(&mut self) {
+        self.committer.board.fail(Error::Closed);
+        let mut state = self.committer.state();
+        (state.closing, state.index) = (true, Err(Error::Closed));
+        self.committer.room.notify_all();
+    }
+}
