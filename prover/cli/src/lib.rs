@@ -7,6 +7,7 @@ mod commands;
 mod context;
 mod logging;
 mod output;
+mod remote;
 
 use std::process::ExitCode;
 

@@ -6,7 +6,12 @@ use anyhow::Result;
 
 use crate::context::Context;
 
+mod call;
 mod completions;
+mod describe;
+mod sign;
+mod submit;
+mod wallet;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -17,6 +22,11 @@ pub(crate) enum Command {
     // Backup
 
     // Using a service
+    Wallet(wallet::Args),
+    Describe(describe::Args),
+    Call(call::Args),
+    Submit(submit::Args),
+    Sign(sign::Args),
     Completions(completions::Args),
 }
 
@@ -30,6 +40,11 @@ impl Command {
             // Backup
 
             // Using a service
+            Self::Wallet(args) => wallet::run(args, context),
+            Self::Describe(args) => describe::run(args, context),
+            Self::Call(args) => call::run(args, context),
+            Self::Submit(args) => submit::run(args, context),
+            Self::Sign(args) => sign::run(args, context),
             Self::Completions(args) => completions::run(args, context),
         }
     }

@@ -1,0 +1,77 @@
+//! `sumac call`
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context as _, Result};
+use serde_json::{Map, Value};
+use sumac_client::{Error, ReceiptFile, Request};
+
+use crate::context::Context;
+use crate::remote::{self, OneRequest, Server};
+
+/// Send one request. The exit status is 1 if the program rejects it
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  sumac call transfer asset=USD to=bob amount=250 --as alice \\
+      --wallet my.wallet --server http://127.0.0.1:7450 --receipt paid.receipt")]
+pub(crate) struct Args {
+    #[command(flatten)]
+    request: OneRequest,
+
+    /// Save the operator's receipt in this new file, for `sumac-verify receipt`
+    #[arg(long, value_name = "FILE")]
+    receipt: Option<PathBuf>,
+
+    #[command(flatten)]
+    server: Server,
+}
+
+pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
+    let receipt_file = args.receipt.map(ReceiptFile::create).transpose()?;
+    let (reply, drawn) = context.block_on(async {
+        let _waiting = context.spinner("Calling");
+        let (client, request, drawn) = args.request.sign(&args.server).await?;
+        let reply = client.submit(&request).await;
+        Ok((
+            reply.map_err(|error| with_outcome(error, &request, &drawn))?,
+            drawn,
+        ))
+    })?;
+
+    // The request has run, so neither of these failing may keep the other from the user.
+    let saved = receipt_file
+        .map(|file| file.write(reply.receipt()))
+        .transpose();
+    let json = remote::with_drawn(reply.to_json(), drawn);
+    context.print(&json, remote::reply_text(&json))?;
+    saved.with_context(|| {
+        format!(
+            "the request ran, with the receipt {}",
+            hex::encode(reply.receipt().to_bytes())
+        )
+    })?;
+    Ok(if reply.result().is_ok() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
+}
+
+/// Warns against calling again where the request may have run, and gives what a user needs then.
+fn with_outcome(error: Error, request: &Request, drawn: &Map<String, Value>) -> anyhow::Error {
+    if !matches!(
+        error,
+        Error::Unreachable { .. } | Error::BadAnswer(_) | Error::WrongService { .. }
+    ) {
+        return error.into();
+    }
+    let drawn = match drawn.is_empty() {
+        true => String::new(),
+        false => format!(" (drawn {})", remote::plain(&drawn.clone().into())),
+    };
+    let id = request.id();
+    anyhow::Error::from(error).context(format!(
+        "request {id}{drawn} may have run; find out before you call again"
+    ))
+}

@@ -1,0 +1,164 @@
+//! The flags and the output that the commands for clients share.
+
+use std::fs;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context as _, Result};
+use serde_json::{Map, Value};
+use sumac_client::{Arguments, Client, Endpoint, Request, ServiceId, Wallet};
+use sumac_trace::EXPIRY_WINDOW;
+
+/// The longest wait that a flag may ask for, in seconds: a year.
+const MAX_SECONDS: u64 = 365 * 24 * 3600;
+
+/// How to reach a service.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Connection")]
+pub(crate) struct Server {
+    /// The server: https://HOST:PORT, or http://HOST:PORT without TLS
+    #[arg(long, env = "SUMAC_SERVER", value_name = "URL")]
+    server: String,
+
+    /// Talk only to the service with this id
+    #[arg(long, env = "SUMAC_SERVICE", value_name = "ID")]
+    service: Option<ServiceId>,
+
+    /// Trust the certificate authority in this PEM file, in place of the system's
+    #[arg(long, env = "SUMAC_CA", value_name = "FILE")]
+    ca: Option<PathBuf>,
+
+    /// The token that the service asks for. Other users can see a flag, so prefer the variable
+    #[arg(long, env = "SUMAC_TOKEN", hide_env_values = true)]
+    token: Option<String>,
+
+    /// How long to wait for one answer [default: 30]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(1..=MAX_SECONDS))]
+    timeout: Option<u64>,
+
+    /// How long to keep trying after the connection is lost [default: 30]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(..=MAX_SECONDS))]
+    patience: Option<u64>,
+
+    /// How many requests the service may run before a signed one expires [default: 131072]
+    #[arg(long, value_name = "REQUESTS", value_parser = clap::value_parser!(u64).range(1..=EXPIRY_WINDOW))]
+    lifetime: Option<u64>,
+}
+
+impl Server {
+    pub(crate) async fn connect(&self) -> Result<Client> {
+        let mut endpoint = Endpoint::new(&self.server);
+        if let Some(id) = self.service {
+            endpoint = endpoint.service(id);
+        }
+        if let Some(path) = &self.ca {
+            let pem = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+            endpoint = endpoint.ca_pem(pem);
+        }
+        if let Some(token) = &self.token {
+            endpoint = endpoint.token(token);
+        }
+        if let Some(seconds) = self.timeout {
+            endpoint = endpoint.timeout(Duration::from_secs(seconds));
+        }
+        if let Some(seconds) = self.patience {
+            endpoint = endpoint.patience(Duration::from_secs(seconds));
+        }
+        if let Some(requests) = self.lifetime {
+            endpoint = endpoint.lifetime(requests);
+        }
+        Ok(endpoint.connect().await?)
+    }
+}
+
+/// One request, as the command line gives it.
+#[derive(clap::Args)]
+pub(crate) struct OneRequest {
+    /// The method; `sumac describe` lists them
+    method: String,
+
+    /// The arguments. An address may be a name in the wallet
+    #[arg(value_name = "ARG=VALUE", value_parser = assignment)]
+    arguments: Vec<(String, String)>,
+
+    /// The name in the wallet that signs
+    #[arg(long = "as", value_name = "NAME")]
+    caller: String,
+
+    /// The wallet, from `sumac wallet new`
+    #[arg(long, env = "SUMAC_WALLET", value_name = "FILE")]
+    wallet: PathBuf,
+}
+
+impl OneRequest {
+    /// Connects and signs. It also returns the blindings that were drawn for the request.
+    pub(crate) async fn sign(
+        &self,
+        server: &Server,
+    ) -> Result<(Client, Request, Map<String, Value>)> {
+        let wallet = Wallet::open(&self.wallet)?;
+        let caller = wallet.key(&self.caller)?;
+        let client = server.connect().await?;
+        let method = client.method(&self.method)?;
+        let values = self
+            .arguments
+            .iter()
+            .map(|(name, text)| (name.as_str(), text.as_str()));
+        let arguments = Arguments::parse(&method.args, values, Some(&wallet))
+            .with_context(|| format!("cannot call {}", method.name))?;
+        let request = client.sign(&caller, &method.name, arguments.leaves())?;
+        Ok((client, request, arguments.drawn()))
+    }
+}
+
+/// Splits `NAME=VALUE`.
+pub(crate) fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text
+        .split_once('=')
+        .ok_or("write it as NAME=VALUE, with no spaces")?;
+    Ok((name.to_owned(), value.to_owned()))
+}
+
+/// Adds the blindings that were drawn for a request to its reply.
+pub(crate) fn with_drawn(
+    mut reply: Map<String, Value>,
+    drawn: Map<String, Value>,
+) -> Map<String, Value> {
+    if !drawn.is_empty() {
+        reply.insert("drawn".into(), drawn.into());
+    }
+    reply
+}
+
+/// A reply's JSON as a line for people.
+pub(crate) fn reply_text(reply: &Map<String, Value>) -> String {
+    let mut text = match (reply.get("rejected"), reply.get("result")) {
+        (Some(reason), _) => format!("rejected at seq {}: {}", reply["seq"], plain(reason)),
+        (None, None | Some(Value::Null)) => format!("accepted at seq {}", reply["seq"]),
+        (None, Some(result)) => format!("accepted at seq {}: {}", reply["seq"], plain(result)),
+    };
+    for name in ["published", "drawn"] {
+        if let Some(values) = reply.get(name) {
+            text += &format!("; {name} {}", plain(values));
+        }
+    }
+    text
+}
+
+/// A value without JSON's quotes.
+pub(crate) fn plain(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Array(values) => format!(
+            "[{}]",
+            values.iter().map(plain).collect::<Vec<_>>().join(", ")
+        ),
+        Value::Object(members) => {
+            let members = members
+                .iter()
+                .map(|(name, value)| format!("{name}: {}", plain(value)));
+            format!("{{{}}}", members.collect::<Vec<_>>().join(", "))
+        }
+        other => other.to_string(),
+    }
+}

@@ -1,0 +1,210 @@
+//! A connection to one service.
+
+use std::fmt;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use rand::rngs::OsRng;
+use sumac_primitives::{Blinding, Fr, MethodSchema, Schema};
+use sumac_proto::v1::{DescribeReply, DescribeRequest, SubmitReply};
+use sumac_trace::{Amendment, Charter, Genesis, ServiceId, SignedRequest, SigningKey};
+
+use crate::endpoint::Connection;
+use crate::error::quoted;
+use crate::retry::{self, Retry};
+use crate::{Error, OrderedStream, Reply, Request, values};
+
+/// How old the last word from the service may be when [`Client::call`] picks an expiry.
+const FRESH: Duration = Duration::from_secs(2);
+
+/// A connection to one service. [`Endpoint::connect`](crate::Endpoint::connect) makes one. Clones
+/// share it, and may be used at the same time.
+#[derive(Clone)]
+pub struct Client {
+    pub(crate) connection: Connection,
+    known: Arc<Mutex<Known>>,
+}
+
+/// What the client has learned of the service.
+struct Known {
+    charter: Arc<Charter>,
+    next_seq: u64,
+    heard: Instant,
+}
+
+impl Known {
+    fn check(description: &DescribeReply, pinned: Option<ServiceId>) -> Result<Self, Error> {
+        let genesis = Genesis::from_bytes(&description.genesis).map_err(Error::bad_answer)?;
+        let mut charter = Charter::new(genesis);
+        let found = charter.service();
+        if let Some(expected) = pinned.filter(|expected| *expected != found) {
+            return Err(Error::WrongService { expected, found });
+        }
+        for bytes in &description.amendments {
+            let amendment = Amendment::from_bytes(bytes).map_err(Error::bad_answer)?;
+            charter.amend(amendment).map_err(Error::bad_answer)?;
+        }
+        Ok(Self {
+            charter: Arc::new(charter),
+            next_seq: description.next_seq,
+            heard: Instant::now(),
+        })
+    }
+}
+
+impl Client {
+    pub(crate) async fn start(connection: Connection) -> Result<Self, Error> {
+        let known = describe(&connection, connection.endpoint.service).await?;
+        Ok(Self {
+            connection,
+            known: Arc::new(Mutex::new(known)),
+        })
+    }
+
+    /// The service's id.
+    pub fn service(&self) -> ServiceId {
+        self.charter().service()
+    }
+
+    /// The schema of the service's current program.
+    pub fn schema(&self) -> Schema {
+        self.charter().release().schema().clone()
+    }
+
+    /// One method of the current program.
+    pub fn method(&self, name: &str) -> Result<MethodSchema, Error> {
+        let charter = self.charter();
+        find_method(charter.release().schema(), name)
+            .cloned()
+            .map_err(Error::Input)
+    }
+
+    /// Asks the service again how far it has come, and what its governor has changed.
+    pub async fn refresh(&self) -> Result<(), Error> {
+        let latest = describe(&self.connection, Some(self.service())).await?;
+        let mut known = self.known();
+        // A server that leaves amendments out must not bring a replaced key back.
+        if latest.charter.amendments().len() >= known.charter.amendments().len() {
+            *known = latest;
+        }
+        Ok(())
+    }
+
+    /// Signs a request without sending it. Its expiry counts from the last position that this
+    /// client heard of, so after a long silence call [`Self::refresh`] first.
+    pub fn sign(&self, caller: &SigningKey, method: &str, args: &[Fr]) -> Result<Request, Error> {
+        let charter = self.charter();
+        let (service, release) = (charter.service(), charter.release());
+        let method = find_method(release.schema(), method).map_err(Error::Input)?;
+        let blinding = Blinding::random(&mut OsRng);
+        let commitment = method
+            .commit_request(release.suite(), blinding, args)
+            .map_err(|error| Error::Input(format!("the arguments of {}: {error}", method.name)))?;
+        let expiry = self
+            .known()
+            .next_seq
+            .saturating_add(self.connection.endpoint.lifetime - 1);
+        let signed = SignedRequest::sign(caller, service, &method.name, commitment, expiry);
+        Ok(Request::new(service, signed, blinding, args.to_vec()))
+    }
+
+    /// Sends a request and checks the reply. It waits while the service is overloaded, and sends
+    /// the same request again when the connection is lost.
+    ///
+    /// It never signs a new request in place of one that the operator calls expired: an operator
+    /// who lied about that could then run both.
+    pub async fn submit(&self, request: &Request) -> Result<Reply, Error> {
+        let (connection, mut retry) = (&self.connection, Retry::default());
+        loop {
+            let message = connection.authorized(request.to_message());
+            match connection.timed(connection.grpc().submit(message)).await {
+                Ok(answer) => return self.check(request, answer.get_ref()).await,
+                Err(status) => {
+                    let again = retry.after(&connection.endpoint, &status, request.id())?;
+                    tokio::time::sleep_until(again).await;
+                }
+            }
+        }
+    }
+
+    /// Signs and submits a request. If it fails, the request may still have run: to be able to
+    /// send the same one again, use [`Self::sign`] and [`Self::submit`].
+    pub async fn call(
+        &self,
+        caller: &SigningKey,
+        method: &str,
+        args: &[Fr],
+    ) -> Result<Reply, Error> {
+        if self.known().heard.elapsed() > FRESH {
+            // If the service is away, `submit` has the patience for it.
+            match self.refresh().await {
+                Ok(()) | Err(Error::Unreachable { .. }) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        self.submit(&self.sign(caller, method, args)?).await
+    }
+
+    /// A stream whose requests run in their order, without a round trip for each.
+    pub fn ordered(&self) -> OrderedStream {
+        OrderedStream::new(self.clone())
+    }
+
+    /// Checks a reply. One that fails gets a second chance under the governor's latest changes.
+    pub(crate) async fn check(
+        &self,
+        request: &Request,
+        message: &SubmitReply,
+    ) -> Result<Reply, Error> {
+        let reply = match Reply::check(&self.charter(), request, message) {
+            Ok(reply) => reply,
+            Err(_) => {
+                self.refresh().await?;
+                Reply::check(&self.charter(), request, message)?
+            }
+        };
+        // The reply to a request that is sent again may be old, and says nothing of the present.
+        let mut known = self.known();
+        if reply.seq().get() >= known.next_seq {
+            (known.next_seq, known.heard) = (reply.seq().get() + 1, Instant::now());
+        }
+        Ok(reply)
+    }
+
+    fn charter(&self) -> Arc<Charter> {
+        self.known().charter.clone()
+    }
+
+    fn known(&self) -> MutexGuard<'_, Known> {
+        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl fmt::Debug for Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Client")
+            .field("service", &self.service())
+            .finish_non_exhaustive()
+    }
+}
+
+async fn describe(connection: &Connection, pinned: Option<ServiceId>) -> Result<Known, Error> {
+    let answer = connection
+        .timed(connection.grpc().describe(DescribeRequest {}))
+        .await;
+    let description = answer.map_err(|status| retry::failure(&connection.endpoint, &status))?;
+    Known::check(description.get_ref(), pinned)
+}
+
+pub(crate) fn find_method<'a>(schema: &'a Schema, name: &str) -> Result<&'a MethodSchema, String> {
+    let names = schema.methods.iter().map(|method| method.name.as_str());
+    let found = values::position(names.clone(), name).map(|at| &schema.methods[at]);
+    found.ok_or_else(|| {
+        let names = names.collect::<Vec<_>>().join(", ");
+        format!(
+            "{} has no method {}, only {names}",
+            schema.name,
+            quoted(name)
+        )
+    })
+}

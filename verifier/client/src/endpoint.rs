@@ -1,0 +1,250 @@
+//! Where a service is, and how to talk to it.
+
+use std::fmt;
+use std::net::IpAddr;
+use std::time::Duration;
+
+use sumac_proto::v1::sumac_client::SumacClient;
+use sumac_trace::{EXPIRY_WINDOW, ServiceId};
+use tonic::metadata::AsciiMetadataValue;
+use tonic::transport::{Certificate, Channel, ClientTlsConfig, Uri};
+
+use crate::error::quoted;
+use crate::{Client, Error, TraceStream};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+const DEFAULT_PATIENCE: Duration = Duration::from_secs(30);
+const DEFAULT_LIFETIME: u64 = 1 << 17;
+const KEEP_ALIVE: Duration = Duration::from_secs(30);
+/// The largest answer is a description, with a verifying key for each circuit of each release.
+const MAX_ANSWER_BYTES: usize = 64 << 20;
+
+/// A server's address, and the settings for talking to it.
+#[derive(Clone)]
+#[must_use]
+pub struct Endpoint {
+    url: String,
+    ca_pem: Option<Vec<u8>>,
+    token: Option<String>,
+    pub(crate) service: Option<ServiceId>,
+    pub(crate) timeout: Duration,
+    pub(crate) patience: Duration,
+    pub(crate) lifetime: u64,
+}
+
+impl Endpoint {
+    /// The server at `https://HOST:PORT` or `http://HOST:PORT`. A bare `HOST:PORT` means TLS,
+    /// except on loopback.
+    pub fn new(url: impl Into<String>) -> Self {
+        Self {
+            url: url.into(),
+            ca_pem: None,
+            token: None,
+            service: None,
+            timeout: DEFAULT_TIMEOUT,
+            patience: DEFAULT_PATIENCE,
+            lifetime: DEFAULT_LIFETIME,
+        }
+    }
+
+    /// Talks only to the service with this id. Without it, the client takes the server's word for
+    /// which service it is, and so for whose receipts count.
+    pub fn service(mut self, id: ServiceId) -> Self {
+        self.service = Some(id);
+        self
+    }
+
+    /// Trusts the certificate authorities in this PEM text, in place of the system's.
+    pub fn ca_pem(mut self, pem: impl Into<Vec<u8>>) -> Self {
+        self.ca_pem = Some(pem.into());
+        self
+    }
+
+    /// Sends this bearer token with each request.
+    pub fn token(mut self, token: impl Into<String>) -> Self {
+        self.token = Some(token.into());
+        self
+    }
+
+    /// How long to wait for a connection, or for one answer. The default is 30 seconds.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = timeout;
+        self
+    }
+
+    /// How long to keep sending a request again after the connection is lost. The default is 30
+    /// seconds. A service that says it is overloaded is waited for without limit.
+    pub fn patience(mut self, patience: Duration) -> Self {
+        self.patience = patience;
+        self
+    }
+
+    /// How many requests the service may run before one that this client signed expires: from 1 to
+    /// 2²⁰. The default is 2¹⁷.
+    pub fn lifetime(mut self, requests: u64) -> Self {
+        self.lifetime = requests.clamp(1, EXPIRY_WINDOW);
+        self
+    }
+
+    /// Connects, and checks what the server says about its service. It tries once.
+    pub async fn connect(&self) -> Result<Client, Error> {
+        Client::start(self.open().await?).await
+    }
+
+    /// Reads the trace from a byte offset. With `follow`, the stream stays open for what is
+    /// appended later. The bytes are not checked, not even against a pinned id: verify them.
+    pub async fn trace(&self, offset: u64, follow: bool) -> Result<TraceStream, Error> {
+        TraceStream::open(self.open().await?, offset, follow).await
+    }
+
+    async fn open(&self) -> Result<Connection, Error> {
+        let uri = self.uri()?;
+        let tls = uri.scheme_str() == Some("https");
+        if !tls && self.ca_pem.is_some() {
+            return Err(Error::Input(
+                "a certificate authority needs an https:// address".into(),
+            ));
+        }
+        if !tls && !is_loopback(&uri) {
+            tracing::warn!("without https://, anyone on the way can read requests and tokens");
+        }
+        let authorization = self.token.as_deref().map(bearer).transpose()?;
+        let mut transport = Channel::builder(uri)
+            .connect_timeout(self.timeout)
+            .http2_keep_alive_interval(KEEP_ALIVE)
+            .keep_alive_timeout(self.timeout);
+        if tls {
+            transport = transport.tls_config(self.tls()?).map_err(|error| {
+                Error::Input(format!("cannot set up TLS: {}", root_cause(&error)))
+            })?;
+        }
+        let channel = tokio::time::timeout(self.timeout, transport.connect())
+            .await
+            .map_err(|_| self.unreachable("timed out"))?
+            .map_err(|error| self.unreachable(root_cause(&error)))?;
+        let grpc = SumacClient::new(channel).max_decoding_message_size(MAX_ANSWER_BYTES);
+        Ok(Connection {
+            endpoint: self.clone(),
+            grpc,
+            authorization,
+        })
+    }
+
+    fn uri(&self) -> Result<Uri, Error> {
+        let url = self.url.trim();
+        let with_scheme = |scheme| format!("{scheme}://{url}").parse::<Uri>().ok();
+        let uri = match with_scheme("http") {
+            _ if url.contains("://") => url.parse().ok(),
+            Some(uri) if is_loopback(&uri) && self.ca_pem.is_none() => Some(uri),
+            _ => with_scheme("https"),
+        };
+        let usable = |uri: &Uri| {
+            let host = uri.host().unwrap_or_default();
+            let authority = uri.authority().map_or("", |authority| authority.as_str());
+            // `Uri` lets a port that is no number pass, and the connection would go to the default.
+            let port_is_sound = authority == host || uri.port().is_some();
+            matches!(uri.scheme_str(), Some("http" | "https")) && !host.is_empty() && port_is_sound
+        };
+        uri.filter(usable).ok_or_else(|| {
+            let url = quoted(url);
+            Error::Input(format!(
+                "{url} is not a server's address; write https://HOST:PORT"
+            ))
+        })
+    }
+
+    fn tls(&self) -> Result<ClientTlsConfig, Error> {
+        let Some(pem) = &self.ca_pem else {
+            return Ok(ClientTlsConfig::new().with_native_roots());
+        };
+        if !String::from_utf8_lossy(pem).contains("-----BEGIN CERTIFICATE-----") {
+            return Err(Error::Input(
+                "the certificate authority is not a PEM certificate".into(),
+            ));
+        }
+        Ok(ClientTlsConfig::new().ca_certificate(Certificate::from_pem(pem)))
+    }
+
+    pub(crate) fn unreachable(&self, cause: impl Into<String>) -> Error {
+        Error::Unreachable {
+            url: self.url.clone(),
+            cause: cause.into(),
+        }
+    }
+}
+
+impl fmt::Debug for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Endpoint");
+        fields
+            .field("url", &self.url)
+            .field("service", &self.service)
+            .finish_non_exhaustive()
+    }
+}
+
+/// A channel to a server. It connects again by itself when it is next used.
+#[derive(Clone)]
+pub(crate) struct Connection {
+    pub(crate) endpoint: Endpoint,
+    grpc: SumacClient<Channel>,
+    authorization: Option<AsciiMetadataValue>,
+}
+
+impl Connection {
+    pub(crate) fn grpc(&self) -> SumacClient<Channel> {
+        self.grpc.clone()
+    }
+
+    pub(crate) fn authorized<T>(&self, message: T) -> tonic::Request<T> {
+        let mut request = tonic::Request::new(message);
+        if let Some(authorization) = &self.authorization {
+            request
+                .metadata_mut()
+                .insert("authorization", authorization.clone());
+        }
+        request
+    }
+
+    /// Gives up on `answer` after the timeout.
+    pub(crate) async fn timed<T>(
+        &self,
+        answer: impl Future<Output = tonic::Result<T>>,
+    ) -> tonic::Result<T> {
+        let answer = tokio::time::timeout(self.endpoint.timeout, answer).await;
+        answer.unwrap_or_else(|_| Err(tonic::Status::deadline_exceeded("timed out")))
+    }
+}
+
+fn bearer(token: &str) -> Result<AsciiMetadataValue, Error> {
+    let mut value = AsciiMetadataValue::try_from(format!("Bearer {}", token.trim()))
+        .map_err(|_| Error::Input("a token is one line of printable ASCII".into()))?;
+    value.set_sensitive(true);
+    Ok(value)
+}
+
+fn is_loopback(uri: &Uri) -> bool {
+    let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
+}
+
+/// The innermost error says "connection refused" where the outer ones say "transport error".
+pub(crate) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bare_address_means_tls_except_on_loopback() {
+        let uri = |url| Endpoint::new(url).uri().map(|uri| uri.to_string());
+        assert_eq!(uri("127.0.0.1:1").unwrap(), "http://127.0.0.1:1/");
+        assert_eq!(uri("[::1]:1").unwrap(), "http://[::1]:1/");
+        assert_eq!(uri("bank.example:1").unwrap(), "https://bank.example:1/");
+        for bad in ["", "ftp://localhost", "http://", "a b", "localhost:74500"] {
+            assert!(uri(bad).is_err(), "{bad}");
+        }
+    }
+}

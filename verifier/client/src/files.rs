@@ -1,0 +1,85 @@
+//! Reading files of bounded size, and making files that appear whole or not at all.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use tempfile::NamedTempFile;
+
+use crate::Error;
+
+/// Reads a file that may hold at most `limit` bytes.
+pub(crate) fn read(path: &Path, limit: u64) -> Result<Vec<u8>, Error> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
+        .map_err(Error::io("read", path))?;
+    if bytes.len() as u64 > limit {
+        return Err(Error::file(
+            path,
+            format!("this kind of file holds at most {limit} bytes"),
+        ));
+    }
+    Ok(bytes)
+}
+
+/// Decodes JSON whose `format` and `version` must be these. Errors quote nothing of it.
+pub(crate) fn decode_versioned<T: DeserializeOwned>(
+    bytes: &[u8],
+    format: &str,
+    version: u32,
+) -> Result<T, String> {
+    #[derive(Deserialize)]
+    struct Label {
+        format: String,
+        version: u32,
+    }
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    let label = serde_json::from_slice::<Label>(bytes)
+        .ok()
+        .filter(|label| label.format == format);
+    let found = label.ok_or_else(|| format!("this is not a {format} file, or it is damaged"))?;
+    if found.version != version {
+        return Err(unknown_version(found.version, version));
+    }
+    serde_json::from_slice(bytes).map_err(|_| format!("this {format} file is damaged"))
+}
+
+pub(crate) fn unknown_version(found: impl std::fmt::Display, known: u32) -> String {
+    format!("the file has version {found}, and this build reads version {known}; use a newer Sumac")
+}
+
+/// A file that only its owner can read, and that gets its name once it is durable.
+#[derive(Debug)]
+pub(crate) struct Draft(NamedTempFile);
+
+impl Draft {
+    pub(crate) fn beside(path: &Path) -> io::Result<Self> {
+        // `tempfile` creates with mode 0600. Its errors name the draft, which means nothing to users.
+        let draft = tempfile::Builder::new()
+            .prefix(".sumac-")
+            .tempfile_in(folder_of(path));
+        draft.map(Self).map_err(|error| error.kind().into())
+    }
+
+    /// Writes the file, unless `path` exists.
+    pub(crate) fn publish(mut self, path: &Path, bytes: &[u8]) -> io::Result<()> {
+        self.0.write_all(bytes)?;
+        self.0.as_file().sync_all()?;
+        self.0
+            .persist_noclobber(path)
+            .map_err(|failure| failure.error)?;
+        if cfg!(unix) {
+            File::open(folder_of(path))?.sync_all()?;
+        }
+        Ok(())
+    }
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
+}

@@ -1,0 +1,65 @@
+//! Reading a service's trace.
+
+use std::fmt;
+
+use sumac_proto::v1::{ReadTraceRequest, TraceChunk};
+use tonic::Streaming;
+
+use crate::endpoint::Connection;
+use crate::{Error, retry};
+
+/// The bytes of a trace as a server sends them. [`Endpoint::trace`](crate::Endpoint::trace) opens
+/// one.
+pub struct TraceStream {
+    connection: Connection,
+    chunks: Streaming<TraceChunk>,
+    follow: bool,
+    length: u64,
+}
+
+impl TraceStream {
+    pub(crate) async fn open(
+        connection: Connection,
+        offset: u64,
+        follow: bool,
+    ) -> Result<Self, Error> {
+        let request = ReadTraceRequest { offset, follow };
+        let answer = connection
+            .timed(connection.grpc().read_trace(request))
+            .await;
+        let chunks = answer.map_err(|status| retry::failure(&connection.endpoint, &status))?;
+        Ok(Self {
+            connection,
+            chunks: chunks.into_inner(),
+            follow,
+            length: offset,
+        })
+    }
+
+    /// The next bytes, which may end inside an entry, or `None` at the end. After an error, open
+    /// a new stream from the offset reached.
+    pub async fn next(&mut self) -> Result<Option<Vec<u8>>, Error> {
+        let chunk = match self.follow {
+            true => self.chunks.message().await,
+            false => self.connection.timed(self.chunks.message()).await,
+        };
+        let chunk = chunk.map_err(|status| retry::failure(&self.connection.endpoint, &status))?;
+        Ok(chunk.map(|chunk| {
+            self.length = chunk.length;
+            chunk.data
+        }))
+    }
+
+    /// The whole trace's length in bytes, as the server last claimed it.
+    pub fn length(&self) -> u64 {
+        self.length
+    }
+}
+
+impl fmt::Debug for TraceStream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("TraceStream")
+            .field("length", &self.length)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,106 @@
+//! Between JSON and values. Numbers stay text on the way in, so none is rounded.
+
+use std::fmt;
+
+use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use serde_json::Value;
+use serde_json::value::RawValue;
+use sumac_primitives::{Address, Code, Fr, Type, field_to_bytes};
+
+use crate::Error;
+
+/// Integers up to this width are exact in every JSON reader.
+const EXACT_BITS: u32 = 53;
+
+/// A value as JSON. Integers that may pass 2⁵³ are decimal strings, field elements are `0x` and 64
+/// hexadecimal digits, tuples are arrays, and `()` is `null`.
+///
+/// It fails unless `leaves` are a value of type `ty`.
+pub fn value_to_json(ty: &Type, leaves: &[Fr]) -> Result<Value, Error> {
+    let value = ty
+        .check(leaves)
+        .ok()
+        .and_then(|()| take(ty, &mut leaves.iter().copied()));
+    value.ok_or_else(|| Error::Input(format!("these leaves are no value of type {ty}")))
+}
+
+fn take(ty: &Type, leaves: &mut impl Iterator<Item = Fr>) -> Option<Value> {
+    Some(match ty {
+        Type::Bool => (leaves.next()? == Fr::from(true)).into(),
+        Type::Uint(bits) => {
+            let number = u128::from_be_bytes(*field_to_bytes(leaves.next()?).last_chunk()?);
+            match *bits <= EXACT_BITS {
+                true => u64::try_from(number).ok()?.into(),
+                false => number.to_string().into(),
+            }
+        }
+        Type::Address => Address::from_field(leaves.next()?)?.to_string().into(),
+        Type::Code => Code::from_field(leaves.next()?)?.to_string().into(),
+        Type::Field | Type::Blinding => field_to_text(leaves.next()?).into(),
+        Type::Struct(members) if members.is_empty() => Value::Null,
+        Type::Struct(members) if members[0].name == "0" => members
+            .iter()
+            .map(|member| take(&member.ty, leaves))
+            .collect::<Option<_>>()?,
+        Type::Struct(members) => members
+            .iter()
+            .map(|member| Some((member.name.clone(), take(&member.ty, leaves)?)))
+            .collect::<Option<_>>()?,
+        Type::Array(element, length) => (0..*length)
+            .map(|_| take(element, leaves))
+            .collect::<Option<_>>()?,
+    })
+}
+
+pub(crate) fn field_to_text(value: Fr) -> String {
+    format!("0x{}", hex::encode(field_to_bytes(value)))
+}
+
+/// The members of a JSON object as text, in order, repeated names included.
+pub(crate) fn object(text: &str) -> serde_json::Result<Vec<(String, String)>> {
+    let Members(members) = serde_json::from_str(text)?;
+    members
+        .into_iter()
+        .map(|(name, value)| Ok((name, as_text(value)?)))
+        .collect()
+}
+
+/// The elements of a JSON array as text.
+pub(crate) fn array(text: &str) -> serde_json::Result<Vec<String>> {
+    serde_json::from_str::<Vec<&RawValue>>(text)?
+        .into_iter()
+        .map(as_text)
+        .collect()
+}
+
+/// A string's contents, nothing for `null`, and anything else as it was written.
+fn as_text(value: &RawValue) -> serde_json::Result<String> {
+    match value.get() {
+        "null" => Ok(String::new()),
+        text if text.starts_with('"') => serde_json::from_str(text),
+        text => Ok(text.to_owned()),
+    }
+}
+
+struct Members<'a>(Vec<(String, &'a RawValue)>);
+
+impl<'de> Deserialize<'de> for Members<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Members(Vec::new()))
+    }
+}
+
+impl<'de> Visitor<'de> for Members<'de> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some(member) = map.next_entry()? {
+            self.0.push(member);
+        }
+        Ok(self)
+    }
+}

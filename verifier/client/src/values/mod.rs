@@ -1,0 +1,274 @@
+//! From text to leaves and back, by a schema.
+
+pub(crate) mod json;
+pub(crate) mod names;
+pub(crate) mod number;
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+
+use rand::rngs::OsRng;
+use serde_json::{Map, Value};
+use sumac_primitives::{Blinding, Code, Fr, Member, Type, field_from_bytes};
+
+pub use self::json::value_to_json;
+use self::names::Names;
+use crate::error::quoted;
+use crate::{Error, Wallet};
+
+/// The digits of the field's modulus.
+const MAX_FIELD_DIGITS: usize = 77;
+
+/// A method's arguments, or a program's parameters, read from text.
+#[derive(Clone, Default)]
+pub struct Arguments {
+    leaves: Vec<Fr>,
+    /// The blindings that were left out: each one's name, and its position among the leaves.
+    drawn: Vec<(String, usize)>,
+}
+
+impl Arguments {
+    /// Reads a value for each of `members` from pairs of a name and its text, as `sumac call` does.
+    ///
+    /// An address may be a name in `wallet`. A struct, tuple or array is written as JSON. A
+    /// blinding that is left out is drawn at random. A number that is ambiguous or too large for
+    /// its type is refused, never rounded or reduced.
+    pub fn parse<'a>(
+        members: &[Member],
+        values: impl IntoIterator<Item = (&'a str, &'a str)>,
+        wallet: Option<&Wallet>,
+    ) -> Result<Self, Error> {
+        let values: Vec<_> = values.into_iter().collect();
+        Self::read(members, &values, &mut Names::new(wallet))
+            .map_err(|Problem { name, cause }| Error::Input(format!("{}: {cause}", quoted(&name))))
+    }
+
+    pub(crate) fn read(
+        members: &[Member],
+        values: &[(&str, &str)],
+        names: &mut Names<'_>,
+    ) -> Result<Self, Problem> {
+        let mut reader = Reader {
+            names,
+            read: Self::default(),
+        };
+        reader.members("", members, values)?;
+        Ok(reader.read)
+    }
+
+    /// The leaves, in the schema's order.
+    pub fn leaves(&self) -> &[Fr] {
+        &self.leaves
+    }
+
+    /// The blindings that were drawn at random, by name. Keep them: nothing else opens what they
+    /// hide.
+    pub fn drawn(&self) -> Map<String, Value> {
+        self.drawn_in(&self.leaves)
+    }
+
+    /// As [`Self::drawn`], for the `leaves` of an earlier reading of the same text.
+    pub(crate) fn drawn_in(&self, leaves: &[Fr]) -> Map<String, Value> {
+        let text = |at: usize| leaves.get(at).map(|leaf| json::field_to_text(*leaf));
+        self.drawn
+            .iter()
+            .map(|(name, at)| (name.clone(), text(*at).into()))
+            .collect()
+    }
+
+    /// The leaves that the text gave, and `None` for each that was drawn.
+    pub(crate) fn given(&self) -> impl Iterator<Item = Option<Fr>> {
+        let is_given = |at| self.drawn.iter().all(|(_, drawn)| *drawn != at);
+        self.leaves
+            .iter()
+            .enumerate()
+            .map(move |(at, leaf)| is_given(at).then_some(*leaf))
+    }
+}
+
+impl fmt::Debug for Arguments {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Arguments(private)")
+    }
+}
+
+/// What is wrong with one named value.
+#[derive(Debug)]
+pub(crate) struct Problem {
+    pub(crate) name: String,
+    pub(crate) cause: String,
+}
+
+impl Problem {
+    pub(crate) fn new(name: &str, cause: impl Into<String>) -> Self {
+        Self {
+            name: name.to_owned(),
+            cause: cause.into(),
+        }
+    }
+}
+
+/// A name without what people vary: `May rest` is `may_rest`.
+pub(crate) fn loosely(name: &str) -> String {
+    let kept = name
+        .chars()
+        .filter(|c| !is_blank(*c) && !matches!(c, '_' | '-'));
+    kept.flat_map(char::to_lowercase).collect()
+}
+
+/// The position of `name` among `names`: its exact spelling, or else its only loose match.
+pub(crate) fn position<'a>(
+    names: impl Iterator<Item = &'a str> + Clone,
+    name: &str,
+) -> Option<usize> {
+    names.clone().position(|known| known == name).or_else(|| {
+        let name = loosely(name);
+        let mut alike = names
+            .enumerate()
+            .filter(|(_, known)| loosely(known) == name);
+        alike
+            .next()
+            .filter(|_| alike.next().is_none())
+            .map(|(at, _)| at)
+    })
+}
+
+fn is_blank(c: char) -> bool {
+    c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}')
+}
+
+/// Text without the blanks around it, or the `="…"` that keeps a spreadsheet from changing it.
+pub(crate) fn trimmed(text: &str) -> &str {
+    let text = text.trim_matches(is_blank);
+    text.strip_prefix("=\"")
+        .and_then(|text| text.strip_suffix('"'))
+        .unwrap_or(text)
+}
+
+struct Reader<'a, 'w> {
+    names: &'a mut Names<'w>,
+    read: Arguments,
+}
+
+impl Reader<'_, '_> {
+    fn members(
+        &mut self,
+        parent: &str,
+        members: &[Member],
+        values: &[(impl AsRef<str>, impl AsRef<str>)],
+    ) -> Result<(), Problem> {
+        let path = |name: &str| match parent {
+            "" => name.to_owned(),
+            _ => format!("{parent}.{name}"),
+        };
+        let mut texts = vec![None; members.len()];
+        for (name, text) in values
+            .iter()
+            .map(|(name, text)| (name.as_ref(), text.as_ref()))
+        {
+            let at = position(members.iter().map(|member| member.name.as_str()), name)
+                .ok_or_else(|| Problem::new(&path(name), unexpected(members)))?;
+            if texts[at].replace(text).is_some() {
+                return Err(Problem::new(&path(name), "this is given twice"));
+            }
+        }
+        members.iter().zip(texts).try_for_each(|(member, text)| {
+            self.value(&path(&member.name), &member.ty, text.unwrap_or_default())
+        })
+    }
+
+    fn value(&mut self, path: &str, ty: &Type, text: &str) -> Result<(), Problem> {
+        let text = trimmed(text);
+        let leaf = match ty {
+            Type::Struct(members) if members.is_empty() && text.is_empty() => return Ok(()),
+            Type::Blinding if text.is_empty() => {
+                self.read
+                    .drawn
+                    .push((path.to_owned(), self.read.leaves.len()));
+                Ok(Blinding::random(&mut OsRng).into())
+            }
+            _ if text.is_empty() => Err(format!("a value of type {ty} is missing")),
+            Type::Struct(_) | Type::Array(..) => return self.compound(path, ty, text),
+            Type::Bool => boolean(text),
+            Type::Uint(bits) => integer(text, *bits),
+            Type::Address => self.names.address(text).map(Fr::from),
+            Type::Code => code(text),
+            Type::Field | Type::Blinding => field(text),
+        };
+        self.read
+            .leaves
+            .push(leaf.map_err(|cause| Problem::new(path, cause))?);
+        Ok(())
+    }
+
+    fn compound(&mut self, path: &str, ty: &Type, text: &str) -> Result<(), Problem> {
+        match (ty, json::object(text), json::array(text)) {
+            (Type::Struct(members), Ok(values), _) => self.members(path, members, &values),
+            (Type::Struct(members), _, Ok(texts)) if texts.len() == members.len() => {
+                let names = members.iter().map(|member| &member.name);
+                self.members(path, members, &names.zip(texts).collect::<Vec<_>>())
+            }
+            (Type::Array(element, length), _, Ok(texts)) if texts.len() == *length => texts
+                .iter()
+                .enumerate()
+                .try_for_each(|(at, text)| self.value(&format!("{path}.{at}"), element, text)),
+            _ => Err(Problem::new(
+                path,
+                format!("{} is not JSON of type {ty}", quoted(text)),
+            )),
+        }
+    }
+}
+
+fn unexpected(members: &[Member]) -> String {
+    let names: Vec<_> = members.iter().map(|member| member.name.as_str()).collect();
+    match names.is_empty() {
+        true => "no value is expected".to_owned(),
+        false => format!("no such value is expected, only {}", names.join(", ")),
+    }
+}
+
+fn boolean(text: &str) -> Result<Fr, String> {
+    match text.to_ascii_lowercase().as_str() {
+        "true" | "yes" | "1" => Ok(true.into()),
+        "false" | "no" | "0" => Ok(false.into()),
+        _ => Err(format!("{} is neither true nor false", quoted(text))),
+    }
+}
+
+fn digits(text: &str) -> Result<String, String> {
+    number::digits(text).map_err(|cause| format!("{} {cause}", quoted(text)))
+}
+
+fn integer(text: &str, bits: u32) -> Result<Fr, String> {
+    let most = u128::MAX
+        .checked_shr(u128::BITS.saturating_sub(bits))
+        .unwrap_or(0);
+    let number = digits(text)?
+        .parse::<u128>()
+        .ok()
+        .filter(|number| *number <= most);
+    number
+        .map(Fr::from)
+        .ok_or_else(|| format!("{} is too large: a u{bits} is at most {most}", quoted(text)))
+}
+
+fn code(text: &str) -> Result<Fr, String> {
+    let code = text.parse::<Code>();
+    code.map(Fr::from)
+        .map_err(|error| format!("{} is not a code: {error}", quoted(text)))
+}
+
+/// A field element may be a secret, so errors about its hexadecimal form do not repeat it.
+fn field(text: &str) -> Result<Fr, String> {
+    let value = if let Some(hex) = text.strip_prefix("0x") {
+        let bytes = hex::decode(hex).ok().filter(|bytes| bytes.len() == 32);
+        field_from_bytes(&bytes.ok_or("`0x` must be followed by 64 hexadecimal digits")?)
+    } else {
+        // Parsing reduces by the modulus, which printing the value again shows.
+        let digits = Some(digits(text)?).filter(|digits| digits.len() <= MAX_FIELD_DIGITS);
+        digits.and_then(|digits| digits.parse().ok().filter(|x: &Fr| x.to_string() == digits))
+    };
+    value.ok_or_else(|| "this is too large: it must be below the field's modulus".to_owned())
+}
