@@ -1,1 +1,44 @@
-//! The derive and attribute macros of Sumac's program API.
+//! The macros of Sumac's program API. Use them through `sumac-circuits`.
+
+mod data;
+mod method;
+mod reason;
+
+use proc_macro::TokenStream;
+use syn::{DeriveInput, ItemFn, parse::Nothing, parse_macro_input};
+
+/// Makes a struct with named fields usable as an argument, a result, a key or a record.
+///
+/// For a struct `Lot` it also defines `LotVar`, which is `Var<Lot>`: the same fields, each a
+/// variable. As a key, the struct is ordered by its first field, then its second, and so on.
+#[proc_macro_derive(Data)]
+pub fn derive_data(input: TokenStream) -> TokenStream {
+    finish(data::expand(&parse_macro_input!(input as DeriveInput)))
+}
+
+/// Makes each variant of an enum without fields a reason to reject a request.
+#[proc_macro_derive(Reason)]
+pub fn derive_reason(input: TokenStream) -> TokenStream {
+    finish(reason::expand(&parse_macro_input!(input as DeriveInput)))
+}
+
+/// Makes a function a method of a program.
+///
+/// The function takes `&Cx` or `&Cx<Params>`, then a `Var<T>` for each argument. It returns
+/// nothing or a `Var<T>`, in a `Result<_, SynthesisError>` if it uses arkworks gadgets. Its doc
+/// comment's first paragraph describes it to clients.
+///
+/// Outside, its name is then two things: a type for `Program::method`, and a function that takes
+/// plain values and returns a `Call`. So methods cannot call each other; they share code through
+/// ordinary functions that take the `&Cx`.
+#[proc_macro_attribute]
+pub fn method(attribute: TokenStream, item: TokenStream) -> TokenStream {
+    parse_macro_input!(attribute as Nothing);
+    finish(method::expand(parse_macro_input!(item as ItemFn)))
+}
+
+fn finish(expansion: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
+    expansion
+        .unwrap_or_else(syn::Error::into_compile_error)
+        .into()
+}

@@ -1,0 +1,50 @@
+//! A program's own commitments (clause P3).
+
+use std::marker::PhantomData;
+
+use sumac_primitives::{
+    BLOCK_BITS, Blinding, Commitment, FIELD_BITS, Packing, Suite, hash::Domain,
+};
+
+use super::{Cx, Data, Leaf, Reason, Scalar, Var, Variable, data::wires, leaves_of};
+use crate::{
+    board,
+    gadgets::{Hasher, pack},
+};
+
+fn scheme<T: Data>() -> (Domain, Packing) {
+    let widths = T::describe().widths();
+    (Domain::program(&widths), Packing::new(&widths, BLOCK_BITS))
+}
+
+/// Computes outside a method the commitment that [`Cx::commit`] computes inside one.
+pub fn commit<T: Data>(suite: Suite, r: Blinding, message: &T) -> Commitment {
+    let (domain, packing) = scheme::<T>();
+    Commitment::to_blocks(suite, domain, r, &packing.pack(&leaves_of(message)))
+}
+
+/// # Commitments
+impl<P: Data> Cx<'_, P> {
+    /// Commits to `message`. The commitment hides it if `r` is random and secret: take `r` as an
+    /// argument, which clients draw for their users.
+    #[track_caller]
+    pub fn commit<V: Variable>(&self, r: Var<Blinding>, message: V) -> Var<Commitment> {
+        board::mark();
+        let (domain, packing) = scheme::<V::Data>();
+        let hasher = Hasher::new(self.request.setting.suite, domain, &[r.0.wire()]);
+        let hash = hasher.finish(&pack(&packing, &wires(message)));
+        Scalar(Leaf::assume(hash, FIELD_BITS), PhantomData)
+    }
+
+    /// Rejects the request for `reason` unless `r` and `message` open `commitment`.
+    #[track_caller]
+    pub fn decommit(
+        &self,
+        commitment: Var<Commitment>,
+        r: Var<Blinding>,
+        message: impl Variable,
+        reason: impl Reason,
+    ) {
+        self.require(self.commit(r, message).equals(commitment), reason);
+    }
+}

@@ -1,0 +1,82 @@
+//! A named list of methods.
+
+use std::panic::Location;
+
+use sumac_primitives::Suite;
+
+use super::{Definition, Method, Script};
+use crate::{
+    Costs,
+    machine::Machine,
+    mistake::{Line, Mistake},
+};
+
+/// A state machine: its methods, and through them its tables and parameters.
+///
+/// ```
+/// use sumac_circuits::prelude::*;
+///
+/// const VISITS: Table<Address, u32> = Table::new(1);
+///
+/// /// Counts the caller's visit.
+/// #[method]
+/// fn visit(cx: &Cx) -> Var<u32> {
+///     cx.update(VISITS, cx.caller(), |visits| visits + 1);
+///     cx.get(VISITS, cx.caller())
+/// }
+///
+/// let mut sim = Sim::new(Program::new("guestbook").method::<visit>(), ());
+/// assert_eq!(sim.call("ann", visit()), Ok(1));
+/// assert_eq!(sim.call("ann", visit()), Ok(2));
+/// sim.audit();
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct Program {
+    name: &'static str,
+    pub(crate) line: Line,
+    pub(crate) methods: Vec<Definition>,
+    script: Option<Script>,
+}
+
+impl Program {
+    /// A program with no methods yet. Its name is ASCII letters, digits, `_` and `-`.
+    #[track_caller]
+    pub fn new(name: &'static str) -> Self {
+        Self {
+            name,
+            line: Location::caller(),
+            methods: Vec::new(),
+            script: None,
+        }
+    }
+
+    /// Adds a `#[method]`. Methods are numbered in this order, so an upgrade adds its own last.
+    pub fn method<M: Method>(mut self) -> Self {
+        self.methods.push(M::definition());
+        self
+    }
+
+    /// Gives the program a story for `sumac demo` to tell.
+    pub fn demo(self, script: Script) -> Self {
+        Self {
+            script: Some(script),
+            ..self
+        }
+    }
+
+    /// The program's name.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// The story that [`Self::demo`] gave it.
+    pub fn demo_script(&self) -> Option<Script> {
+        self.script
+    }
+
+    /// What each method and the audit cost, or the first mistake that shows without a request.
+    pub fn costs(&self, suite: Suite) -> Result<Costs, Mistake> {
+        Ok(Machine::new(self, suite)?.costs().clone())
+    }
+}

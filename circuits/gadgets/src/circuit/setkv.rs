@@ -1,0 +1,95 @@
+//! SetKV: each record that a request reads leaves the set digest, and each that it writes joins.
+
+use sumac_primitives::{Fr, Layout, Seq, hash::Domain, power_of_two};
+
+use crate::{
+    board::under,
+    check::{Check, Holds},
+    gadgets::{Bit, Hasher, Point, Wire, pack, range_check},
+    request::{Cell, Contents, Setting},
+};
+
+/// Maps the records of one key to the curve (clause S1).
+pub(super) struct RecordHasher {
+    hasher: Hasher,
+    /// The key's part of the head block.
+    in_head: Wire,
+}
+
+impl RecordHasher {
+    /// Assumes that `key` fits the layout.
+    pub(super) fn new(Setting { suite, layout }: Setting, key: Wire) -> Self {
+        if layout.inline {
+            let in_head = key * power_of_two(Layout::VALUE_SHIFT + layout.head_bits);
+            Self {
+                hasher: Hasher::new(suite, Domain::RECORD, &[]),
+                in_head,
+            }
+        } else {
+            Self {
+                hasher: Hasher::new(suite, Domain::RECORD, &[key]),
+                in_head: Wire::ZERO,
+            }
+        }
+    }
+
+    /// The point of one record. It is another for each record only if `seq` and the value's first
+    /// block are known to fit their room.
+    pub(super) fn point(&self, present: Bit, mut value: Vec<Wire>, seq: Wire) -> Point {
+        let flag = present.wire() * power_of_two(Seq::BITS);
+        value[0] = self.in_head + value[0] * power_of_two(Layout::VALUE_SHIFT) + flag + seq;
+        Point::elligator(self.hasher.finish(&value))
+    }
+}
+
+/// The request to which a cell belongs.
+pub(super) struct Stamp {
+    /// Below 2⁴⁰, and zero exactly when the slot is not in use.
+    pub(super) seq: Wire,
+    pub(super) in_use: Bit,
+    pub(super) accepted: Bit,
+}
+
+/// Moves one cell's record through `digest`. `old_seq` is the stamp of the record that the prover
+/// supplies, or `None` if it claims that the key is fresh.
+///
+/// Nothing here shows that the record is true or the key fresh: a false claim leaves a set that
+/// no audit accepts.
+pub(super) fn apply(
+    setting: Setting,
+    digest: Point,
+    cell: &Cell,
+    old_seq: Option<Seq>,
+    stamp: &Stamp,
+) -> Point {
+    let stored = under(Check::StoredBit, || {
+        Bit::witness(Holds::Secret, old_seq.is_some())
+    });
+    under(Check::ReadOnce, || cell.first.or_zero(stored.wire()));
+    under(Check::FreshIsAbsent, || {
+        stored.or_zero(cell.old.present.wire())
+    });
+
+    // With the difference alone, a "negative" seq could borrow from the value packed above it.
+    let old_seq = under(Check::OldSeqRange, || {
+        let old_seq = Wire::witness(Holds::Secret, old_seq.map_or(Fr::default(), Fr::from));
+        range_check(old_seq, Seq::BITS);
+        old_seq
+    });
+    under(Check::OldSeqEarlier, || {
+        range_check(stamp.seq - stamp.in_use.wire() - old_seq, Seq::BITS)
+    });
+
+    let layout = setting.layout;
+    let packing = layout.packing(&cell.table.value_widths);
+    let hasher = RecordHasher::new(setting, cell.key + layout.key_prefix(cell.table.tag));
+    let point = |contents: &Contents, seq| {
+        let mut value = pack(&packing, &contents.leaves);
+        value.resize(layout.value_blocks, Wire::ZERO);
+        hasher.point(contents.present, value, seq)
+    };
+    let read = point(&cell.old, old_seq).masked(stored);
+    let written =
+        point(&cell.current.or_else(stamp.accepted, &cell.old), stamp.seq).masked(cell.first);
+    digest + -read + written
+}

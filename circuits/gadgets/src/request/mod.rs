@@ -1,0 +1,171 @@
+//! One run of a method. The same run executes a request, computes its witness and defines its
+//! rows; [`crate::circuit`] then binds its [`Outcome`] to the public inputs.
+
+mod cells;
+mod outcome;
+mod source;
+pub(crate) mod verdict;
+
+use std::cell::RefCell;
+
+use sumac_primitives::{Address, Fr, Key, Layout, Output, Suite};
+
+pub(crate) use cells::{Cell, Cells, Contents};
+pub(crate) use outcome::Outcome;
+pub use outcome::{Execution, Touch};
+pub use source::{Direction, Store};
+pub(crate) use source::{SharedStore, Source};
+
+use crate::{
+    api::{Definition, Entry, Failure, Leaf, Reason, TableInfo},
+    board,
+    check::{Check, Holds},
+    gadgets::{Bit, Wire},
+    mistake::Line,
+};
+
+/// What every method of a program runs with.
+#[derive(Clone, Copy)]
+pub(crate) struct Setting {
+    pub(crate) suite: Suite,
+    pub(crate) layout: Layout,
+}
+
+impl Setting {
+    /// The store's key for these leaves, as they are in this run.
+    pub(crate) fn key(&self, table: &TableInfo, leaves: &[Wire]) -> Key {
+        let leaves: Vec<Fr> = leaves.iter().map(|leaf| leaf.value()).collect();
+        self.layout.key(table.tag, &table.key_widths, &leaves)
+    }
+}
+
+/// What a run starts from. `caller` and `params` must be known to fit their types.
+pub(crate) struct Inputs<'a> {
+    pub(crate) in_use: Bit,
+    pub(crate) caller: Wire,
+    pub(crate) params: &'a [Leaf],
+    /// The arguments' values. Missing ones are zero.
+    pub(crate) args: &'a [Fr],
+    pub(crate) source: Source<'a>,
+}
+
+/// A lock that has not been given back.
+struct Held {
+    cell: usize,
+    guard: Bit,
+    line: Line,
+}
+
+/// One hint of a run.
+pub(crate) struct Hint {
+    pub(crate) line: Line,
+    /// Each leaf, with its wire's position among the private wires.
+    pub(crate) leaves: Vec<(usize, Leaf)>,
+}
+
+/// A method that is running.
+pub(crate) struct Request<'a> {
+    pub(crate) setting: Setting,
+    pub(crate) source: Source<'a>,
+    pub(crate) caller: Leaf,
+    pub(crate) cells: RefCell<Cells>,
+    pub(crate) hints: RefCell<Vec<Hint>>,
+    pub(crate) outputs: RefCell<Vec<(Output, Vec<Wire>)>>,
+    /// Every lock taken, in order; `None` once it is given back.
+    locks: RefCell<Vec<Option<Held>>>,
+}
+
+/// Runs a method on the current board.
+pub(crate) fn run(method: &Definition, setting: Setting, inputs: &Inputs<'_>) -> Outcome {
+    board::move_to(method.line);
+    let values = inputs
+        .args
+        .iter()
+        .copied()
+        .chain(std::iter::repeat(Fr::default()));
+    let widths = method.args.iter().flat_map(|arg| arg.ty.widths());
+    let args: Vec<Leaf> = board::under(Check::ArgumentRange, || {
+        widths
+            .zip(values)
+            .map(|(bits, value)| Leaf::witness(Holds::Given, value, bits))
+            .collect()
+    });
+    let request = Request {
+        setting,
+        source: inputs.source,
+        caller: Leaf::assume(inputs.caller, Address::BITS),
+        cells: RefCell::default(),
+        hints: RefCell::default(),
+        outputs: RefCell::default(),
+        locks: RefCell::default(),
+    };
+    let mut entry = Entry::new(&request, inputs.params, &args);
+    let (result, verdict) = verdict::judge(inputs.in_use, || (method.body)(&mut entry));
+    if let Err(error) = result {
+        board::report(format!(
+            "an arkworks gadget failed at or after this line: {error}"
+        ));
+    }
+    let result = entry.into_result();
+    if let Some(held) = request.locks.borrow().iter().flatten().next() {
+        board::move_to(held.line);
+        board::report("this record is locked and never unlocked: call `unlock` or `delete` on it");
+    }
+    board::move_to(method.line);
+    Outcome {
+        verdict,
+        args: args.iter().map(|arg| arg.wire()).collect(),
+        result,
+        outputs: request.outputs.into_inner(),
+        hints: request.hints.into_inner(),
+        cells: request.cells.into_inner().0,
+    }
+}
+
+impl Request<'_> {
+    /// The cell for a key.
+    pub(crate) fn open(&self, table: &TableInfo, key: Vec<Wire>) -> usize {
+        let mut cells = self.cells.borrow_mut();
+        let clash = cells.0.iter().find_map(|cell| cell.table.clash(table));
+        if let Some(mistake) = clash.or_else(|| table.check().err()) {
+            board::fail(mistake);
+        }
+        cells.open(table, key, |key| {
+            let value = self.source.get(self.setting.key(table, key))?;
+            Some(
+                self.setting
+                    .layout
+                    .packing(&table.value_widths)
+                    .unpack(value.blocks()),
+            )
+        })
+    }
+
+    /// Takes a lock on a cell, which rejects the request if its key is locked already.
+    pub(crate) fn lock(&self, cell: usize, line: Line) -> usize {
+        if verdict::is_checking_hint() {
+            board::report("a hint's check may read records, but not lock or write them");
+        }
+        let mut locks = self.locks.borrow_mut();
+        for held in locks.iter().flatten() {
+            let conflict = self.cells.borrow().same_key(cell, held.cell) & held.guard;
+            verdict::require(!conflict, Failure::LockConflict.name());
+        }
+        locks.push(Some(Held {
+            cell,
+            guard: verdict::guard(),
+            line,
+        }));
+        locks.len() - 1
+    }
+
+    /// Gives a lock back, and writes its record.
+    pub(crate) fn unlock(&self, lock: usize, contents: &Contents) {
+        let held = self.locks.borrow_mut()[lock]
+            .take()
+            .expect("unlocking consumes the lock");
+        self.cells
+            .borrow_mut()
+            .write(held.cell, contents, held.guard & verdict::guard());
+    }
+}

@@ -1,0 +1,113 @@
+//! A finished circuit's rows, and their evaluation.
+//!
+//! arkworks' `is_satisfied` reads cached sums and so misses a changed wire. Every verdict on a
+//! witness comes from here instead.
+
+use ark_ff::{AdditiveGroup, Field};
+use ark_relations::gr1cs::Matrix;
+use sumac_primitives::Fr;
+
+use crate::{
+    check::{Check, Holds},
+    mistake::{Line, Mistake},
+};
+
+/// A circuit as R1CS matrices, over the constant one, the public inputs, then the private wires.
+pub struct Shape {
+    /// The number of public inputs, without the constant.
+    pub public_inputs: usize,
+    /// The number of wires of every kind, with the constant.
+    pub wires: usize,
+    /// `A`, `B` and `C`.
+    pub matrices: [Matrix<Fr>; 3],
+}
+
+/// Where a row or a wire came from.
+#[derive(Clone, Copy)]
+pub(crate) struct Origin {
+    pub(crate) line: Line,
+    pub(crate) check: Option<Check>,
+}
+
+/// A circuit that knows where each row and private wire came from.
+pub(crate) struct System {
+    pub(crate) shape: Shape,
+    pub(crate) rows: Vec<Origin>,
+    pub(crate) wires: Vec<(Holds, Origin)>,
+}
+
+impl System {
+    /// The terms of a row's three sides.
+    pub(crate) fn row(&self, row: usize) -> [&[(Fr, usize)]; 3] {
+        self.shape
+            .matrices
+            .each_ref()
+            .map(|matrix| &matrix[row][..])
+    }
+
+    /// `a·b − c` for one row: zero when the row holds.
+    pub(crate) fn residue(&self, row: usize, assignment: &[Fr]) -> Fr {
+        let [a, b, c] = self.row(row).map(|terms| evaluate(terms, assignment));
+        a * b - c
+    }
+
+    /// The origins of the rows that an assignment breaks.
+    pub(crate) fn broken(&self, assignment: &[Fr]) -> impl Iterator<Item = Origin> {
+        let rows = (0..self.rows.len()).filter(|row| self.residue(*row, assignment) != Fr::ZERO);
+        rows.map(|row| self.rows[row])
+    }
+
+    /// Whether an assignment has the right length and breaks no row.
+    pub(crate) fn accepts(&self, assignment: &[Fr]) -> bool {
+        assignment.len() == self.shape.wires && self.broken(assignment).next().is_none()
+    }
+
+    /// Names the first row that an assignment of the right length breaks.
+    pub(crate) fn check(&self, assignment: &[Fr]) -> Result<(), Mistake> {
+        self.broken(assignment).next().map_or(Ok(()), |origin| {
+            let rule = origin
+                .check
+                .map_or("it belongs to a gadget used here", Check::describe);
+            Err(Mistake::new(
+                origin.line,
+                format!("a constraint is not satisfied: {rule}"),
+            ))
+        })
+    }
+
+    /// Names the line at which `other`, a run of the same code on other values, first differs.
+    pub(crate) fn check_same(&self, other: &Self) -> Result<(), Mistake> {
+        let shared = self.rows.len().min(other.rows.len());
+        let first = (0..shared)
+            .find(|row| self.row(*row) != other.row(*row))
+            .unwrap_or(shared);
+        let same_size =
+            self.rows.len() == other.rows.len() && self.wires.len() == other.wires.len();
+        if first == shared && same_size {
+            return Ok(());
+        }
+        // Where one run has an extra step, that step has the earlier line of the two.
+        let origins = [self, other].map(|system| system.rows.get(first).or(system.rows.last()));
+        let line = origins
+            .into_iter()
+            .flatten()
+            .map(|origin| origin.line)
+            .min_by_key(|l| l.line());
+        Err(Mistake::new(
+            line.expect("circuits that differ have rows"),
+            "the circuit's shape depends on a value here. A method must take the same steps for \
+             every request: use `select` or `cx.when`, and read values only inside a hint",
+        ))
+    }
+}
+
+fn evaluate(terms: &[(Fr, usize)], assignment: &[Fr]) -> Fr {
+    terms
+        .iter()
+        .fold(Fr::ZERO, |sum, (weight, wire)| match assignment[*wire] {
+            value if value == Fr::ZERO => sum,
+            value if value == Fr::ONE => sum + weight,
+            value if *weight == Fr::ONE => sum + value,
+            value => sum + value * weight,
+        })
+}

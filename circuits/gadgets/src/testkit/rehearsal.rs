@@ -1,0 +1,59 @@
+//! Runs a demo's script on simulators.
+
+use std::collections::BTreeMap;
+
+use sumac_primitives::{Address, Fr, Suite};
+
+use crate::{
+    Program, Sim, Story, StoryError,
+    api::{Answer, Host},
+};
+
+struct Rehearsal<'a> {
+    program: &'a Program,
+    services: BTreeMap<String, Sim>,
+}
+
+impl Host for Rehearsal<'_> {
+    fn address(&mut self, name: &str) -> Address {
+        Sim::address(name)
+    }
+
+    fn open(&mut self, service: &str, params: &[Fr]) -> Result<(), StoryError> {
+        self.services.insert(
+            service.to_owned(),
+            Sim::start(self.program, params.to_vec(), Suite::default())?,
+        );
+        Ok(())
+    }
+
+    fn say(&mut self, _: &str) {}
+
+    fn call(
+        &mut self,
+        service: &str,
+        caller: &str,
+        method: &str,
+        args: &[Fr],
+    ) -> Result<Answer, StoryError> {
+        let sim = self
+            .services
+            .get_mut(service)
+            .ok_or("the story calls a service that it has not opened")?;
+        Ok(sim.send(caller, method, args)?)
+    }
+}
+
+impl Sim {
+    /// Runs a program's [demo](Program::demo) on simulators, and audits them.
+    pub fn rehearse(program: &Program) -> Result<(), StoryError> {
+        let script = program.demo_script().ok_or("the program has no demo")?;
+        let mut rehearsal = Rehearsal {
+            program,
+            services: BTreeMap::new(),
+        };
+        script(&mut Story::new(&mut rehearsal))?;
+        rehearsal.services.values_mut().for_each(Self::audit);
+        Ok(())
+    }
+}

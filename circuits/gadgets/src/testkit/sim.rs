@@ -1,0 +1,265 @@
+//! The simulator.
+
+use std::collections::{BTreeMap, btree_map::Entry};
+
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
+use sumac_primitives::{
+    Address, BatchJob, BlindedDigest, Blinding, CircuitId, DigestBlinding, Fr, Key, MapperJob,
+    Record, Response, Seq, Suite, hash::Domain,
+};
+
+use super::soundness;
+use crate::{
+    Call, Data, Mistake, Program, Rejection, Table,
+    api::{from_leaves, leaves_of},
+    machine::{Invocation, Machine, mapper_job},
+    system::System,
+};
+
+/// The records in each of an audit's mappers.
+const MAPPER_SIZE: u16 = 8;
+
+/// A service in memory, for tests. It needs no keys, but it evaluates every constraint that a real
+/// proof would have, so what passes here can be proven.
+///
+/// Callers are names. Its methods panic on a [`Mistake`], with the program's source line.
+pub struct Sim {
+    machine: Machine,
+    params: Vec<Fr>,
+    records: BTreeMap<Key, Record>,
+    next_seq: Seq,
+    /// What the last audit kept, and every batch's digest since.
+    digest: BlindedDigest,
+    /// The last request's method, and the leaves that it published.
+    published: (u8, Vec<Fr>),
+    circuits: BTreeMap<CircuitId, System>,
+    rng: ChaCha8Rng,
+}
+
+#[track_caller]
+fn or_panic<T>(result: Result<T, Mistake>) -> T {
+    match result {
+        Ok(value) => value,
+        Err(mistake) => panic!("{mistake}"),
+    }
+}
+
+impl Sim {
+    /// An empty service with these genesis parameters, or `()` if the program has none.
+    #[track_caller]
+    pub fn new(program: Program, params: impl Data) -> Self {
+        or_panic(Self::try_new(program, params, Suite::default()))
+    }
+
+    /// Like [`Self::new`], under a chosen hash suite, and without the panic.
+    pub fn try_new(program: Program, params: impl Data, suite: Suite) -> Result<Self, Mistake> {
+        Self::start(&program, leaves_of(&params), suite)
+    }
+
+    pub(super) fn start(program: &Program, params: Vec<Fr>, suite: Suite) -> Result<Self, Mistake> {
+        let machine = Machine::new(program, suite)?;
+        machine.schema().check_params(&params).map_err(|error| {
+            Mistake::new(
+                machine.line(),
+                format!("these are not the program's parameters: {error}"),
+            )
+        })?;
+        Ok(Self {
+            machine,
+            params,
+            records: BTreeMap::new(),
+            next_seq: Seq::FIRST,
+            digest: BlindedDigest::default(),
+            published: (0, Vec::new()),
+            circuits: BTreeMap::new(),
+            rng: ChaCha8Rng::seed_from_u64(0),
+        })
+    }
+
+    /// The address of a name, in every simulator.
+    pub fn address(name: &str) -> Address {
+        let bytes: Vec<Fr> = name.bytes().chain([0]).map(Fr::from).collect();
+        Address::of_key(&sumac_primitives::field_to_bytes(
+            Suite::Mimc.hash(Domain::program(&[]), &bytes),
+        ))
+    }
+
+    /// Runs a request, and checks its batch circuit.
+    #[track_caller]
+    pub fn call<R: Data>(&mut self, caller: &str, call: Call<R>) -> Result<R, Rejection> {
+        or_panic(self.try_call(caller, call))
+    }
+
+    /// Like [`Self::call`], without the panic. A mistake changes nothing.
+    pub fn try_call<R: Data>(
+        &mut self,
+        caller: &str,
+        call: Call<R>,
+    ) -> Result<Result<R, Rejection>, Mistake> {
+        let answer = self.send(caller, call.method_name(), call.args())?;
+        Ok(answer.map(|leaves| call.result(&leaves)).map_err(Rejection))
+    }
+
+    pub(super) fn send(
+        &mut self,
+        caller: &str,
+        method: &str,
+        args: &[Fr],
+    ) -> Result<crate::api::Answer, Mistake> {
+        let blinding = Blinding::random(&mut self.rng);
+        let call = self.invocation(caller, method, args)?;
+        self.machine.examine(&call, &mut &self.records)?;
+        let execution = self.machine.execute(&call, &mut &self.records)?;
+        let request = execution.commit(&call, self.next_seq, blinding, |key| {
+            Some(self.records.get(key)?.seq)
+        });
+        let (method, params) = (call.method, self.params.clone());
+        let job = BatchJob {
+            method,
+            params,
+            requests: vec![request],
+            blinding: DigestBlinding::default(),
+        };
+
+        let fault = |error| Mistake::new(self.machine.location(method), error);
+        let statement = job
+            .statement(self.machine.schema(), self.machine.suite())
+            .map_err(fault)?;
+        let inputs = statement.public_inputs(1).map_err(fault)?;
+        self.check(
+            CircuitId::Batch { method, size: 1 },
+            &self.machine.batch_witness(1, &job)?,
+            &inputs,
+        )?;
+
+        let request = &job.requests[0];
+        for access in &request.accesses {
+            self.records.insert(
+                access.key,
+                Record {
+                    key: access.key,
+                    value: access.new.clone(),
+                    seq: request.seq,
+                },
+            );
+        }
+        self.digest += statement.digest;
+        self.next_seq = request.seq.next().expect("no test runs 2⁴⁰ requests");
+        self.published = (method, request.outputs.clone());
+        let reasons = &self.machine.schema().methods[usize::from(method)].reasons;
+        Ok(match &request.response {
+            Response::Accepted(leaves) => Ok(leaves.clone()),
+            Response::Rejected(reason) => Err(reasons[usize::from(*reason)].clone()),
+        })
+    }
+
+    fn invocation<'a>(
+        &'a self,
+        caller: &str,
+        method: &str,
+        args: &'a [Fr],
+    ) -> Result<Invocation<'a>, Mistake> {
+        let (method, _) = self.machine.schema().method_named(method).ok_or_else(|| {
+            Mistake::new(
+                self.machine.line(),
+                format!("the program lacks `.method::<{method}>()`"),
+            )
+        })?;
+        Ok(Invocation {
+            method,
+            caller: Self::address(caller),
+            args,
+            params: &self.params,
+        })
+    }
+
+    /// Checks a witness against a circuit's rows, and against the public inputs of a verifier.
+    fn check(&mut self, circuit: CircuitId, witness: &[Fr], inputs: &[Fr]) -> Result<(), Mistake> {
+        let system = match self.circuits.entry(circuit) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => entry.insert(self.machine.system(circuit)?),
+        };
+        if witness.len() != system.shape.wires || witness[1..=inputs.len()] != *inputs {
+            let name = circuit.name(self.machine.schema());
+            return Err(Mistake::new(
+                self.machine.line(),
+                format!("{name} disagrees with its execution"),
+            ));
+        }
+        system.check(witness)
+    }
+
+    /// Closes an epoch: checks the mapper circuits over every record and the audit's equation,
+    /// and drops absent records.
+    #[track_caller]
+    pub fn audit(&mut self) {
+        let records: Vec<Record> = self.records.values().cloned().collect();
+        let (mut kept, mut dropped) = Default::default();
+        let mut job = mapper_job(Vec::new());
+        for run in records.chunks(MAPPER_SIZE.into()) {
+            job = MapperJob {
+                lo: job.hi(),
+                records: run.to_vec(),
+                ..job
+            };
+            let statement = job.statement(&self.machine.schema().layout, self.machine.suite());
+            let witness = or_panic(self.machine.mapper_witness(MAPPER_SIZE, &job));
+            or_panic(self.check(
+                CircuitId::Mapper { size: MAPPER_SIZE },
+                &witness,
+                &statement.public_inputs(),
+            ));
+            (kept, dropped) = (statement.kept + kept, statement.dropped + dropped);
+        }
+        assert_eq!(
+            self.digest,
+            kept + dropped,
+            "the audit's equation does not hold"
+        );
+        self.digest = kept;
+        self.records.retain(|_, record| record.value.is_some());
+    }
+
+    /// Looks for a second way to satisfy a request, as a dishonest operator would: another value
+    /// for a hint, or other values on the wires of an arkworks gadget that change the outcome.
+    /// The request is not run.
+    ///
+    /// This is a search, not a proof. Call it on requests that reach each hint, in states where a
+    /// wrong answer is on offer.
+    pub fn check_soundness<R: Data>(&self, caller: &str, call: &Call<R>) -> Result<(), Mistake> {
+        let call = self.invocation(caller, call.method_name(), call.args())?;
+        soundness::check(&self.machine, &call, &self.records)
+    }
+
+    /// Every record of a table, by rising key.
+    pub fn rows<K: Data, V: Data>(&self, table: Table<K, V>) -> Vec<(K, V)> {
+        let (table, layout) = (table.info(), self.machine.schema().layout);
+        let packing = layout.packing(&table.value_widths);
+        let row = |record: &Record| {
+            let value = from_leaves(packing.unpack(record.value.as_ref()?.blocks()));
+            Some((
+                from_leaves(layout.key_leaves(&table.key_widths, record.key)),
+                value,
+            ))
+        };
+        self.records
+            .values()
+            .filter(|record| layout.tag(record.key) == table.tag)
+            .filter_map(row)
+            .collect()
+    }
+
+    /// What the last request published under `name`, if its method publishes a `T` there.
+    pub fn published<T: Data>(&self, name: &str) -> Option<T> {
+        let (method, leaves) = &self.published;
+        let mut rest = &leaves[..];
+        for output in &self.machine.schema().method(*method).ok()?.outputs {
+            let own = rest.split_off(..output.ty.widths().len())?;
+            if output.name == name && output.ty == T::describe() {
+                return Some(from_leaves(own.iter().copied()));
+            }
+        }
+        None
+    }
+}
