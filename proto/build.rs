@@ -23,10 +23,15 @@ fn main() -> Result<(), Box<dyn Error>> {
         .include_file("packages.rs")
         // These hold openings, which must stay out of logs.
         .skip_debug([".sumac.v1.SubmitRequest", ".sumac.v1.SubmitReply"])
+        .skip_debug(["Job", "Batch", "Request", "Access", "Mapper", "Record"].map(in_jobs))
         // rustdoc would take this comment's indented table for Rust code.
         .disable_comments([".sumac.v1.Sumac", "sumac.v1.Sumac"])
         .compile_fds(descriptors)?;
     Ok(())
+}
+
+fn in_jobs(message: &str) -> String {
+    format!(".sumac.jobs.v1.{message}")
 }
 
 fn proto_files(folder: &Path) -> io::Result<Vec<PathBuf>> {

@@ -1,1 +1,43 @@
-//! Sumac's keys and proving jobs, run on local threads or over NATS JetStream.
+//! Everything between a circuit and its proof: folders of keys, and the provers that use them.
+//!
+//! Start with [`Prover`], the one interface that the operator sees, and its [`Job`]. A [`Pool`]
+//! proves on this machine, and a [`Cluster`] on [`Worker`]s over NATS. [`Keys`] are made by one
+//! party or imported from a [`ceremony`], and an auditor holds them against the source with
+//! [`check`].
+//!
+//! This crate is internal to Sumac, and its API may change in any release.
+
+pub mod ceremony;
+pub mod check;
+mod circuits;
+mod job;
+mod keys;
+mod metrics;
+mod nats;
+mod pool;
+mod prover;
+mod stop;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use circuits::{Circuits, Difference, Measure};
+pub use job::{Inputs, Job};
+pub use keys::{Keys, KeysError, Manifest, Progress};
+pub use metrics::serve_metrics;
+pub use nats::{Cluster, NatsError, NatsOptions, Worker};
+pub use pool::{Pool, PoolOptions};
+pub use prover::{ProveError, Prover, Proving, WorkerStatus};
+
+use crate::stop::Stop;
+
+/// Nothing here is left half changed by a panic, so a poisoned lock is as good as any.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Makes text from another process or a stranger's file safe to log or show.
+fn plain(text: &str) -> String {
+    const MAX_CHARS: usize = 400;
+    let shown = |c: char| if matches!(c, ' '..='~') { c } else { '?' };
+    text.chars().take(MAX_CHARS).map(shown).collect()
+}

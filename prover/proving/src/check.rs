@@ -1,0 +1,255 @@
+//! Holds a release against the program's source and the files of its ceremony.
+//!
+//! Equal R1CS hashes show only that a release *names* the right circuits. Its verifying keys could
+//! still be those of weaker ones, and nothing but the ceremony's files can rule that out.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use sumac_circuits::Program;
+use sumac_circuits::internal::Machine;
+use sumac_primitives::CircuitId;
+use sumac_trace::internal::Circuit;
+use sumac_trace::{Hash, KeyOrigin, Release};
+
+use crate::ceremony::{Contribution, Zkey, hash_ptau, snarkjs, zkey_path};
+use crate::circuits::{self, Circuits};
+use crate::keys::find_machine;
+use crate::{KeysError, Progress};
+
+/// The files of one or more ceremonies. A service that was upgraded has had several.
+#[derive(Debug, Default)]
+pub struct CeremonyFiles {
+    zkeys: Vec<PathBuf>,
+    ptaus: Vec<(Hash, PathBuf)>,
+}
+
+impl CeremonyFiles {
+    /// Takes folders of `.zkey` files and powers-of-tau files, and hashes the latter.
+    pub fn new(zkeys: Vec<PathBuf>, ptaus: Vec<PathBuf>) -> Result<Self, KeysError> {
+        for folder in &zkeys {
+            folder.read_dir().map_err(KeysError::io("read", folder))?;
+        }
+        let hashed = ptaus.into_iter().map(|path| Ok((hash_ptau(&path)?, path)));
+        let ptaus = hashed.collect::<Result<_, KeysError>>()?;
+        Ok(Self { zkeys, ptaus })
+    }
+}
+
+/// What a check established, from best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    /// Every verifying key came from the source's circuit, the powers of tau and the listed
+    /// contributions.
+    Verified,
+    /// The circuits' hashes are the source's, but some key is not shown to belong to its circuit.
+    Incomplete,
+    /// The release is not what it claims to be.
+    Different,
+}
+
+/// The outcome for one release.
+#[derive(Clone, Debug, Serialize)]
+pub struct Report {
+    /// The verdict.
+    pub verdict: Verdict,
+    /// What differs or is missing.
+    pub findings: Vec<String>,
+    /// The circuits whose keys were verified.
+    pub circuits: Vec<Ceremony>,
+}
+
+/// The contributions that one verified key has.
+#[derive(Clone, Debug, Serialize)]
+pub struct Ceremony {
+    /// The circuit's name.
+    pub circuit: String,
+    /// Oldest first.
+    pub contributions: Vec<Contribution>,
+}
+
+impl Report {
+    fn find(&mut self, verdict: Verdict, finding: impl ToString) {
+        self.verdict = self.verdict.max(verdict);
+        self.findings.push(finding.to_string());
+    }
+}
+
+/// Rebuilds every circuit of `release` from whichever of `programs` it names, and follows each
+/// verifying key back through `files`. An error means that the check could not be made.
+pub fn release(
+    release: &Release,
+    programs: &[Program],
+    files: &CeremonyFiles,
+    mut progress: impl FnMut(Progress),
+) -> Result<Report, KeysError> {
+    let mut report = Report {
+        verdict: Verdict::Verified,
+        findings: Vec::new(),
+        circuits: Vec::new(),
+    };
+    let machine = match find_machine(release, programs, |machine| changed(machine, release)) {
+        Err(KeysError::OtherVersion { differences, .. }) => {
+            for difference in differences {
+                report.find(Verdict::Different, difference);
+            }
+            return Ok(report);
+        }
+        other => other?,
+    };
+    let Some(ptau) = choose_ptau(release, files, &mut report) else {
+        return Ok(report);
+    };
+    let audit = Audit {
+        machine: &machine,
+        origin: release.key_origin(),
+        zkeys: &files.zkeys,
+        ptau,
+    };
+    for (done, circuit) in (1..).zip(release.circuits()) {
+        audit.follow(circuit, &mut report)?;
+        progress(Progress {
+            circuit: circuit.id.name(release.schema()),
+            done,
+            total: release.circuits().len(),
+        });
+    }
+    Ok(report)
+}
+
+/// The circuits whose hashes are not the source's.
+fn changed(machine: &Machine, release: &Release) -> Result<Vec<CircuitId>, KeysError> {
+    // A release is a stranger's word, and could ask for a circuit that no memory holds.
+    let largest = machine.circuits(*Circuits::LOG_SIZES.end());
+    let mut changed = Vec::new();
+    for &Circuit { id, r1cs, .. } in release.circuits() {
+        let buildable = largest
+            .iter()
+            .any(|&most| same_part(most, id) && id <= most);
+        if !buildable || circuits::hash(&circuits::build(machine, id)?) != r1cs {
+            changed.push(id);
+        }
+    }
+    Ok(changed)
+}
+
+fn same_part(a: CircuitId, b: CircuitId) -> bool {
+    let method = |id| match id {
+        CircuitId::Batch { method, .. } => Some(method),
+        CircuitId::Mapper { .. } => None,
+    };
+    method(a) == method(b)
+}
+
+fn choose_ptau<'a>(
+    release: &Release,
+    files: &'a CeremonyFiles,
+    report: &mut Report,
+) -> Option<&'a Path> {
+    let (verdict, finding) = match (release.key_origin(), files.ptaus.first()) {
+        (KeyOrigin::Ceremony { powers_of_tau, .. }, Some(_)) => {
+            if let Some((_, path)) = files.ptaus.iter().find(|(hash, _)| *hash == powers_of_tau) {
+                return Some(path);
+            }
+            let finding =
+                format!("its powers of tau have the SHA-256 {powers_of_tau}; no --ptau does");
+            (Verdict::Different, finding)
+        }
+        (KeyOrigin::Ceremony { .. }, None) => {
+            let finding = "only the ceremony's files show that the verifying keys belong to these \
+                           circuits; pass --zkeys DIR --ptau FILE";
+            (Verdict::Incomplete, finding.into())
+        }
+        // The release claims no ceremony. If the auditor knows of one, its keys must still match.
+        (_, Some((_, path))) => return Some(path),
+        (_, None) => {
+            let finding = "one party made the keys and could forge proofs, and nothing can show \
+                           that the verifying keys belong to these circuits";
+            (Verdict::Incomplete, finding.into())
+        }
+    };
+    report.find(verdict, finding);
+    None
+}
+
+struct Audit<'a> {
+    machine: &'a Machine,
+    origin: KeyOrigin,
+    zkeys: &'a [PathBuf],
+    ptau: &'a Path,
+}
+
+impl Audit<'_> {
+    /// The chain: the release's key is the `.zkey` file's, and snarkjs derives that file from the
+    /// circuit that was rebuilt here.
+    fn follow(&self, circuit: &Circuit, report: &mut Report) -> Result<(), KeysError> {
+        let (id, name) = (circuit.id, circuit.id.name(self.machine.schema()));
+        let paths = self
+            .zkeys
+            .iter()
+            .map(|zkeys| zkey_path(zkeys, self.machine, id));
+        let paths: Vec<_> = paths.filter(|path| path.is_file()).collect();
+        if paths.is_empty() {
+            report.find(
+                Verdict::Incomplete,
+                format!("no --zkeys folder has {name}.zkey"),
+            );
+            return Ok(());
+        }
+        let r1cs = circuits::build(self.machine, id)?;
+        let mut objections = Vec::new();
+        for path in paths {
+            let objection = match Zkey::read(&path, &r1cs) {
+                Ok(zkey) => match self.objection(circuit, &r1cs, &zkey)? {
+                    Some(objection) => objection,
+                    None => {
+                        report.circuits.push(Ceremony {
+                            circuit: name,
+                            contributions: zkey.contributions,
+                        });
+                        return Ok(());
+                    }
+                },
+                Err(KeysError::Zkey { cause, .. }) => cause,
+                Err(error) => return Err(error),
+            };
+            objections.push(format!("{}: {objection}", path.display()));
+        }
+        let (part, objections) = (self.part(id), objections.join("; "));
+        let finding = format!("the key {name} is not shown to belong to {part}: {objections}");
+        report.find(Verdict::Different, finding);
+        Ok(())
+    }
+
+    fn objection(
+        &self,
+        circuit: &Circuit,
+        r1cs: &sumac_groth16::R1cs,
+        zkey: &Zkey,
+    ) -> Result<Option<String>, KeysError> {
+        if zkey.key.verifying_key() != circuit.key.points() {
+            return Ok(Some("it has another verifying key".into()));
+        }
+        let found = zkey.secret_contributions();
+        if let KeyOrigin::Ceremony { contributions, .. } = self.origin
+            && found < contributions
+        {
+            return Ok(Some(format!(
+                "it has {found} contributions, not {contributions}"
+            )));
+        }
+        let objection = snarkjs::objection(r1cs, self.ptau, &zkey.bytes)?;
+        Ok(objection.map(|objection| format!("snarkjs says: {objection}")))
+    }
+
+    fn part(&self, id: CircuitId) -> String {
+        match id {
+            CircuitId::Mapper { .. } => "the audit".into(),
+            CircuitId::Batch { method, .. } => {
+                let (name, location) = circuits::describe(self.machine, method);
+                format!("method `{name}` ({location})")
+            }
+        }
+    }
+}

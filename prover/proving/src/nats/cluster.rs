@@ -1,0 +1,247 @@
+//! The operator's end: it listens to workers, and sizes the flow of jobs to their threads.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use async_nats::{Client, Message, Subscriber};
+use futures_util::{FutureExt, StreamExt};
+use prometheus_client::registry::Registry;
+use prost::Message as _;
+use sumac_proto::jobs::v1::{Admission, Heartbeat, JobResult};
+use tokio::runtime::Handle;
+use tokio::sync::{Semaphore, mpsc, oneshot, watch};
+use tokio::time::sleep;
+use tracing::{info, warn};
+
+use super::dispatch::{News, dispatch};
+use super::metrics::Metrics;
+use super::options::Names;
+use super::roster::{Roster, Wanted};
+use super::stream::JobStream;
+use super::wire::VERSION;
+use super::{HEARTBEAT, NatsError, NatsOptions};
+use crate::{Job, Keys, Pool, ProveError, Prover, Proving, Stop, WorkerStatus, lock};
+
+/// After this long without a worker, an operator that may prove does so.
+const PATIENCE: Duration = Duration::from_secs(10);
+/// One job that a worker's thread proves and one that waits for it in the queue, so that a thread
+/// never waits for the operator.
+const JOBS_FOR_EACH_THREAD: usize = 2;
+
+/// Proves on workers that join and leave at any time.
+pub struct Cluster {
+    shared: Arc<Shared>,
+    runtime: Handle,
+}
+
+/// What the listeners and every job's task have in common.
+pub(super) struct Shared {
+    pub(super) keys: Arc<Keys>,
+    pub(super) local: Option<Pool>,
+    pub(super) client: Client,
+    pub(super) stream: JobStream,
+    pub(super) roster: Mutex<Roster>,
+    /// Where to send news of each job that is out, by its id.
+    pub(super) jobs: Mutex<HashMap<u64, mpsc::Sender<News>>>,
+    /// For each kind, the right to have a job out. With a share each, a long audit queues in the
+    /// operator and not in front of the batches, and the other way round.
+    pub(super) windows: [Semaphore; 2],
+    /// Whether no worker has been heard for [`PATIENCE`].
+    pub(super) deserted: watch::Sender<bool>,
+    pub(super) metrics: Metrics,
+    /// It starts at random, so that a result for an earlier run matches no job.
+    next_id: AtomicU64,
+    window_sizes: Mutex<[usize; 2]>,
+    stop: Stop,
+}
+
+impl Cluster {
+    /// Connects, and sets up an empty queue. `local` proves the jobs that keep failing, and all
+    /// jobs while there is no worker; without it they wait and are tried again.
+    pub async fn connect(
+        keys: Arc<Keys>,
+        options: &NatsOptions,
+        local: Option<Pool>,
+    ) -> Result<Self, NatsError> {
+        let wanted = Wanted {
+            program: keys.release().name().to_owned(),
+            fingerprint: keys.fingerprint(),
+        };
+        let names = Names::new(&options.namespace, &wanted.fingerprint)?;
+        let client = options.connect("sumac operator").await?;
+        let stream = JobStream::create(client.clone(), names.clone()).await?;
+        let heartbeats = subscribe(&client, names.heartbeats).await?;
+        let results = subscribe(&client, names.results).await?;
+        let shared = Arc::new(Shared {
+            keys,
+            local,
+            client,
+            stream,
+            roster: Mutex::new(Roster::new(wanted)),
+            jobs: Mutex::default(),
+            windows: [Semaphore::new(0), Semaphore::new(0)],
+            deserted: watch::Sender::new(false),
+            metrics: Metrics::new(),
+            next_id: AtomicU64::new(rand::random()),
+            window_sizes: Mutex::default(),
+            stop: Stop::new(),
+        });
+        tokio::spawn(shared.clone().run(heartbeats, results));
+        let runtime = Handle::current();
+        Ok(Self { shared, runtime })
+    }
+}
+
+async fn subscribe(client: &Client, subject: String) -> Result<Subscriber, NatsError> {
+    let subscribed = client.subscribe(subject).await;
+    subscribed.map_err(|error| NatsError::JetStream(error.to_string()))
+}
+
+impl Prover for Cluster {
+    fn prove(&self, job: Job) -> Proving {
+        let shared = self.shared.clone();
+        let id = shared.next_id.fetch_add(1, Ordering::Relaxed);
+        let (mut reply, proof) = oneshot::channel();
+        self.runtime.spawn(async move {
+            tokio::select! {
+                biased;
+                () = shared.stop.wait() => {}
+                () = reply.closed() => {}
+                outcome = dispatch(&shared, id, job) => drop(reply.send(outcome)),
+            }
+        });
+        proof.map(|p| p.unwrap_or(Err(ProveError::Stopped))).boxed()
+    }
+
+    fn capacity(&self) -> usize {
+        match &self.shared.local {
+            Some(pool) if *self.shared.deserted.borrow() => pool.capacity(),
+            _ => JOBS_FOR_EACH_THREAD * self.shared.metrics.threads.get() as usize,
+        }
+    }
+
+    fn workers(&self) -> Vec<WorkerStatus> {
+        lock(&self.shared.roster).statuses()
+    }
+
+    fn register_metrics(&self, registry: &mut Registry) {
+        self.shared.metrics.register(registry);
+        if let Some(pool) = &self.shared.local {
+            pool.register_metrics(registry);
+        }
+    }
+
+    fn shutdown(&self) {
+        self.shared.stop.set();
+        if let Some(pool) = &self.shared.local {
+            pool.shutdown();
+        }
+    }
+}
+
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        self.shutdown();
+    }
+}
+
+impl Shared {
+    async fn run(self: Arc<Self>, heartbeats: Subscriber, results: Subscriber) {
+        let watch_stream = async {
+            loop {
+                sleep(HEARTBEAT).await;
+                self.stream.refresh().await;
+            }
+        };
+        tokio::select! {
+            () = self.stop.wait() => {}
+            () = heartbeats.for_each(|message| self.on_heartbeat(message)) => {}
+            () = results.for_each(async |message| self.on_result(&message)) => {}
+            () = self.watch_workers() => {}
+            () = watch_stream => {}
+        }
+        // The subscriptions end only with the client. Jobs must not wait for them in vain.
+        self.stop.set();
+    }
+
+    async fn on_heartbeat(&self, message: Message) {
+        let Ok(beat) = Heartbeat::decode(message.payload) else {
+            return;
+        };
+        let verdict = lock(&self.roster).hear(&beat, Instant::now());
+        if verdict.is_ok() {
+            for &job in &beat.holding {
+                self.tell(job, News::Held(beat.instance));
+            }
+        }
+        if beat.joining || beat.leaving {
+            self.count_workers();
+        }
+        if let Some(inbox) = message.reply {
+            let admission = Admission {
+                version: VERSION,
+                refusal: verdict.err(),
+            };
+            // A worker that misses the answer asks again with its next heartbeat.
+            let answer = admission.encode_to_vec();
+            let _ = self.client.publish(inbox, answer.into()).await;
+        }
+    }
+
+    fn on_result(&self, message: &Message) {
+        let result = JobResult::decode(message.payload.as_ref()).ok();
+        let result = result.filter(|result| result.version == VERSION);
+        if !result.is_some_and(|result| self.tell(result.job, News::Done(result))) {
+            self.metrics.ignored.inc();
+        }
+    }
+
+    /// Whether anyone waits for the job. News past its inbox's bound is dropped: at worst the job
+    /// then counts as lost.
+    fn tell(&self, job: u64, news: News) -> bool {
+        let jobs = lock(&self.jobs);
+        jobs.get(&job).is_some_and(|job| job.try_send(news).is_ok())
+    }
+
+    async fn watch_workers(&self) {
+        let mut staffed = Instant::now();
+        loop {
+            sleep(HEARTBEAT).await;
+            lock(&self.roster).forget_the_silent(Instant::now());
+            if self.count_workers() > 0 {
+                staffed = Instant::now();
+            } else if staffed.elapsed() >= PATIENCE && !self.set_deserted(true) {
+                match self.local {
+                    Some(_) => warn!("there is no worker; proving here until one joins"),
+                    None => warn!("there is no worker; nothing is proven until one joins"),
+                }
+            }
+        }
+    }
+
+    /// Fits the windows and the metrics to the workers, and returns their threads.
+    fn count_workers(&self) -> usize {
+        let (workers, threads, refused) = lock(&self.roster).census();
+        self.metrics.workers.set(workers as i64);
+        self.metrics.threads.set(threads as i64);
+        self.metrics.refused.set(refused as i64);
+        if threads > 0 && self.set_deserted(false) {
+            info!("jobs go to workers again");
+        }
+        let wanted = JOBS_FOR_EACH_THREAD * threads;
+        for (window, size) in self.windows.iter().zip(&mut *lock(&self.window_sizes)) {
+            window.add_permits(wanted.saturating_sub(*size));
+            // Permits that are in use cannot be forgotten yet. A later call gets them.
+            *size = wanted.max(*size) - window.forget_permits(size.saturating_sub(wanted));
+        }
+        threads
+    }
+
+    /// Returns what it was before, and wakes the jobs only if that differs.
+    fn set_deserted(&self, now: bool) -> bool {
+        let update = |deserted: &mut bool| std::mem::replace(deserted, now) != now;
+        self.deserted.send_if_modified(update) != now
+    }
+}

@@ -1,0 +1,250 @@
+//! The life of one job: published, watched, published again, until its proof verifies.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use prost::Message as _;
+use sumac_proto::jobs::v1::job_result::Outcome;
+use sumac_proto::jobs::v1::{self as proto, JobResult};
+use sumac_trace::internal::Proof;
+use tokio::sync::mpsc;
+use tokio::task::spawn_blocking;
+use tokio::time::{sleep, timeout};
+use tracing::{debug, error, warn};
+
+use super::cluster::Shared;
+use super::stream::{Place, Whereabouts};
+use super::wire;
+use super::{HEARTBEAT, SILENCE};
+use crate::{Job, ProveError, Prover, lock, plain};
+
+/// After so many failed attempts a job is reported, and proven locally if that is allowed.
+const MAX_FAILURES: u32 = 3;
+/// The longest pause before another attempt at a job that keeps failing.
+const MAX_PAUSE: Duration = Duration::from_secs(30);
+/// A worker that has held a job this long is stuck, whatever its heartbeats say.
+const MAX_HOLD: Duration = Duration::from_secs(600);
+const MAX_UNREAD_NEWS: usize = 32;
+
+/// What the listeners pass on about a job.
+pub(super) enum News {
+    /// This worker's heartbeat names it.
+    Held(u64),
+    Done(JobResult),
+}
+
+/// Why an attempt gave no proof.
+#[derive(Debug, thiserror::Error)]
+enum Setback {
+    #[error("NATS forgot the job")]
+    Forgotten,
+    #[error("the worker that took the job fell silent")]
+    Lost,
+    #[error("the worker held the job for {} seconds", MAX_HOLD.as_secs())]
+    Stuck,
+    #[error("the worker's proof does not verify")]
+    Invalid,
+    #[error("the worker failed: {0}")]
+    Failed(String),
+    #[error("the job has {0} bytes, more than NATS carries; raise its max_payload")]
+    TooLarge(usize),
+}
+
+impl Setback {
+    fn label(&self) -> &'static str {
+        match self {
+            Self::Forgotten => "forgotten",
+            Self::Lost => "lost",
+            Self::Stuck => "stuck",
+            Self::Invalid => "invalid",
+            Self::Failed(_) => "failed",
+            Self::TooLarge(_) => "too_large",
+        }
+    }
+}
+
+pub(super) async fn dispatch(shared: &Shared, id: u64, job: Job) -> Result<Proof, ProveError> {
+    // A job that no worker could ever prove must not get the workers blamed.
+    shared.keys.check_job(&job)?;
+    let job = Arc::new(job);
+    let mut deserted = shared.deserted.subscribe();
+    let remote = tokio::select! {
+        biased;
+        _ = deserted.wait_for(|&deserted| deserted), if shared.local.is_some() => None,
+        proof = on_workers(shared, id, job.clone()) => proof,
+    };
+    match (remote, &shared.local) {
+        (Some(proof), _) => Ok(proof),
+        (None, Some(pool)) => pool.prove(Arc::unwrap_or_clone(job)).await,
+        (None, None) => Err(ProveError::Stopped),
+    }
+}
+
+/// Gives up only if the job can be proven locally.
+async fn on_workers(shared: &Shared, id: u64, job: Arc<Job>) -> Option<Proof> {
+    let _turn = shared.windows[job.kind() as usize].acquire().await.ok()?;
+    let started = Instant::now();
+    let mut flight = Flight::new(shared, id, job);
+    let mut failures = 0;
+    loop {
+        let setback = match flight.attempt().await {
+            Ok(proof) => {
+                let kind = flight.job.kind();
+                shared.metrics.times.observe(kind, started.elapsed());
+                return Some(proof);
+            }
+            Err(setback) => setback,
+        };
+        flight.report(&setback);
+        if matches!(setback, Setback::Forgotten) {
+            continue;
+        }
+        failures += 1;
+        if failures == MAX_FAILURES {
+            flight.report_failing();
+            if shared.local.is_some() {
+                return None;
+            }
+        }
+        sleep(MAX_PAUSE.min(HEARTBEAT * failures.saturating_sub(MAX_FAILURES - 1))).await;
+    }
+}
+
+/// A job that is out. While this lives, news of the job reaches it; after that, results are
+/// ignored, so each job's proof is taken once.
+struct Flight<'a> {
+    shared: &'a Shared,
+    job: Arc<Job>,
+    message: proto::Job,
+    news: mpsc::Receiver<News>,
+    /// The worker last heard of in this attempt.
+    worker: Option<u64>,
+}
+
+impl<'a> Flight<'a> {
+    fn new(shared: &'a Shared, id: u64, job: Arc<Job>) -> Self {
+        let (sender, news) = mpsc::channel(MAX_UNREAD_NEWS);
+        lock(&shared.jobs).insert(id, sender);
+        Self {
+            shared,
+            message: wire::encode_job(id, &job),
+            job,
+            news,
+            worker: None,
+        }
+    }
+
+    async fn attempt(&mut self) -> Result<Proof, Setback> {
+        self.message.attempt = self.message.attempt.wrapping_add(1);
+        self.worker = None;
+        let place = self.publish().await?;
+        let (mut queued, mut heard) = (Instant::now(), Instant::now());
+        loop {
+            match timeout(HEARTBEAT, self.news.recv()).await {
+                Ok(Some(News::Held(worker))) => {
+                    (self.worker, heard) = (Some(worker), Instant::now())
+                }
+                Ok(Some(News::Done(result))) => {
+                    if let Some(outcome) = self.judge(result).await {
+                        return outcome;
+                    }
+                }
+                Ok(None) | Err(_) => {}
+            }
+            match self.shared.stream.whereabouts(place) {
+                Whereabouts::Waiting => (queued, heard) = (Instant::now(), Instant::now()),
+                Whereabouts::Forgotten if heard.elapsed() > SILENCE => {
+                    return Err(Setback::Forgotten);
+                }
+                _ if heard.elapsed() > SILENCE => return Err(Setback::Lost),
+                _ if queued.elapsed() > MAX_HOLD => return Err(Setback::Stuck),
+                _ => {}
+            }
+        }
+    }
+
+    /// Waits for as long as NATS is away.
+    async fn publish(&self) -> Result<Place, Setback> {
+        let bytes = prost::bytes::Bytes::from(self.message.encode_to_vec());
+        if bytes.len() > self.shared.client.max_payload() {
+            return Err(Setback::TooLarge(bytes.len()));
+        }
+        loop {
+            match self.shared.stream.publish(bytes.clone()).await {
+                Some(place) => return Ok(place),
+                None => sleep(HEARTBEAT).await,
+            }
+        }
+    }
+
+    /// A valid proof counts whichever attempt it answers. A failure of an earlier attempt has been
+    /// counted already, and gives `None`.
+    async fn judge(&mut self, result: JobResult) -> Option<Result<Proof, Setback>> {
+        let setback = match result.outcome {
+            Some(Outcome::Proof(bytes)) => match self.verify(bytes).await {
+                Some(proof) => {
+                    lock(&self.shared.roster).credit(result.instance);
+                    debug!(job = self.message.id, "took a worker's proof");
+                    return Some(Ok(proof));
+                }
+                None => Setback::Invalid,
+            },
+            Some(Outcome::Failure(cause)) => Setback::Failed(plain(&cause)),
+            None => Setback::Invalid,
+        };
+        if result.attempt != self.message.attempt {
+            self.shared.metrics.ignored.inc();
+            return None;
+        }
+        if matches!(setback, Setback::Invalid) {
+            lock(&self.shared.roster).blame(result.instance);
+        }
+        self.worker = Some(result.instance);
+        Some(Err(setback))
+    }
+
+    /// Against the operator's own public inputs: nothing in a result has a say in them.
+    async fn verify(&self, bytes: Vec<u8>) -> Option<Proof> {
+        let (keys, job) = (self.shared.keys.clone(), self.job.clone());
+        let verified = spawn_blocking(move || {
+            wire::decode_proof(&bytes).filter(|proof| keys.verify(&job, proof))
+        });
+        verified.await.ok()?
+    }
+
+    fn report(&self, setback: &Setback) {
+        let cause = [("cause", setback.label())];
+        self.shared.metrics.setbacks.get_or_create(&cause).inc();
+        warn!(
+            job = self.message.id,
+            circuit = self.shared.keys.circuit_name(self.job.circuit()),
+            attempt = self.message.attempt,
+            worker = self.worker.map(|w| lock(&self.shared.roster).name(w)),
+            "{setback}"
+        );
+    }
+
+    fn report_failing(&self) {
+        self.shared.metrics.failing.inc();
+        let next = match self.shared.local {
+            Some(_) => "proving it here",
+            None => "local proving is off, so it goes out again",
+        };
+        error!(
+            job = self.message.id,
+            circuit = self.shared.keys.circuit_name(self.job.circuit()),
+            "a job has failed {MAX_FAILURES} times on workers; {next}"
+        );
+    }
+}
+
+impl Drop for Flight<'_> {
+    fn drop(&mut self) {
+        lock(&self.shared.jobs).remove(&self.message.id);
+        self.shared.metrics.ignored.inc_by(
+            std::iter::from_fn(|| self.news.try_recv().ok())
+                .filter(|news| matches!(news, News::Done(_)))
+                .count() as u64,
+        );
+    }
+}

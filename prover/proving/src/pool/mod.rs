@@ -1,0 +1,198 @@
+//! Proving on this machine's threads.
+//!
+//! All proofs run in one rayon pool, so a lone job spreads over every thread, and with a job for
+//! each thread they hardly steal from one another. Jobs are fed in by *lanes*, plain threads that
+//! load the key, compute the witness and verify the proof. Those steps stay out of the pool
+//! because loading takes a lock, and a rayon thread that waits picks up other work: it could pick
+//! up a job that needs the lock it holds.
+
+mod queue;
+
+use std::num::NonZero;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::time::Instant;
+use std::{io, thread};
+
+use futures_util::FutureExt;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::registry::Registry;
+use rand::rngs::OsRng;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use sumac_groth16::TableBudget;
+use sumac_primitives::CircuitId;
+use sumac_trace::internal::Proof;
+use tokio::sync::oneshot;
+
+use self::queue::FairQueue;
+use crate::keys::Provers;
+use crate::metrics::ProofTimes;
+use crate::{Inputs, Job, Keys, KeysError, ProveError, Prover, Proving, Stop};
+
+/// What a [`Pool`] may use.
+#[derive(Clone, Copy, Debug)]
+pub struct PoolOptions {
+    /// Threads that prove, from 1 to [`Self::MAX_THREADS`].
+    pub threads: usize,
+    /// Memory for the engine's tables, over all circuits.
+    pub table_bytes: usize,
+}
+
+impl PoolOptions {
+    /// The most threads of one pool.
+    pub const MAX_THREADS: usize = 1024;
+}
+
+impl Default for PoolOptions {
+    /// A thread for each core, and the engine's default budget.
+    fn default() -> Self {
+        Self {
+            threads: thread::available_parallelism().map_or(1, NonZero::get),
+            table_bytes: TableBudget::DEFAULT_BYTES,
+        }
+    }
+}
+
+/// Proves on threads of its own. Dropping it shuts it down.
+pub struct Pool {
+    shared: Arc<Shared>,
+}
+
+struct Shared {
+    keys: Arc<Keys>,
+    provers: Provers,
+    threads: ThreadPool,
+    queue: FairQueue<Order>,
+    stop: Stop,
+    times: ProofTimes,
+    busy: Gauge,
+    failures: Counter,
+}
+
+type Order = (Job, oneshot::Sender<Result<Proof, ProveError>>);
+
+impl Pool {
+    /// Starts the threads. It loads no key yet.
+    pub fn new(keys: Arc<Keys>, options: PoolOptions) -> io::Result<Self> {
+        let count = options.threads.clamp(1, PoolOptions::MAX_THREADS);
+        let threads = ThreadPoolBuilder::new()
+            .num_threads(count)
+            .thread_name(|number| format!("prove-{number}"))
+            .build()
+            .map_err(io::Error::other)?;
+        let shared = Arc::new(Shared {
+            provers: Provers::new(keys.clone(), TableBudget::new(options.table_bytes)),
+            keys,
+            threads,
+            queue: FairQueue::new(),
+            stop: Stop::new(),
+            times: ProofTimes::new(),
+            busy: Gauge::default(),
+            failures: Counter::default(),
+        });
+        let pool = Self { shared };
+        for number in 0..count {
+            let shared = pool.shared.clone();
+            let lane = thread::Builder::new().name(format!("lane-{number}"));
+            lane.spawn(move || shared.run_lane())?;
+        }
+        Ok(pool)
+    }
+
+    /// How many threads prove.
+    pub fn threads(&self) -> usize {
+        self.shared.threads.current_num_threads()
+    }
+
+    /// Loads a circuit and builds its tables now, where they would otherwise come in the
+    /// background. Says whether the budget had room for them.
+    pub fn build_tables(&self, circuit: CircuitId) -> Result<bool, KeysError> {
+        Ok(self.shared.provers.get(circuit)?.build_tables())
+    }
+}
+
+impl Prover for Pool {
+    fn prove(&self, job: Job) -> Proving {
+        let (reply, proof) = oneshot::channel();
+        self.shared.queue.push(job.kind(), (job, reply));
+        let stop = self.shared.stop.clone();
+        let outcome = async move {
+            tokio::select! {
+                biased;
+                outcome = proof => outcome.unwrap_or(Err(ProveError::Stopped)),
+                () = stop.wait() => Err(ProveError::Stopped),
+            }
+        };
+        outcome.boxed()
+    }
+
+    /// One job for each lane, and one that is ready for the first lane to finish.
+    fn capacity(&self) -> usize {
+        self.threads() + 1
+    }
+
+    fn register_metrics(&self, registry: &mut Registry) {
+        let Shared {
+            times,
+            busy,
+            failures,
+            ..
+        } = &*self.shared;
+        let help = "Time to make and verify a proof in this process";
+        times.register(registry, "local_proof_seconds", help);
+        registry.register("local_jobs", "Jobs being proven here", busy.clone());
+        registry.register("local_failures", "Jobs that failed here", failures.clone());
+    }
+
+    /// A proof that is under way cannot be interrupted. Its threads end after it, unwatched.
+    fn shutdown(&self) {
+        self.shared.queue.close();
+        self.shared.stop.set();
+    }
+}
+
+impl Drop for Pool {
+    fn drop(&mut self) {
+        self.shutdown();
+    }
+}
+
+impl Shared {
+    fn run_lane(&self) {
+        while let Some((job, reply)) = self.queue.pop() {
+            if reply.is_closed() {
+                continue;
+            }
+            self.busy.inc();
+            // A program's own code runs in here, and its panic must not take a lane with it.
+            let outcome = catch_unwind(AssertUnwindSafe(|| self.prove(&job)))
+                .unwrap_or_else(|_| Err(self.keys.unprovable(&job, "the prover panicked")));
+            self.busy.dec();
+            self.failures.inc_by(outcome.is_err().into());
+            // Whoever asked may have gone meanwhile.
+            let _ = reply.send(outcome);
+        }
+    }
+
+    fn prove(&self, job: &Job) -> Result<Proof, ProveError> {
+        self.keys.check_job(job)?;
+        let prover = self.provers.get(job.circuit())?;
+        let started = Instant::now();
+        let (machine, size) = (self.keys.machine(), job.circuit().size());
+        let witness = match job.inputs() {
+            Inputs::Batch(batch) => machine.batch_witness(size, batch),
+            Inputs::Mapper(mapper) => machine.mapper_witness(size, mapper),
+        };
+        let witness = witness.map_err(|mistake| self.keys.unprovable(job, mistake))?;
+        let points = self.threads.install(|| prover.prove(&witness, &mut OsRng));
+        let proof = Proof::from(&points.map_err(|error| self.keys.unprovable(job, error))?);
+        if !self.keys.verify(job, &proof) {
+            return Err(self
+                .keys
+                .unprovable(job, "its inputs do not give its statement"));
+        }
+        self.times.observe(job.kind(), started.elapsed());
+        Ok(proof)
+    }
+}
