@@ -17,6 +17,8 @@ mod prover;
 mod qap;
 mod queries;
 mod r1cs;
+#[cfg(test)]
+mod tests;
 
 pub use budget::TableBudget;
 pub use error::{CircuitError, KeyError, ProveError};

@@ -31,8 +31,6 @@ pub(crate) trait Coordinate: Copy + Default + Send + Sync + 'static {
 pub(crate) struct Base(Limbs);
 
 impl Base {
-    pub(crate) const ONE: Self = Self(Fq::ONE.0.0);
-
     /// True of every zero below 2p, and of almost nothing else.
     #[inline(always)]
     pub(crate) fn may_be_zero(&self) -> bool {

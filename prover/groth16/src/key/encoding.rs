@@ -10,7 +10,7 @@ use crate::KeyError;
 use crate::r1cs::limb_bytes;
 
 /// Reads values from the front of a slice. It never allocates for more than the slice holds.
-pub(super) struct Reader<'a>(pub(super) &'a [u8]);
+pub(crate) struct Reader<'a>(pub(super) &'a [u8]);
 
 const TRUNCATED: KeyError = KeyError::Malformed("it ends too soon");
 
@@ -81,7 +81,7 @@ impl<'a> Reader<'a> {
     }
 }
 
-pub(super) fn write_points<C>(points: &[Affine<C>], out: &mut Vec<u8>)
+pub(crate) fn write_points<C>(points: &[Affine<C>], out: &mut Vec<u8>)
 where
     C: SWCurveConfig<BaseField: Encoded>,
 {
@@ -94,7 +94,7 @@ where
 }
 
 /// A coordinate of a point.
-pub(super) trait Encoded: Sized {
+pub(crate) trait Encoded: Sized {
     const BYTES: usize;
     fn read(reader: &mut Reader) -> Result<Self, KeyError>;
     fn write(&self, out: &mut Vec<u8>);

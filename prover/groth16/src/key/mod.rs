@@ -1,7 +1,7 @@
 //! Proving keys: made here, stored in a file, or imported from a ceremony.
 
 mod checks;
-mod encoding;
+pub(crate) mod encoding;
 mod file;
 mod setup;
 mod zkey;

@@ -8,7 +8,7 @@ use super::Source;
 use super::digits::Window;
 use super::groups::{Groups, Member, Summer};
 use super::point::Point;
-use crate::arith::{Arithmetic, Coordinate};
+use crate::arith::{Coordinate, Cpu};
 
 /// The scalars whose digits one task deals out.
 const SCALARS_PER_TASK: usize = 1 << 13;
@@ -60,15 +60,11 @@ impl Dealt {
     }
 
     /// The sum of each bucket.
-    pub(super) fn sum<F: Coordinate>(
-        self,
-        points: &[Point<F>],
-        arith: impl Arithmetic,
-    ) -> Vec<Point<F>> {
+    pub(super) fn sum<F: Coordinate>(self, points: &[Point<F>], cpu: Cpu) -> Vec<Point<F>> {
         let mut sums = super::pages::identities(self.buckets);
         let parts = sums.par_chunks_mut(self.buckets_per_part).enumerate();
         parts.for_each_init(
-            || (Summer::new(arith), Groups::default()),
+            || (Summer::new(cpu), Groups::default()),
             |(summer, groups), (part, sums)| {
                 self.sort(part, sums.len(), groups);
                 summer.sum(points, groups, sums);
@@ -107,7 +103,7 @@ impl Dealt {
 pub(super) fn weigh<F: Coordinate>(
     buckets: &[Point<F>],
     window: Window,
-    arith: impl Arithmetic,
+    cpu: Cpu,
 ) -> Projective<F::Curve> {
     let square = Square::new(window);
     let sets = buckets.len() / window.magnitudes();
@@ -117,7 +113,7 @@ pub(super) fn weigh<F: Coordinate>(
         .par_chunks_mut(lines_per_task)
         .enumerate()
         .for_each_init(
-            || Summer::new(arith),
+            || Summer::new(cpu),
             |summer, (task, sums)| {
                 let mut groups = Groups::default();
                 for line in (task * lines_per_task..).take(sums.len()) {
@@ -136,7 +132,7 @@ pub(super) fn weigh<F: Coordinate>(
         }
     }
     let mut bits = vec![Point::default(); groups.ends.len()];
-    Summer::new(arith).sum(&lines, &groups, &mut bits);
+    Summer::new(cpu).sum(&lines, &groups, &mut bits);
     let horner = |sum: Projective<F::Curve>, bit: &Point<F>| sum.double() + bit.to_ark();
     bits.iter().rev().fold(Projective::ZERO, horner)
 }

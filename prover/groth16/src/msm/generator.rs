@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::digits::Window;
 use super::groups::{Groups, Member, Summer};
 use super::point::Point;
-use crate::arith::{Arithmetic, Coordinate, Cpu, with_arithmetic};
+use crate::arith::{Coordinate, Cpu};
 
 const SCALARS_PER_TASK: usize = 1 << 10;
 
@@ -32,7 +32,7 @@ impl<F: Coordinate> Generator<F> {
             base = (0..window.0).fold(base, |base, _| base.double());
         }
         let powers = Projective::normalize_batch(&powers);
-        let row = |base| with_arithmetic!(cpu, |arith| multiples(base, window, arith));
+        let row = |base| multiples(base, window, cpu);
         let points = powers
             .par_iter()
             .map(Point::from_ark)
@@ -48,11 +48,11 @@ impl<F: Coordinate> Generator<F> {
     /// The generator times each scalar. The scalars are secret, so the scratch space is wiped.
     pub(crate) fn times(&self, scalars: &[Fr]) -> Vec<Affine<F::Curve>> {
         let tasks = scalars.par_chunks(SCALARS_PER_TASK);
-        let task = |scalars| with_arithmetic!(self.cpu, |arith| self.multiply(scalars, arith));
+        let task = |scalars| self.multiply(scalars);
         tasks.flat_map_iter(task).map(Point::to_ark).collect()
     }
 
-    fn multiply(&self, scalars: &[Fr], arith: impl Arithmetic) -> Vec<Point<F>> {
+    fn multiply(&self, scalars: &[Fr]) -> Vec<Point<F>> {
         let mut groups = Groups {
             members: Vec::with_capacity(scalars.len() * self.window.digits()),
             ends: Vec::with_capacity(scalars.len()),
@@ -66,7 +66,7 @@ impl<F: Coordinate> Generator<F> {
             groups.close();
         }
         let mut multiples = vec![Point::default(); scalars.len()];
-        let mut summer = Summer::new(arith);
+        let mut summer = Summer::new(self.cpu);
         summer.sum(&self.points, &groups, &mut multiples);
         summer.wipe();
         super::wipe(&mut groups.members);
@@ -75,12 +75,8 @@ impl<F: Coordinate> Generator<F> {
 }
 
 /// `base` times each magnitude. Adding the last multiple to all that are known doubles their number.
-fn multiples<F: Coordinate>(
-    base: Point<F>,
-    window: Window,
-    arith: impl Arithmetic,
-) -> Vec<Point<F>> {
-    let mut summer = Summer::new(arith);
+fn multiples<F: Coordinate>(base: Point<F>, window: Window, cpu: Cpu) -> Vec<Point<F>> {
+    let mut summer = Summer::new(cpu);
     let mut row = vec![base];
     while row.len() < window.magnitudes() {
         let known = row.len();

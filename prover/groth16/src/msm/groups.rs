@@ -6,10 +6,10 @@
 //! points are spread over the groups.
 
 use super::point::{Batch, Point};
-use crate::arith::{Arithmetic, Coordinate};
+use crate::arith::{Arithmetic, Coordinate, Cpu, with_arithmetic};
 
 /// How many members ahead a point is prefetched.
-const LOOKAHEAD: usize = 24;
+const LOOKAHEAD: usize = 16;
 
 /// A point's index, and whether it is subtracted.
 #[derive(Clone, Copy, Default)]
@@ -27,8 +27,27 @@ impl Member {
     }
 
     #[inline(always)]
-    fn load<F: Coordinate>(self, points: &[Point<F>], arith: impl Arithmetic) -> Point<F> {
-        points[self.index()].negate_if(self.0 & 1 == 1, arith)
+    fn is_negative(self) -> bool {
+        self.0 & 1 == 1
+    }
+}
+
+/// Reads the members' points in order.
+struct Stream<'a, F> {
+    points: &'a [Point<F>],
+    members: &'a [Member],
+    at: usize,
+}
+
+impl<F: Coordinate> Stream<'_, F> {
+    #[inline(always)]
+    fn next(&mut self, arith: impl Arithmetic) -> Point<F> {
+        if let Some(later) = self.members.get(self.at + LOOKAHEAD) {
+            self.points[later.index()].prefetch(arith);
+        }
+        let member = self.members[self.at];
+        self.at += 1;
+        self.points[member.index()].negate_if(member.is_negative(), arith)
     }
 }
 
@@ -60,47 +79,61 @@ struct Open {
 }
 
 /// Sums groups, and keeps its buffers for the next call.
-pub(super) struct Summer<F, A> {
-    arith: A,
-    batch: Batch<F, A>,
+pub(super) struct Summer<F> {
+    cpu: Cpu,
+    batch: Batch<F>,
     /// The partial sums of the open groups, end to end.
     partial: Vec<Point<F>>,
     open: Vec<Open>,
 }
 
-impl<F: Coordinate, A: Arithmetic> Summer<F, A> {
-    pub(super) fn new(arith: A) -> Self {
+impl<F: Coordinate> Summer<F> {
+    pub(super) fn new(cpu: Cpu) -> Self {
         Self {
-            arith,
-            batch: Batch::new(arith),
-            partial: vec![Point::default(); 3 * Batch::<F, A>::FULL],
+            cpu,
+            batch: Batch::new(),
+            partial: vec![Point::default(); 3 * Batch::<F>::FULL],
             open: Vec::new(),
         }
     }
 
     /// Writes each group's sum to `sums`.
     pub(super) fn sum(&mut self, points: &[Point<F>], groups: &Groups, sums: &mut [Point<F>]) {
-        let (mut group, mut start) = (0, 0);
+        with_arithmetic!(self.cpu, |arith| self.sum_with(points, groups, sums, arith));
+    }
+
+    fn sum_with(
+        &mut self,
+        points: &[Point<F>],
+        groups: &Groups,
+        sums: &mut [Point<F>],
+        arith: impl Arithmetic,
+    ) {
+        let members = &groups.members[..];
+        let mut stream = Stream {
+            points,
+            members,
+            at: 0,
+        };
+        let mut group = 0;
         while group < groups.ends.len() || !self.open.is_empty() {
-            let mut slot = self.halve_open_groups(sums);
-            while group < groups.ends.len() && self.batch.len() < Batch::<F, A>::FULL {
-                let end = groups.ends[group] as usize;
-                let members = &groups.members[start..];
-                match end - start {
+            let mut slot = self.halve_open_groups(sums, arith);
+            while group < groups.ends.len() && self.batch.len() < Batch::<F>::FULL {
+                match groups.ends[group] as usize - stream.at {
                     0 => sums[group] = Point::default(),
-                    1 => sums[group] = self.load(points, members, 0),
-                    len => slot = self.open_group(points, members, len, group, slot),
+                    1 => sums[group] = stream.next(arith),
+                    len => slot = self.open_group(&mut stream, len, group, slot, arith),
                 }
-                (group, start) = (group + 1, end);
+                group += 1;
             }
-            self.batch.finish(&mut self.partial);
+            self.batch.finish(&mut self.partial, arith);
         }
     }
 
     /// Queues the next round of each open group, and closes those that are down to one point.
     /// Returns the first free slot. Slots move only towards the front, and the batch copies its
     /// operands, so this works in place.
-    fn halve_open_groups(&mut self, sums: &mut [Point<F>]) -> usize {
+    fn halve_open_groups(&mut self, sums: &mut [Point<F>], arith: impl Arithmetic) -> usize {
         let (partial, batch) = (&mut self.partial[..], &mut self.batch);
         let (mut read, mut slot) = (0, 0);
         self.open.retain_mut(|open| {
@@ -110,7 +143,7 @@ impl<F: Coordinate, A: Arithmetic> Summer<F, A> {
                 return false;
             }
             for _ in 0..open.len / 2 {
-                if let Some(sum) = batch.add(&partial[read], &partial[read + 1], slot) {
+                if let Some(sum) = batch.add(&partial[read], &partial[read + 1], slot, arith) {
                     partial[slot] = sum;
                 }
                 (read, slot) = (read + 2, slot + 1);
@@ -125,42 +158,34 @@ impl<F: Coordinate, A: Arithmetic> Summer<F, A> {
         slot
     }
 
-    /// Queues the first round of the group of the first `len` members. Returns the next free slot.
+    /// Queues the first round of a group of the next `len` points. Returns the next free slot.
     fn open_group(
         &mut self,
-        points: &[Point<F>],
-        members: &[Member],
+        stream: &mut Stream<F>,
         len: usize,
         group: usize,
         slot: usize,
+        arith: impl Arithmetic,
     ) -> usize {
         let end = slot + len.div_ceil(2);
         if self.partial.len() < end {
             self.partial.resize(end, Point::default());
         }
         for pair in 0..len / 2 {
-            let p = self.load(points, members, 2 * pair);
-            let q = self.load(points, members, 2 * pair + 1);
-            if let Some(sum) = self.batch.add(&p, &q, slot + pair) {
+            let p = stream.next(arith);
+            let q = stream.next(arith);
+            if let Some(sum) = self.batch.add(&p, &q, slot + pair, arith) {
                 self.partial[slot + pair] = sum;
             }
         }
         if len % 2 == 1 {
-            self.partial[end - 1] = self.load(points, members, len - 1);
+            self.partial[end - 1] = stream.next(arith);
         }
         self.open.push(Open {
             group: group as u32,
             len: (end - slot) as u32,
         });
         end
-    }
-
-    #[inline(always)]
-    fn load(&self, points: &[Point<F>], members: &[Member], at: usize) -> Point<F> {
-        if let Some(later) = members.get(at + LOOKAHEAD) {
-            points[later.index()].prefetch(self.arith);
-        }
-        members[at].load(points, self.arith)
     }
 
     /// Overwrites the partial sums. While groups are small next to a batch, no buffer has grown,

@@ -22,7 +22,7 @@ pub(crate) use self::generator::Generator;
 use self::groups::Member;
 use self::point::Point;
 pub(crate) use self::table::{Pace, Table};
-use crate::arith::{Coordinate, Cpu, Limbs, with_arithmetic};
+use crate::arith::{Coordinate, Cpu, Limbs};
 
 /// The bases of one multiplication, without identities. The wide ones come first, and then those
 /// whose scalar is always 0 or 1, which need no multiples in a table.
@@ -70,10 +70,8 @@ impl<F: Coordinate> Bases<F> {
             tabled: table.is_some(),
         };
         let points = table.map_or(&self.points, |table| &table.points);
-        let dealt = Dealt::new(&source);
-        with_arithmetic!(cpu, |arith| {
-            buckets::weigh(&dealt.sum(points, arith), source.window, arith)
-        })
+        let sums = Dealt::new(&source).sum(points, cpu);
+        buckets::weigh(&sums, source.window, cpu)
     }
 }
 

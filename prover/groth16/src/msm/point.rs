@@ -59,8 +59,8 @@ struct Pending<F> {
     /// The slope's numerator, and later the slope.
     slope: F,
     denominator: Base,
-    /// The product of the denominators before this one.
-    prefix: Base,
+    /// The product of the denominators up to this one.
+    product: Base,
     x1: F,
     y1: F,
     /// The second point's x, and later the sum's.
@@ -70,21 +70,17 @@ struct Pending<F> {
 
 /// Additions that share an inversion by Montgomery's trick: six multiplications each in G1, where
 /// a mixed projective addition takes ten.
-pub(super) struct Batch<F, A> {
-    arith: A,
+pub(super) struct Batch<F> {
     pending: Vec<Pending<F>>,
-    product: Base,
 }
 
-impl<F: Coordinate, A: Arithmetic> Batch<F, A> {
-    /// Enough additions to make the inversion's share small, and few enough for the L2 cache.
-    pub(super) const FULL: usize = (200 << 10) / size_of::<Pending<F>>();
+impl<F: Coordinate> Batch<F> {
+    /// Enough additions to make the inversion's share small, and few enough to stay in cache.
+    pub(super) const FULL: usize = (384 << 10) / size_of::<Pending<F>>();
 
-    pub(super) fn new(arith: A) -> Self {
+    pub(super) fn new() -> Self {
         Self {
-            arith,
             pending: Vec::with_capacity(2 * Self::FULL),
-            product: Base::ONE,
         }
     }
 
@@ -95,29 +91,40 @@ impl<F: Coordinate, A: Arithmetic> Batch<F, A> {
     /// Queues `p + q` for a slot, or returns it if it needs no inversion.
     #[inline(always)]
     #[must_use]
-    pub(super) fn add(&mut self, p: &Point<F>, q: &Point<F>, slot: usize) -> Option<Point<F>> {
-        let arith = self.arith;
+    pub(super) fn add(
+        &mut self,
+        p: &Point<F>,
+        q: &Point<F>,
+        slot: usize,
+        arith: impl Arithmetic,
+    ) -> Option<Point<F>> {
         let slope = q.y.sub(&p.y, arith).over(&q.x.sub(&p.x, arith), arith);
         if slope.1.may_be_zero() || p.x.low_limb() == 0 || q.x.low_limb() == 0 {
-            return self.add_carefully(*p, *q, slot);
+            return self.add_carefully(*p, *q, slot, arith);
         }
-        self.push(slope, p, &q.x, slot);
+        self.push(slope, p, &q.x, slot, arith);
         None
     }
 
     #[cold]
     #[inline(never)]
-    fn add_carefully(&mut self, p: Point<F>, q: Point<F>, slot: usize) -> Option<Point<F>> {
+    fn add_carefully(
+        &mut self,
+        p: Point<F>,
+        q: Point<F>,
+        slot: usize,
+        arith: impl Arithmetic,
+    ) -> Option<Point<F>> {
         if p.is_identity() {
             return Some(q);
         }
         if q.is_identity() {
             return Some(p);
         }
-        let (rise, run) = (q.y.sub(&p.y, self.arith), q.x.sub(&p.x, self.arith));
+        let (rise, run) = (q.y.sub(&p.y, arith), q.x.sub(&p.x, arith));
         match (rise.to_ark().is_zero(), run.to_ark().is_zero()) {
-            (_, false) => self.push(rise.over(&run, self.arith), &p, &q.x, slot),
-            (true, true) => self.double(&p, slot),
+            (_, false) => self.push(rise.over(&run, arith), &p, &q.x, slot, arith),
+            (true, true) => self.double(&p, slot, arith),
             (false, true) => return Some(Point::default()),
         }
         None
@@ -125,42 +132,56 @@ impl<F: Coordinate, A: Arithmetic> Batch<F, A> {
 
     /// Queues `2p` for a slot. `p` is not the identity; both curves have odd order, so `y ≠ 0`.
     #[inline(always)]
-    pub(super) fn double(&mut self, p: &Point<F>, slot: usize) {
-        let arith = self.arith;
+    pub(super) fn double(&mut self, p: &Point<F>, slot: usize, arith: impl Arithmetic) {
         let square = p.x.square(arith);
         let rise = square.add(&square, arith).add(&square, arith);
-        self.push(rise.over(&p.y.add(&p.y, arith), arith), p, &p.x, slot);
+        self.push(
+            rise.over(&p.y.add(&p.y, arith), arith),
+            p,
+            &p.x,
+            slot,
+            arith,
+        );
     }
 
     #[inline(always)]
-    fn push(&mut self, (slope, denominator): (F, Base), p: &Point<F>, x2: &F, slot: usize) {
+    fn push(
+        &mut self,
+        (slope, denominator): (F, Base),
+        p: &Point<F>,
+        x2: &F,
+        slot: usize,
+        arith: impl Arithmetic,
+    ) {
         self.pending.push(Pending {
             slope,
             denominator,
-            prefix: self.product,
+            product: denominator,
             x1: p.x,
             y1: p.y,
             x2: *x2,
             slot,
         });
-        self.product = self.product.mul(&denominator, self.arith);
+        if let [.., before, last] = &mut self.pending[..] {
+            last.product = last.denominator.mul(&before.product, arith);
+        }
     }
 
     /// Completes what is queued, into the slots of `out`.
     ///
     /// The steps are separate loops so that neighbouring multiplications are independent, and the
     /// CPU can overlap them.
-    pub(super) fn finish(&mut self, out: &mut [Point<F>]) {
-        if self.pending.is_empty() {
-            return;
-        }
-        let arith = self.arith;
-        let mut inverse = self.product.invert();
-        for sum in self.pending.iter_mut().rev() {
-            let reciprocal = inverse.mul(&sum.prefix, arith);
+    pub(super) fn finish(&mut self, out: &mut [Point<F>], arith: impl Arithmetic) {
+        let pending = &mut self.pending[..];
+        let Some(last) = pending.last() else { return };
+        let mut inverse = last.product.invert();
+        for at in (1..pending.len()).rev() {
+            let reciprocal = inverse.mul(&pending[at - 1].product, arith);
+            let sum = &mut pending[at];
             inverse = inverse.mul(&sum.denominator, arith);
             sum.slope = sum.slope.scale(&reciprocal, arith);
         }
+        pending[0].slope = pending[0].slope.scale(&inverse, arith);
         for sum in &mut self.pending {
             sum.x2 = sum
                 .slope
@@ -174,7 +195,6 @@ impl<F: Coordinate, A: Arithmetic> Batch<F, A> {
             out[sum.slot] = Point { x: sum.x2, y };
         }
         self.pending.clear();
-        self.product = Base::ONE;
     }
 
     pub(super) fn wipe(&mut self) {

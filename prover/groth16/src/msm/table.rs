@@ -72,14 +72,14 @@ fn fill<F: Coordinate>(
     multiples: &mut [Point<F>],
     arith: impl Arithmetic,
 ) {
-    let mut batch = Batch::new(arith);
+    let mut batch = Batch::new();
     let mut current = bases.to_vec();
     for position in 0..window.digits() {
         for _ in 0..if position == 0 { 0 } else { window.0 } {
             for (slot, point) in current.iter().enumerate() {
-                batch.double(point, slot);
+                batch.double(point, slot, arith);
             }
-            batch.finish(&mut current);
+            batch.finish(&mut current, arith);
         }
         for (row, point) in multiples.chunks_mut(window.digits()).zip(&current) {
             row[position] = *point;
