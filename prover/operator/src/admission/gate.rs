@@ -1,0 +1,76 @@
+//! What bounds and pauses the execution of requests.
+
+use std::num::NonZero;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use sumac_primitives::Address;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use super::rate::RateLimit;
+use crate::Limits;
+use crate::options::{MAX_TRACKED_CALLERS, MAX_WAITING_REQUESTS};
+use crate::task::lock;
+
+pub(crate) struct Gate {
+    /// One permit for each thread that may execute.
+    executors: Arc<Semaphore>,
+    executor_count: u32,
+    /// One permit for each single request that may wait for its reply.
+    pub(super) waiting: Semaphore,
+    paused: AtomicBool,
+    rate: Mutex<RateLimit>,
+}
+
+impl Gate {
+    pub(crate) fn new(limits: &Limits) -> Self {
+        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+        // Two at least, so that one that waits for the disk does not hold up all others.
+        let executor_count = cores.clamp(2, 256);
+        let rate = RateLimit::new(
+            limits.caller_rate,
+            limits.caller_burst,
+            MAX_TRACKED_CALLERS,
+            Instant::now(),
+        );
+        Self {
+            executors: Arc::new(Semaphore::new(executor_count)),
+            executor_count: executor_count as u32,
+            waiting: Semaphore::new(MAX_WAITING_REQUESTS),
+            paused: AtomicBool::new(false),
+            rate: Mutex::new(rate),
+        }
+    }
+
+    pub(super) async fn enter(&self) -> OwnedSemaphorePermit {
+        self.executors
+            .clone()
+            .acquire_owned()
+            .await
+            .expect("the semaphore is never closed")
+    }
+
+    /// Waits for the executions under way. Later ones see a pause or a stop that came before.
+    pub(crate) async fn drain(&self) {
+        _ = self.executors.acquire_many(self.executor_count).await;
+    }
+
+    /// Returns whether admission was open.
+    pub(crate) fn pause(&self) -> bool {
+        !self.paused.swap(true, Ordering::SeqCst)
+    }
+
+    pub(crate) fn resume(&self) {
+        self.paused.store(false, Ordering::SeqCst);
+    }
+
+    pub(crate) fn is_paused(&self) -> bool {
+        self.paused.load(Ordering::SeqCst)
+    }
+
+    /// Counts a request against its caller's rate, or says how long the caller must wait.
+    pub(super) fn charge(&self, caller: Address) -> Result<(), Duration> {
+        lock(&self.rate).take(caller, Instant::now())
+    }
+}

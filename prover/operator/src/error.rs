@@ -1,0 +1,97 @@
+//! What can go wrong in running a service. Refusals of single requests are gRPC statuses instead.
+
+use std::io;
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+
+/// The result of an operation on a service.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a service cannot be made, started or kept running.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The store or the disk failed, or a file is damaged.
+    #[error(transparent)]
+    Store(#[from] sumac_kvstore::Error),
+    /// The folder holds no service.
+    #[error("{0:?} holds no service; make one with `sumac init`")]
+    NoService(PathBuf),
+    /// A new service was asked for in a folder that is in use.
+    #[error("{0:?} is not empty; give `sumac init` a new folder")]
+    NotEmpty(PathBuf),
+    /// The call needs a running service.
+    #[error("the service in {0:?} is not running; start it with `sumac serve`")]
+    NotRunning(PathBuf),
+    /// The journal lacks requests that have been answered.
+    #[error(
+        "{path:?} is ahead of the journal ({detail}), so the journal is a stale copy and would \
+         give out a seq twice; restore the service from its mirror or a later backup"
+    )]
+    Stale {
+        /// The file that knows more.
+        path: PathBuf,
+        /// By how much.
+        detail: String,
+    },
+    /// Requests would cross a network in the clear.
+    #[error(
+        "{0} can be reached from other machines, and requests hold private data; give --tls-cert \
+         and --tls-key, or --insecure-plaintext if something else protects the network"
+    )]
+    Plaintext(SocketAddr),
+    /// An argument, a key or a file is not what it must be.
+    #[error("{0}")]
+    Invalid(String),
+    /// A job cannot be proven. Its requests stay in the journal.
+    #[error("{0}; no request is lost, and a restart tries again")]
+    Proving(String),
+    /// An audit found records that the proven requests do not account for.
+    #[error(
+        "epoch {epoch} cannot be closed ({cause}): the store or the operator's secret is not the \
+         one that this trace was made with; restore the service from its mirror or a backup"
+    )]
+    Unbalanced {
+        /// The epoch.
+        epoch: u64,
+        /// The rule that its close would break.
+        cause: String,
+    },
+    /// The service stopped first.
+    #[error("the service has stopped")]
+    Stopped,
+    /// Something that Sumac itself must ensure does not hold.
+    #[error("{0}; this is a bug in Sumac, please report it")]
+    Bug(String),
+}
+
+impl Error {
+    pub(crate) fn damaged(path: &Path, detail: impl ToString) -> Self {
+        Self::Store(sumac_kvstore::Error::Damaged {
+            path: path.to_owned(),
+            detail: detail.to_string(),
+        })
+    }
+
+    pub(crate) fn unknown_version(path: &Path, version: impl Into<u32>) -> Self {
+        Self::Store(sumac_kvstore::Error::UnknownVersion {
+            path: path.to_owned(),
+            version: version.into(),
+        })
+    }
+
+    pub(crate) fn bug(cause: impl ToString) -> Self {
+        Self::Bug(cause.to_string())
+    }
+
+    /// Whether the same operation may succeed once the disk has recovered.
+    pub(crate) fn is_transient(&self) -> bool {
+        matches!(self, Self::Store(error) if error.is_transient())
+    }
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        Self::Store(error.into())
+    }
+}

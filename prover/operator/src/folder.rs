@@ -1,0 +1,166 @@
+//! Where everything lies in a service's folder. `docs/operations.md` has the table.
+
+use std::fs::{File, TryLockError};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use rand::RngCore;
+use rand::rngs::OsRng;
+use sumac_kvstore::Disk;
+use sumac_proving::Keys;
+use sumac_trace::{Charter, PublicKey, Release, SigningKey};
+use zeroize::Zeroizing;
+
+use crate::{Error, Result, key_file, trace};
+
+const BLINDING_SECRET: &str = "sumac-blinding-secret";
+
+/// A service's folder.
+#[derive(Clone, Debug)]
+pub struct Folder {
+    pub(crate) disk: Disk,
+    root: PathBuf,
+}
+
+impl Folder {
+    /// The folder at `root`, which must hold a service.
+    pub fn open(disk: &Disk, root: &Path) -> Result<Self> {
+        use io::ErrorKind::{NotADirectory, NotFound};
+        let folder = Self::at(disk, root);
+        match disk.open_read(&folder.trace()) {
+            Ok(_) => Ok(folder),
+            Err(error) if !matches!(error.kind(), NotFound | NotADirectory) => Err(error.into()),
+            Err(_) if disk.list(&folder.secrets()).is_ok() => {
+                Err(Error::damaged(&folder.trace(), "the file is missing"))
+            }
+            Err(_) => Err(Error::NoService(folder.root)),
+        }
+    }
+
+    pub(crate) fn at(disk: &Disk, root: &Path) -> Self {
+        Self {
+            disk: disk.clone(),
+            root: root.to_owned(),
+        }
+    }
+
+    /// The folder itself.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The trace.
+    pub fn trace(&self) -> PathBuf {
+        self.root.join("trace")
+    }
+
+    /// The store: the journal, the records and the snapshots.
+    pub fn store(&self) -> PathBuf {
+        self.root.join("store")
+    }
+
+    /// The service's own copy of a release's proving keys.
+    pub fn keys(&self, release: &Release) -> PathBuf {
+        self.root
+            .join("keys")
+            .join(format!("{:.16}", release.hash()))
+    }
+
+    /// Where [`init`](crate::init) leaves the governor's key, unless it is given one.
+    pub fn governor_key(&self) -> PathBuf {
+        self.root.join("governor.key")
+    }
+
+    /// The genesis and the amendments, as the trace has them.
+    pub fn charter(&self) -> Result<Charter> {
+        Ok(trace::replay(self)?.charter().clone())
+    }
+
+    /// Makes and stores a key that the governor may then make the operator's. Keys that it
+    /// replaces stay, to repeat the receipts that they signed.
+    pub fn new_operator_key(&self) -> Result<PublicKey> {
+        let key = SigningKey::generate(&mut OsRng);
+        self.add_operator_key(&key)?;
+        Ok(key.public_key())
+    }
+
+    /// Says, until the result is dropped, that this process serves the folder or is about to. The
+    /// store's own lock is free for a moment whenever the service starts again.
+    pub fn mark_served(&self) -> Result<File> {
+        let folder = File::open(&self.root)?;
+        // Some file systems lock no folders. The governor then only does not wait for the restart.
+        _ = folder.lock_shared();
+        Ok(folder)
+    }
+
+    /// Whether a process holds what [`Self::mark_served`] gave it.
+    pub fn is_served(&self) -> bool {
+        File::open(&self.root)
+            .is_ok_and(|folder| matches!(folder.try_lock(), Err(TryLockError::WouldBlock)))
+    }
+
+    /// Stores a copy of a release's proving keys, unless there is one.
+    pub fn add_keys(&self, keys: &Keys) -> Result<()> {
+        let copy = self.keys(keys.release());
+        if !copy.exists() {
+            self.disk.create_dir(&self.root.join("keys"))?;
+            keys.copy_to(&copy)
+                .map_err(|error| Error::Invalid(error.to_string()))?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn pending_trace(&self) -> PathBuf {
+        self.root.join("trace.pending")
+    }
+
+    pub(crate) fn bookmark(&self) -> PathBuf {
+        self.root.join("trace.bookmark")
+    }
+
+    pub(crate) fn replies(&self) -> PathBuf {
+        self.root.join("replies")
+    }
+
+    pub(crate) fn endpoint(&self) -> PathBuf {
+        self.root.join("endpoint")
+    }
+
+    pub(crate) fn secrets(&self) -> PathBuf {
+        self.root.join("secrets")
+    }
+
+    fn operator_key_path(&self, key: PublicKey) -> PathBuf {
+        self.secrets().join(format!("operator-{key}.key"))
+    }
+
+    pub(crate) fn add_operator_key(&self, key: &SigningKey) -> Result<()> {
+        key_file::write_signing_key(&self.disk, &self.operator_key_path(key.public_key()), key)
+    }
+
+    pub(crate) fn operator_key(&self, public: PublicKey) -> Result<SigningKey> {
+        let path = self.operator_key_path(public);
+        let key = key_file::read_signing_key(&self.disk, &path)?;
+        if key.public_key() != public {
+            return Err(Error::damaged(
+                &path,
+                "it holds another key than its name says",
+            ));
+        }
+        Ok(key)
+    }
+
+    pub(crate) fn make_blinding_secret(&self) -> Result<()> {
+        let mut secret = Zeroizing::new([0; 32]);
+        OsRng.fill_bytes(&mut *secret);
+        key_file::write(&self.disk, &self.blinding_path(), BLINDING_SECRET, &secret)
+    }
+
+    pub(crate) fn blinding_secret(&self) -> Result<Zeroizing<[u8; 32]>> {
+        key_file::read(&self.disk, &self.blinding_path(), BLINDING_SECRET)
+    }
+
+    fn blinding_path(&self) -> PathBuf {
+        self.secrets().join("blinding.key")
+    }
+}

@@ -1,0 +1,114 @@
+//! Accepts a bounded number of connections, and can end them all.
+
+use std::io;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use futures_util::future::{BoxFuture, Fuse};
+use futures_util::{FutureExt, Stream, stream};
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tonic::transport::server::Connected;
+
+use crate::task::Stop;
+
+/// The pause after a failed `accept`, which mostly means that descriptors have run out.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+
+/// The connections of `listener`. One past `limit` is closed at once. Each fails when `hang_up` is
+/// signalled, so that a peer that has stopped reading cannot keep the service from stopping.
+pub(super) fn connections(
+    listener: TcpListener,
+    limit: usize,
+    hang_up: Stop,
+) -> impl Stream<Item = io::Result<Connection>> {
+    let room = Arc::new(Semaphore::new(limit.min(Semaphore::MAX_PERMITS)));
+    stream::unfold((listener, room, hang_up), async |state| {
+        let (listener, room, hang_up) = &state;
+        let (socket, permit) = accept(listener, room).await;
+        let hang_up = hang_up.signalled().boxed().fuse();
+        Some((
+            Ok(Connection {
+                socket,
+                hang_up,
+                _permit: permit,
+            }),
+            state,
+        ))
+    })
+}
+
+async fn accept(
+    listener: &TcpListener,
+    room: &Arc<Semaphore>,
+) -> (TcpStream, OwnedSemaphorePermit) {
+    loop {
+        match listener.accept().await {
+            Ok((socket, peer)) => match room.clone().try_acquire_owned() {
+                Ok(permit) => {
+                    // Only slower if it fails.
+                    _ = socket.set_nodelay(true);
+                    return (socket, permit);
+                }
+                Err(_) => tracing::debug!(%peer, "too many connections: closed a new one"),
+            },
+            Err(error) => {
+                tracing::warn!(%error, "cannot accept a connection");
+                tokio::time::sleep(ACCEPT_PAUSE).await;
+            }
+        }
+    }
+}
+
+pub(super) struct Connection {
+    socket: TcpStream,
+    hang_up: Fuse<BoxFuture<'static, ()>>,
+    _permit: OwnedSemaphorePermit,
+}
+
+impl Connection {
+    fn socket(&mut self, cx: &mut Context<'_>) -> io::Result<Pin<&mut TcpStream>> {
+        use futures_util::future::FusedFuture;
+        if self.hang_up.is_terminated() || self.hang_up.poll_unpin(cx).is_ready() {
+            return Err(io::ErrorKind::ConnectionAborted.into());
+        }
+        Ok(Pin::new(&mut self.socket))
+    }
+}
+
+impl Connected for Connection {
+    type ConnectInfo = ();
+
+    fn connect_info(&self) {}
+}
+
+impl AsyncRead for Connection {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        self.socket(cx)?.poll_read(cx, buffer)
+    }
+}
+
+impl AsyncWrite for Connection {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        self.socket(cx)?.poll_write(cx, bytes)
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.socket(cx)?.poll_flush(cx)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.socket(cx)?.poll_shutdown(cx)
+    }
+}

@@ -1,0 +1,108 @@
+//! Making a new service.
+
+use std::path::Path;
+
+use rand::Rng;
+use rand::rngs::OsRng;
+use sumac_kvstore::{Disk, Store};
+use sumac_primitives::{Fr, Key, Value};
+use sumac_proving::Keys;
+use sumac_trace::internal::Entry;
+use sumac_trace::{Genesis, PublicKey, SigningKey};
+
+use crate::{Error, Folder, Result, write_signing_key};
+
+/// How a service is made.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct InitOptions {
+    /// Where all durable writes go.
+    pub disk: Disk,
+    /// The governor. Without one, a new key is left at [`Folder::governor_key`].
+    pub governor: Option<PublicKey>,
+    /// Whether the folder gets its own copy of the proving keys, at [`Folder::keys`].
+    pub copy_keys: bool,
+}
+
+impl Default for InitOptions {
+    fn default() -> Self {
+        Self {
+            disk: Disk::real(),
+            governor: None,
+            copy_keys: true,
+        }
+    }
+}
+
+/// Makes a service in `root`, which must be missing or empty. `params` are the leaves of the
+/// program's parameters.
+pub fn init(root: &Path, keys: &Keys, params: Vec<Fr>, options: &InitOptions) -> Result<Genesis> {
+    make(root, keys, params, options, |folder| {
+        Ok(Store::create(&folder.disk, &folder.store())?)
+    })
+}
+
+/// For benchmarks: as [`init`], but the state starts with `records`, by rising key. No request
+/// accounts for them, so an audit proves all its mappers and then fails as [`Error::Unbalanced`].
+#[doc(hidden)]
+pub fn preload_unproven(
+    root: &Path,
+    keys: &Keys,
+    params: Vec<Fr>,
+    options: &InitOptions,
+    records: impl IntoIterator<Item = (Key, Value)>,
+) -> Result<Genesis> {
+    let records = records
+        .into_iter()
+        .map(|(key, value)| (key.to_bytes(), value.to_bytes()));
+    make(root, keys, params, options, |folder| {
+        Ok(Store::create_with_unproven_records(
+            &folder.disk,
+            &folder.store(),
+            records,
+        )?)
+    })
+}
+
+fn make(
+    root: &Path,
+    keys: &Keys,
+    params: Vec<Fr>,
+    options: &InitOptions,
+    make_store: impl FnOnce(&Folder) -> Result<()>,
+) -> Result<Genesis> {
+    let (disk, folder) = (&options.disk, Folder::at(&options.disk, root));
+    let (operator, own_governor) = (
+        SigningKey::generate(&mut OsRng),
+        SigningKey::generate(&mut OsRng),
+    );
+    let governor = options.governor.unwrap_or(own_governor.public_key());
+    let release = keys.release().clone();
+    let genesis = Genesis::new(
+        release,
+        params,
+        operator.public_key(),
+        governor,
+        OsRng.r#gen(),
+    )
+    .map_err(|violation| Error::Invalid(violation.detail().to_owned()))?;
+
+    disk.create_dir(root)?;
+    // The root of a new file system counts as empty.
+    if disk.list(root)?.iter().any(|name| name != "lost+found") {
+        return Err(Error::NotEmpty(root.to_owned()));
+    }
+    make_store(&folder)?;
+    if options.copy_keys {
+        folder.add_keys(keys)?;
+    }
+    disk.create_dir(&folder.secrets())?;
+    folder.make_blinding_secret()?;
+    folder.add_operator_key(&operator)?;
+    if options.governor.is_none() {
+        write_signing_key(disk, &folder.governor_key(), &own_governor)?;
+    }
+    // Last, so that a folder with a trace is whole.
+    disk.write_atomic(&folder.trace(), &Entry::Genesis(genesis.clone()).to_bytes())?;
+    Ok(genesis)
+}

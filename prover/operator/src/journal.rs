@@ -1,0 +1,141 @@
+//! What the operator keeps with each commit: with the commit's changes, all that the trace, the
+//! witness and a repeated reply need.
+
+use prost::Message;
+use sumac_kvstore::{self as store, Commit};
+use sumac_primitives::{
+    Access, Blinding, Commitment, ExecutedRequest, Fr, Key, OldRecord, Record, Response, Seq,
+    Value, field_from_bytes, field_to_bytes,
+};
+use sumac_trace::SignedRequest;
+
+use crate::{Error, Result};
+
+const VERSION: u8 = 1;
+
+/// A commit's payload. Lists of leaves are 32 bytes for each.
+#[derive(Message)]
+#[prost(skip_debug)]
+pub(crate) struct Payload {
+    #[prost(bytes = "vec", tag = "1")]
+    pub(crate) signed: Vec<u8>,
+    /// The blinding, and then the arguments.
+    #[prost(bytes = "vec", tag = "2")]
+    pub(crate) opening: Vec<u8>,
+    #[prost(bytes = "vec", tag = "3")]
+    pub(crate) hints: Vec<u8>,
+    /// 0, or 1 more than the position of the reason for a rejection.
+    #[prost(uint32, tag = "4")]
+    pub(crate) status: u32,
+    #[prost(bytes = "vec", tag = "5")]
+    pub(crate) result: Vec<u8>,
+    /// The commitment to the response.
+    #[prost(bytes = "vec", tag = "6")]
+    pub(crate) response: Vec<u8>,
+    #[prost(bytes = "vec", tag = "7")]
+    pub(crate) outputs: Vec<u8>,
+}
+
+impl Payload {
+    pub(crate) fn to_bytes(&self) -> Vec<u8> {
+        [&[VERSION], &self.encode_to_vec()[..]].concat()
+    }
+
+    pub(crate) fn of(commit: &Commit) -> Result<Self> {
+        match commit.payload.split_first() {
+            Some((&VERSION, message)) => Self::decode(message).map_err(|_| unreadable(commit)),
+            Some((version, _)) => Err(Error::Invalid(format!(
+                "the journal holds request {} in format version {version}, which this build \
+                 cannot read; upgrade Sumac",
+                commit.seq
+            ))),
+            None => Err(unreadable(commit)),
+        }
+    }
+}
+
+/// A request as the journal holds it.
+pub(crate) struct Journalled {
+    pub(crate) signed: SignedRequest,
+    pub(crate) response: Commitment,
+    pub(crate) executed: ExecutedRequest,
+}
+
+impl Journalled {
+    pub(crate) fn of(commit: &Commit) -> Result<Self> {
+        Self::decode(&Payload::of(commit)?, commit).ok_or_else(|| unreadable(commit))
+    }
+
+    fn decode(payload: &Payload, commit: &Commit) -> Option<Self> {
+        let signed = SignedRequest::from_bytes(&payload.signed).ok()?;
+        let (blinding, args) = payload.opening.split_at_checked(32)?;
+        let executed = ExecutedRequest {
+            seq: Seq::new(commit.seq)?,
+            caller: signed.caller(),
+            blinding: Blinding::from_bytes(blinding)?,
+            args: leaves_from_bytes(args)?,
+            hints: leaves_from_bytes(&payload.hints)?,
+            response: match payload.status.checked_sub(1) {
+                None => Response::Accepted(leaves_from_bytes(&payload.result)?),
+                Some(reason) => Response::Rejected(reason.try_into().ok()?),
+            },
+            outputs: leaves_from_bytes(&payload.outputs)?,
+            accesses: commit.changes.iter().map(access).collect::<Option<_>>()?,
+        };
+        Some(Self {
+            signed,
+            response: Commitment::from_bytes(&payload.response)?,
+            executed,
+        })
+    }
+}
+
+/// The journal's checksums held, so the bytes are as they were written.
+pub(crate) fn unreadable(commit: &Commit) -> Error {
+    Error::bug(format!(
+        "request {} of the journal cannot be decoded",
+        commit.seq
+    ))
+}
+
+fn access(change: &store::Change) -> Option<Access> {
+    let old = match &change.old {
+        Some(old) => {
+            let Record { value, seq, .. } = record(&change.key, old)?;
+            Some(OldRecord { value, seq })
+        }
+        None => None,
+    };
+    Some(Access {
+        key: Key::from_bytes(&change.key)?,
+        old,
+        new: value(change.new.as_deref())?,
+    })
+}
+
+/// The record that the store's bytes stand for.
+pub(crate) fn record(key: &store::Key, record: &store::Record) -> Option<Record> {
+    Some(Record {
+        key: Key::from_bytes(key)?,
+        value: value(record.value.as_deref())?,
+        // Only what a benchmark preloads has no position. It is proven like any other record,
+        // though no audit over it balances.
+        seq: Seq::new(record.seq.max(1))?,
+    })
+}
+
+fn value(bytes: Option<&[u8]>) -> Option<Option<Value>> {
+    bytes.map_or(Some(None), |bytes| Value::from_bytes(bytes).map(Some))
+}
+
+pub(crate) fn leaves_to_bytes(leaves: &[Fr]) -> Vec<u8> {
+    leaves
+        .iter()
+        .map(|leaf| field_to_bytes(*leaf))
+        .collect::<Vec<_>>()
+        .into_flattened()
+}
+
+pub(crate) fn leaves_from_bytes(bytes: &[u8]) -> Option<Vec<Fr>> {
+    bytes.chunks(32).map(field_from_bytes).collect()
+}

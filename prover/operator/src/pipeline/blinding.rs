@@ -1,0 +1,129 @@
+//! The operator's blindings. Each is a PRF of the operator's secret, the service id, the epoch, its
+//! role, its position and what it hides. So a restart finds the same ones, no two things share
+//! one, and no worker chooses one.
+//!
+//! A batch's blinding is the sum of one term for each of its requests. An epoch's net blinding
+//! then follows from the journal alone, however the requests were divided into batches.
+
+use hmac::{Hmac, Mac};
+use sha2::Sha512;
+use sumac_primitives::{Blinding, DigestBlinding, ExecutedRequest, Key, Record, Seq, Value};
+use sumac_trace::ServiceId;
+
+#[derive(Clone, Copy)]
+enum Role {
+    Batch = 1,
+    Kept = 2,
+    Dropped = 3,
+    Boundary = 4,
+}
+
+/// HMAC-SHA-512 under the operator's secret, with the service id absorbed.
+#[derive(Clone)]
+pub(crate) struct Prf(Hmac<Sha512>);
+
+impl Prf {
+    pub(crate) fn new(secret: &[u8; 32], service: ServiceId) -> Self {
+        let mac = Hmac::new_from_slice(secret).expect("HMAC takes a key of any length");
+        Self(mac)
+            .absorb(b"sumac/v1/blinding\0")
+            .absorb(&service.to_bytes())
+    }
+
+    /// One request's term of its batch's blinding.
+    pub(super) fn request(&self, epoch: u64, request: &ExecutedRequest) -> DigestBlinding {
+        let mut prf = self.start(epoch, Role::Batch, request.seq.get());
+        for access in &request.accesses {
+            prf = prf.absorb(&[access.old.is_some().into()]);
+            if let Some(old) = &access.old {
+                prf = prf.record(access.key, old.value.as_ref(), old.seq);
+            }
+            prf = prf.record(access.key, access.new.as_ref(), request.seq);
+        }
+        DigestBlinding::from_uniform_bytes(&prf.finish())
+    }
+
+    /// The blindings of what mapper number `index` keeps and drops.
+    pub(super) fn mapper(&self, epoch: u64, index: u64, records: &[Record]) -> [DigestBlinding; 2] {
+        [(Role::Kept, true), (Role::Dropped, false)].map(|(role, present)| {
+            let hidden = records
+                .iter()
+                .filter(|record| record.value.is_some() == present);
+            let prf = hidden.fold(self.start(epoch, role, index), |prf, record| {
+                prf.record(record.key, record.value.as_ref(), record.seq)
+            });
+            DigestBlinding::from_uniform_bytes(&prf.finish())
+        })
+    }
+
+    /// The blinding of the key just before mapper number `index`.
+    pub(super) fn boundary(&self, epoch: u64, index: u64, key: Key) -> Blinding {
+        let prf = self
+            .start(epoch, Role::Boundary, index)
+            .absorb(&key.to_bytes());
+        Blinding::from_uniform_bytes(&prf.finish())
+    }
+
+    fn start(&self, epoch: u64, role: Role, position: u64) -> Self {
+        let prf = self.clone().absorb(&epoch.to_be_bytes());
+        prf.absorb(&[role as u8]).absorb(&position.to_be_bytes())
+    }
+
+    fn record(self, key: Key, value: Option<&Value>, seq: Seq) -> Self {
+        // A value is never empty, so its length also says whether it is present.
+        let value = value.map(Value::to_bytes).unwrap_or_default();
+        let prf = self
+            .absorb(&key.to_bytes())
+            .absorb(&seq.get().to_be_bytes());
+        prf.absorb(&(value.len() as u32).to_be_bytes())
+            .absorb(&value)
+    }
+
+    fn absorb(self, bytes: &[u8]) -> Self {
+        Self(self.0.chain_update(bytes))
+    }
+
+    fn finish(self) -> [u8; 64] {
+        self.0.finalize().into_bytes().into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use sumac_primitives::Fr;
+
+    use super::*;
+
+    fn record(value: Option<u8>) -> Record {
+        let value = value.map(|value| Value::from_blocks(vec![Fr::from(value)]));
+        Record {
+            key: Key::ZERO,
+            value,
+            seq: Seq::FIRST,
+        }
+    }
+
+    #[test]
+    fn a_change_of_any_input_gives_other_blindings() {
+        let prf = |secret, service| Prf::new(&[secret; 32], ServiceId::from_bytes([service; 32]));
+        let records = [record(Some(1)), record(None)];
+        let pairs = [
+            prf(0, 0).mapper(1, 0, &records),
+            prf(1, 0).mapper(1, 0, &records),
+            prf(0, 1).mapper(1, 0, &records),
+            prf(0, 0).mapper(2, 0, &records),
+            prf(0, 0).mapper(1, 1, &records),
+            prf(0, 0).mapper(1, 0, &[record(Some(2))]),
+            prf(0, 0).mapper(3, 0, &[]),
+        ];
+        let distinct: HashSet<_> = pairs
+            .as_flattened()
+            .iter()
+            .map(|rho| rho.to_bytes())
+            .collect();
+        assert_eq!(distinct.len(), 2 * pairs.len());
+        assert_eq!(prf(0, 0).mapper(1, 0, &records), pairs[0]);
+    }
+}

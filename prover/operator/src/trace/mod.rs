@@ -1,0 +1,160 @@
+//! The trace's writer. Entries are appended in memory, synced in groups, and only then shown to
+//! readers, who read the file at their own pace.
+
+mod file;
+
+use std::sync::{Arc, Mutex};
+
+use sumac_trace::Violation;
+use sumac_trace::internal::{Chain, Entry};
+use tokio::sync::{Notify, watch};
+
+use self::file::Append;
+pub(crate) use self::file::{TraceFile, replay};
+use crate::shared::Shared;
+use crate::task::{blocking, lock};
+use crate::{Error, Result};
+
+/// The most entries that a restart has to read again, give or take one append.
+const BOOKMARK_INTERVAL: u64 = 1 << 14;
+
+/// How far a trace reaches.
+#[derive(Clone, Copy)]
+pub(crate) struct Extent {
+    pub(crate) bytes: u64,
+    entries: u64,
+    /// The `seq` up to which every request is proven.
+    pub(crate) proven: u64,
+    /// How many requests are proven, some of them perhaps past `proven`.
+    pub(crate) proven_count: u64,
+    pub(crate) audited: u64,
+    pub(crate) epochs: u64,
+    /// The mappers of the open audit.
+    pub(crate) mappers: u64,
+}
+
+impl Extent {
+    pub(crate) fn of(chain: &Chain) -> Self {
+        Self {
+            bytes: chain.end().offset,
+            entries: chain.end().entry,
+            proven: chain.proven(),
+            proven_count: chain.executed() - chain.unproven() as u64,
+            audited: chain.audited(),
+            epochs: chain.epochs(),
+            mappers: chain.mappers(),
+        }
+    }
+}
+
+pub(crate) struct Trace {
+    file: TraceFile,
+    tip: Mutex<Tip>,
+    appended: Notify,
+    durable: watch::Sender<Extent>,
+}
+
+struct Tip {
+    chain: Chain,
+    /// Bounded, since the backlog shrinks and mappers are let in only as entries become durable.
+    unwritten: Vec<u8>,
+}
+
+impl Trace {
+    pub(crate) fn new(file: TraceFile, chain: Chain) -> Self {
+        Self {
+            file,
+            durable: watch::Sender::new(Extent::of(&chain)),
+            tip: Mutex::new(Tip {
+                chain,
+                unwritten: Vec::new(),
+            }),
+            appended: Notify::new(),
+        }
+    }
+
+    /// Looks at the chain, with the entries that are not durable yet.
+    pub(crate) fn chain<T>(&self, look: impl FnOnce(&Chain) -> T) -> T {
+        look(&lock(&self.tip).chain)
+    }
+
+    /// Appends an entry that the operator has made, and that therefore breaks no rule.
+    pub(crate) fn append(&self, entry: Entry) -> Result<()> {
+        self.append_with(|_| Some(entry))
+            .map(drop)
+            .map_err(Error::bug)
+    }
+
+    /// Appends the entry, if any, that `make` derives from the chain. Returns the trace's length.
+    pub(crate) fn append_with(
+        &self,
+        make: impl FnOnce(&Chain) -> Option<Entry>,
+    ) -> Result<u64, Violation> {
+        let mut tip = lock(&self.tip);
+        if let Some(entry) = make(&tip.chain) {
+            let bytes = tip.chain.append(&entry)?;
+            tip.unwritten.extend(bytes);
+            self.appended.notify_one();
+        }
+        Ok(tip.chain.end().offset)
+    }
+
+    /// What is durable, and so may be revealed.
+    pub(crate) fn durable(&self) -> Extent {
+        *self.durable.borrow()
+    }
+
+    /// Waits until what is durable satisfies `enough`.
+    pub(crate) async fn until(&self, enough: impl FnMut(&Extent) -> bool) {
+        // It fails only without a sender, and `self` holds that.
+        _ = self.durable.subscribe().wait_for(enough).await;
+    }
+
+    /// Up to `most` durable bytes from `offset`.
+    pub(crate) fn read(&self, offset: u64, most: usize) -> Result<Vec<u8>> {
+        let available = self.durable().bytes.saturating_sub(offset);
+        self.file.read(offset, available.min(most as u64) as usize)
+    }
+
+    /// What has been appended since the last call, and a copy of the chain if a bookmark is due.
+    fn take(&self, bookmarked: Extent) -> (Append, Extent, Option<Chain>) {
+        let mut tip = lock(&self.tip);
+        let (bytes, extent) = (std::mem::take(&mut tip.unwritten), Extent::of(&tip.chain));
+        let due = extent.epochs > bookmarked.epochs
+            || extent.entries >= bookmarked.entries + BOOKMARK_INTERVAL;
+        let offset = extent.bytes - bytes.len() as u64;
+        (
+            Append { offset, bytes },
+            extent,
+            due.then(|| tip.chain.clone()),
+        )
+    }
+}
+
+/// Makes appended entries durable, until the service stops.
+pub(crate) async fn write(shared: Arc<Shared>) -> Result<()> {
+    const WHAT: &str = "write the trace";
+    let (trace, stop) = (&shared.trace, &shared.stop);
+    let mut bookmarked = trace.durable();
+    loop {
+        stop.unless(trace.appended.notified()).await?;
+        let (append, extent, chain) = trace.take(bookmarked);
+        if append.bytes.is_empty() {
+            continue;
+        }
+        let state = (trace.file.clone(), append);
+        let (state, ()) = stop
+            .persist(WHAT, state, |(file, append)| file.announce(append))
+            .await?;
+        let ((file, _), ()) = stop
+            .persist(WHAT, state, |(file, append)| file.apply(append))
+            .await?;
+        trace.durable.send_replace(extent);
+        if let Some(chain) = chain {
+            bookmarked = extent;
+            if let Err(error) = blocking(move || file.bookmark(&chain)).await {
+                tracing::warn!(%error, "cannot bookmark the trace; the next start will be slower");
+            }
+        }
+    }
+}
