@@ -35,6 +35,8 @@ mod request;
 mod request_file;
 mod retry;
 mod submission;
+#[cfg(test)]
+mod tests;
 mod trace_stream;
 mod values;
 mod wallet;

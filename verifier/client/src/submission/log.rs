@@ -31,6 +31,8 @@ pub(super) enum Record {
     Answered(SubmitReply),
     /// The unanswered rows expired, and are signed anew.
     Renewed,
+    /// The user has been shown every reply.
+    Finished,
 }
 
 /// What a run sends, and where to.
@@ -55,6 +57,7 @@ impl Record {
             Self::Signed(request) => format!("signed {}", base64(request.encode_to_vec())),
             Self::Answered(reply) => format!("answered {}", base64(reply.encode_to_vec())),
             Self::Renewed => "renewed".to_owned(),
+            Self::Finished => "finished".to_owned(),
         }
     }
 
@@ -71,6 +74,7 @@ impl Record {
             ["signed", request] => Self::Signed(message(request)?),
             ["answered", reply] => Self::Answered(message(reply)?),
             ["renewed"] => Self::Renewed,
+            ["finished"] => Self::Finished,
             _ => return None,
         })
     }

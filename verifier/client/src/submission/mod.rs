@@ -68,6 +68,7 @@ pub struct Submission<'a> {
     answered: usize,
     answered_earlier: usize,
     may_renew: bool,
+    finished: bool,
 }
 
 /// How far the progress file's last run came.
@@ -77,6 +78,7 @@ struct Reached {
     offset: u64,
     signed: usize,
     answered: usize,
+    finished: bool,
 }
 
 impl Reached {
@@ -88,18 +90,20 @@ impl Reached {
                     offset,
                     signed: 0,
                     answered: 0,
+                    finished: false,
                 })
             }
             (Record::Signed(_), Some(last)) => last.signed += 1,
             (Record::Answered(_), Some(last)) => last.answered += 1,
             (Record::Renewed, Some(last)) => last.signed = last.answered,
+            (Record::Finished, Some(last)) => last.finished = true,
             (_, None) => {}
         }
     }
 
     /// Whether a new run may begin in place of this one.
     fn gives_way(&self, again: bool) -> bool {
-        self.signed == 0 || (again && self.answered == self.run.rows)
+        self.signed == 0 || (again && self.finished)
     }
 
     /// Why this run cannot go on as `run`.
@@ -114,7 +118,7 @@ impl Reached {
             format!(
                 "this is the progress at another service, {service}; name another with --progress"
             )
-        } else if answered == rows {
+        } else if self.finished {
             format!(
                 "the request file or the wallet has changed since its {rows} requests were sent; \
                  --again sends every row that it has now, the old ones too"
@@ -164,6 +168,7 @@ impl<'a> Submission<'a> {
             answered: 0,
             answered_earlier: last.map_or(0, |last| last.answered),
             may_renew: false,
+            finished: last.is_some_and(|last| last.finished),
         })
     }
 
@@ -185,7 +190,7 @@ impl<'a> Submission<'a> {
     /// The next row's reply, or `None` after the last. It blocks on the progress file.
     pub async fn next(&mut self) -> Result<Option<Answer<'a>>, Error> {
         let Some(row) = self.next_row() else {
-            return self.log.sync().map(|()| None);
+            return self.finish().map(|()| None);
         };
         let (earlier, (request, reply)) = match self.recall().await? {
             Some(exchange) => (true, exchange),
@@ -200,6 +205,16 @@ impl<'a> Submission<'a> {
         }))
     }
 
+    /// The mark comes last and is not synced: `--again` repeats only a marked run, so the time
+    /// in which an interrupted command could be taken for a finished one is as short as can be.
+    fn finish(&mut self) -> Result<(), Error> {
+        self.log.sync()?;
+        match std::mem::replace(&mut self.finished, true) {
+            true => Ok(()),
+            false => self.log.append(&Record::Finished),
+        }
+    }
+
     /// The next reply in the progress file. After the last, the unanswered requests are queued.
     async fn recall(&mut self) -> Result<Option<(Request, Reply)>, Error> {
         let Some((records, unanswered)) = &mut self.earlier else {
@@ -208,7 +223,7 @@ impl<'a> Submission<'a> {
         while let Some(record) = records.next()? {
             let damaged = || self.log.damaged(records.offset);
             match record {
-                Record::Start(_) => {}
+                Record::Start(_) | Record::Finished => {}
                 Record::Renewed => unanswered.clear(),
                 Record::Signed(message) => {
                     let request = Request::from_message(self.client.service(), &message);
