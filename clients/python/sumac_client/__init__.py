@@ -1,0 +1,20 @@
+"""A small client for Sumac services. Start with `Client`."""
+
+from .client import Client, Reply, Request
+from .errors import BadAnswer, Refused, SumacError, Unreachable
+from .values import Value, random_blinding
+from .wallet import Key, Wallet
+
+__all__ = [
+    "BadAnswer",
+    "Client",
+    "Key",
+    "Refused",
+    "Reply",
+    "Request",
+    "SumacError",
+    "Unreachable",
+    "Value",
+    "Wallet",
+    "random_blinding",
+]

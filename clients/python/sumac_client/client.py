@@ -1,0 +1,203 @@
+"""Signing, sending, and checking what comes back."""
+
+import json
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from os import PathLike
+from typing import Self, TypeVar, cast
+from urllib.parse import urlsplit
+
+import grpc
+
+from . import hashes, layouts, values
+from .errors import BadAnswer, Refused, Unreachable
+from .service_pb2 import DescribeReply, DescribeRequest, SubmitReply, SubmitRequest
+from .values import Value
+from .wallet import Key
+
+LIFETIME = 1 << 17
+"""How many requests the service may run before a signed one expires."""
+MAX_ANSWER_BYTES = 64 << 20
+PAUSE_SECONDS = 0.2
+MAX_PAUSE_SECONDS = 60.0
+REFUSALS = (
+    grpc.StatusCode.INVALID_ARGUMENT,
+    grpc.StatusCode.UNAUTHENTICATED,
+    grpc.StatusCode.FAILED_PRECONDITION,
+    grpc.StatusCode.UNIMPLEMENTED,
+)
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Request:
+    """A signed request with its opening. However often it is sent, it runs at most once."""
+
+    id: bytes
+    method: str
+    expiry: int
+    message: SubmitRequest = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Reply:
+    """An answer that the operator has signed for. It has a `result`, or is `rejected`."""
+
+    seq: int
+    result: Value | None = field(repr=False)
+    rejected: str | None = field(repr=False)
+    published: Value
+    receipt: bytes
+
+    def save_receipt(self, path: str | PathLike[str]) -> None:
+        """Writes a new file for `sumac-verify receipt`."""
+        with open(path, "x", encoding="utf-8") as file:
+            json.dump(
+                {"format": "sumac-receipt", "version": 1, "receipt": self.receipt.hex()}, file
+            )
+
+
+class Client:
+    """A connection to the service with the id `service`, at `https://` or `http://HOST:PORT`.
+
+    `timeout` is the seconds to wait for one answer, and `patience` the seconds to keep sending
+    again after a lost connection. An overloaded service is waited for without limit.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        *,
+        service: str,
+        token: str | None = None,
+        ca_pem: bytes | None = None,
+        timeout: float = 30,
+        patience: float = 30,
+    ) -> None:
+        self._service = bytes.fromhex(service)
+        self._channel = _open_channel(url, ca_pem)
+        self._metadata = (("authorization", f"Bearer {token}"),) if token else ()
+        self._timeout, self._patience = timeout, patience
+        self._eras: list[layouts.Era] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._channel.close()
+
+    def call(self, key: Key, method: str, arguments: Mapping[str, Value]) -> Reply:
+        """Signs and submits a request."""
+        return self.submit(self.sign(key, method, arguments))
+
+    def sign(self, key: Key, method: str, arguments: Mapping[str, Value]) -> Request:
+        """Signs a request, for the service as it is now."""
+        expiry = self._describe() + LIFETIME - 1
+        release = self._eras[-1].release
+        if method not in release.methods:
+            raise ValueError(f"there is no method {method!r}, only {list(release.methods)}")
+        kind = {"struct": release.methods[method]["args"]}
+        leaves = values.fit(kind, values.flatten(kind, arguments))
+        r = values.random_blinding()
+        commitment = hashes.commit_request(release.suite, r, leaves)
+        signed, request_id = layouts.sign_request(key, self._service, method, commitment, expiry)
+        opening = [value.to_bytes(32) for value, _ in leaves]
+        message = SubmitRequest(signed=signed, blinding=r.to_bytes(32), arguments=opening)
+        return Request(request_id, method, expiry, message)
+
+    def submit(self, request: Request) -> Reply:
+        """Sends a request, as often as it takes, and checks the reply."""
+        answer = self._send("Submit", request.message.SerializeToString(), SubmitReply.FromString)
+        try:
+            return check_reply(self._service, self._eras, request, answer)
+        except BadAnswer:
+            # The governor may have changed the operator's key or the program.
+            self._describe()
+            return check_reply(self._service, self._eras, request, answer)
+
+    def _describe(self) -> int:
+        """Learns of the governor's changes, and returns the next `seq`."""
+        answer = self._send(
+            "Describe", DescribeRequest().SerializeToString(), DescribeReply.FromString
+        )
+        eras = layouts.read_eras(self._service, answer.genesis, answer.amendments)
+        # A server that leaves amendments out must not bring a replaced key back.
+        self._eras = max(self._eras, eras, key=len)
+        if answer.next_seq >> 40:
+            raise BadAnswer("the next seq is out of range")
+        return answer.next_seq
+
+    def _send(self, rpc: str, message: bytes, decode: Callable[[bytes], T]) -> T:
+        send: grpc.UnaryUnaryMultiCallable[bytes, T] = self._channel.unary_unary(
+            f"/sumac.v1.Sumac/{rpc}", response_deserializer=decode
+        )
+        give_up = time.monotonic() + self._patience
+        while True:
+            try:
+                return send(message, timeout=self._timeout, metadata=self._metadata)
+            except grpc.RpcError as error:
+                overload = _overload_pause(error)
+                if overload is not None:
+                    give_up = time.monotonic() + overload + self._patience
+                elif time.monotonic() >= give_up:
+                    raise Unreachable(f"no answer from the service: {error.details()!r}") from None
+                time.sleep(PAUSE_SECONDS if overload is None else overload)
+
+
+def _open_channel(url: str, ca_pem: bytes | None) -> grpc.Channel:
+    parts, options = urlsplit(url), [("grpc.max_receive_message_length", MAX_ANSWER_BYTES)]
+    if parts.scheme == "https":
+        return grpc.secure_channel(parts.netloc, grpc.ssl_channel_credentials(ca_pem), options)
+    if parts.scheme == "http" and ca_pem is None:
+        return grpc.insecure_channel(parts.netloc, options)
+    raise ValueError("write https://HOST:PORT, or http://HOST:PORT without a certificate authority")
+
+
+def _overload_pause(error: grpc.RpcError) -> float | None:
+    """The seconds to wait for an overloaded service, or `None` if the answer was lost."""
+    trailers = dict(cast(Sequence[tuple[str, str]], error.trailing_metadata() or ()))
+    refusal, millis = trailers.get("sumac-refusal"), trailers.get("sumac-retry-after-ms", "")
+    if refusal == "overloaded" and millis.isdecimal():
+        return min(max(float(millis), 10) / 1000, MAX_PAUSE_SECONDS)
+    if error.code() in REFUSALS:
+        raise Refused(refusal or error.code().name, error.details() or "") from None
+    return None
+
+
+def check_reply(
+    service: bytes, eras: Sequence[layouts.Era], request: Request, answer: SubmitReply
+) -> Reply:
+    receipt = layouts.Receipt.decode(answer.receipt)
+    era = next((era for era in reversed(eras) if era.last_seq < receipt.seq), None)
+    if era is None or request.method not in era.release.methods:
+        raise BadAnswer("the receipt is for a method that the service did not have")
+    receipt.verify(era.operator)
+    if (receipt.service, receipt.request) != (service, request.id) or receipt.seq > request.expiry:
+        raise BadAnswer("the receipt is for another request, or past this one's expiry")
+
+    method, status = era.release.methods[request.method], answer.status
+    outputs = {"struct": method["outputs"]}
+    leaves = [int.from_bytes(leaf) for leaf in answer.result]
+    if status:
+        leaves = [0] * len(values.widths(method["result"]))
+    try:
+        rejected = method["reasons"][status - 1] if status else None
+        result = values.fit(method["result"], leaves)
+        values.fit(outputs, receipt.published)
+    except (IndexError, ValueError):
+        raise BadAnswer("the response is not one of this method's") from None
+    r = int.from_bytes(request.message.blinding)
+    if hashes.commit_response(era.release.suite, r, status, result) != receipt.response:
+        raise BadAnswer("the response is not the one that the receipt is for")
+    return Reply(
+        seq=receipt.seq,
+        result=None if status else values.unflatten(method["result"], iter(leaves)),
+        rejected=rejected,
+        published=values.unflatten(outputs, iter(receipt.published)),
+        receipt=receipt.encoded,
+    )

@@ -1,0 +1,137 @@
+"""The signed byte layouts."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from Crypto.Signature import eddsa
+
+from .errors import BadAnswer
+from .hashes import SUITES, Hash
+from .wallet import Key, label
+
+VERSION = b"\x01"
+SIGNATURE_BYTES = 64
+HEADER_BYTES = len(label("genesis")) + 4 * 32
+
+
+def _sha256(message: bytes) -> bytes:
+    return hashlib.sha256(message).digest()
+
+
+def _verify(key: bytes, message: bytes, signature: bytes, what: str) -> None:
+    try:
+        eddsa.new(eddsa.import_public_key(key), "rfc8032").verify(message, signature)
+    except ValueError:
+        raise BadAnswer(f"{what} has a bad signature") from None
+
+
+class _Reader:
+    def __init__(self, data: bytes) -> None:
+        self.rest = data
+
+    def take(self, size: int) -> bytes:
+        if size > len(self.rest):
+            raise BadAnswer("a message is cut short")
+        taken, self.rest = self.rest[:size], self.rest[size:]
+        return taken
+
+    def number(self, size: int) -> int:
+        return int.from_bytes(self.take(size))
+
+    def leaves(self) -> list[int]:
+        return [self.number(32) for _ in range(self.number(4))]
+
+    def expect(self, version: bytes) -> None:
+        if self.take(len(version)) != version:
+            raise BadAnswer("a message is not of version 1; this client may be too old")
+
+
+def sign_request(
+    key: Key, service: bytes, method: str, commitment: int, expiry: int
+) -> tuple[bytes, bytes]:
+    """The signed request, and its id."""
+    terms = bytes([len(method)]) + method.encode() + commitment.to_bytes(32) + expiry.to_bytes(8)
+    signed = VERSION + terms + key.public + key.sign(label("request") + service + terms)
+    return signed, _sha256(label("request-id") + service + terms + key.public)
+
+
+@dataclass(frozen=True)
+class Receipt:
+    service: bytes
+    seq: int
+    request: bytes
+    response: int
+    published: list[int]
+    encoded: bytes
+
+    @classmethod
+    def decode(cls, encoded: bytes) -> Self:
+        read = _Reader(encoded)
+        read.expect(VERSION)
+        service, seq, request = read.take(32), read.number(8), read.take(32)
+        receipt = cls(service, seq, request, read.number(32), read.leaves(), encoded)
+        if len(read.rest) != SIGNATURE_BYTES or seq == 0:
+            raise BadAnswer("the receipt is malformed")
+        return receipt
+
+    def verify(self, operator: bytes) -> None:
+        promise, signature = self.encoded[1:-SIGNATURE_BYTES], self.encoded[-SIGNATURE_BYTES:]
+        _verify(operator, label("receipt") + promise, signature, "the receipt")
+
+
+@dataclass(frozen=True)
+class Release:
+    methods: Mapping[str, Mapping[str, Any]]
+    suite: Hash
+
+    @classmethod
+    def decode(cls, encoded: bytes) -> Self:
+        read = _Reader(encoded)
+        read.expect(VERSION)
+        schema, suite = json.loads(read.take(read.number(4))), read.number(1)
+        if suite not in SUITES:
+            raise BadAnswer(f"hash suite {suite} is unknown; this client may be too old")
+        return cls({method["name"]: method for method in schema["methods"]}, SUITES[suite])
+
+
+@dataclass(frozen=True)
+class Era:
+    """The operator's key and the release that count after `last_seq`."""
+
+    last_seq: int
+    operator: bytes
+    release: Release
+
+
+def read_eras(service: bytes, genesis: bytes, amendments: Iterable[bytes]) -> list[Era]:
+    """Checks a description against the service id."""
+    header, body = _Reader(genesis[:HEADER_BYTES]), _Reader(genesis[HEADER_BYTES:])
+    if _sha256(header.rest) != service:
+        raise BadAnswer(f"the server runs service {_sha256(header.rest).hex()}, not the pinned one")
+    header.expect(label("genesis"))
+    operator, governor, _nonce, body_hash = (header.take(32) for _ in range(4))
+    if _sha256(label("genesis-body") + body.rest) != body_hash:
+        raise BadAnswer("the genesis's body is not the one that its header names")
+    body.leaves()
+    eras = [Era(0, operator, Release.decode(body.rest))]
+    for number, amendment in enumerate(amendments, start=1):
+        eras.append(_amend(eras[-1], service, governor, number, amendment))
+    return eras
+
+
+def _amend(era: Era, service: bytes, governor: bytes, number: int, amendment: bytes) -> Era:
+    read, signature = _Reader(amendment[:-SIGNATURE_BYTES]), amendment[-SIGNATURE_BYTES:]
+    read.expect(VERSION)
+    place, kind, change = read.take(4 + 8 + 32), read.take(1), read.rest
+    subject = change if kind == b"\x01" else _sha256(label("release") + change)
+    message = label("amendment") + service + place + kind + subject
+    _verify(governor, message, signature, f"amendment {number}")
+    if int.from_bytes(place[:4]) != number or kind not in (b"\x01", b"\x02"):
+        raise BadAnswer(f"amendment {number} is out of order, or of an unknown kind")
+    last_seq = int.from_bytes(place[4:12])
+    if kind == b"\x01":
+        return Era(last_seq, change, era.release)
+    return Era(last_seq, era.operator, Release.decode(change))

@@ -1,0 +1,146 @@
+"""Holds the client against the worked example of docs/api.md, which the Rust tests keep true."""
+
+import re
+import unittest
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+import grpc
+
+from sumac_client import (
+    BadAnswer,
+    Client,
+    Refused,
+    Request,
+    Unreachable,
+    Value,
+    Wallet,
+    address,
+    hashes,
+    layouts,
+    values,
+)
+from sumac_client.client import check_reply
+from sumac_client.service_pb2 import SubmitReply, SubmitRequest
+
+PAGE = (Path(__file__).parents[3] / "docs" / "api.md").read_text(encoding="utf-8")
+EXAMPLE = {
+    name: "".join(value.split())
+    for name, value in re.findall(r"^([\w.]+) += (.+(?:\n +.+)*)", PAGE, re.MULTILINE)
+}
+WALLET, SERVICE, R = Wallet(b"\x07" * 32), b"\x55" * 32, 42
+ARGS = [
+    {"name": "asset", "type": "code"},
+    {"name": "to", "type": "address"},
+    {"name": "amount", "type": {"uint": 128}},
+]
+METHOD = {"args": ARGS, "result": {"uint": 64}, "reasons": ["Zero"], "outputs": []}
+
+
+def raw(name: str) -> bytes:
+    return bytes.fromhex(EXAMPLE[name])
+
+
+def number(name: str) -> int:
+    return int(EXAMPLE[name], 16)
+
+
+def leaves(**changes: Value) -> list[hashes.Leaf]:
+    arguments = {"asset": "USD", "to": WALLET.address("bob"), "amount": 250, **changes}
+    return values.fit({"struct": ARGS}, values.flatten({"struct": ARGS}, arguments))
+
+
+ERA = layouts.Era(0, raw("operator.key"), layouts.Release({"transfer": METHOD}, hashes.mimc))
+REQUEST = Request(raw("request.id"), "transfer", 1000, SubmitRequest(blinding=R.to_bytes(32)))
+
+
+def answer(status: int = 0, result: int = 750, receipt: bytes = raw("receipt")) -> SubmitReply:
+    return SubmitReply(receipt=receipt, status=status, result=[result.to_bytes(32)])
+
+
+class WorkedExample(unittest.TestCase):
+    def test_commitments_under_both_suites(self) -> None:
+        for suite in hashes.SUITES.values():
+            request = hashes.commit_request(suite, R, leaves())
+            response = hashes.commit_response(suite, R, 0, [(750, 64)])
+            self.assertEqual(request, number(f"request.{suite.__name__}"))
+            self.assertEqual(response, number(f"response.{suite.__name__}"))
+
+    def test_every_width_of_poseidon(self) -> None:
+        total = sum(hashes.poseidon(2, range(1, n + 1)) for n in range(1, 14))
+        self.assertEqual(total % hashes.P, number("poseidon.sum"))
+
+    def test_the_signed_request(self) -> None:
+        self.assertEqual(WALLET.address("bob"), EXAMPLE["bob"])
+        key, commitment = WALLET.key("alice"), number("request.mimc")
+        signed = layouts.sign_request(key, SERVICE, "transfer", commitment, 1000)
+        self.assertEqual(signed, (raw("signed"), raw("request.id")))
+
+    def test_the_reply_is_accepted_and_no_lie_is(self) -> None:
+        reply = check_reply(SERVICE, [ERA], REQUEST, answer())
+        self.assertEqual((reply.seq, reply.result, reply.rejected), (9, 750, None))
+        handed_over = replace(ERA, last_seq=8, operator=WALLET.key("other").public)
+        lies = [
+            (SERVICE, [ERA], REQUEST, answer(result=751)),
+            (SERVICE, [ERA], REQUEST, answer(result=750 + hashes.P)),
+            (SERVICE, [ERA], REQUEST, answer(status=1)),
+            (SERVICE, [ERA], REQUEST, answer(status=2)),
+            (SERVICE, [ERA], REQUEST, answer(receipt=raw("receipt")[:-1])),
+            (SERVICE, [ERA], replace(REQUEST, id=bytes(32)), answer()),
+            (SERVICE, [ERA], replace(REQUEST, expiry=8), answer()),
+            (SERVICE, [ERA, handed_over], REQUEST, answer()),
+            (bytes(32), [ERA], REQUEST, answer()),
+        ]
+        for position, lie in enumerate(lies):
+            with self.subTest(position), self.assertRaises(BadAnswer):
+                check_reply(*lie)
+
+    def test_bad_arguments_are_refused(self) -> None:
+        bob = EXAMPLE["bob"]
+        bad: list[dict[str, Value]] = [{"amount": n} for n in (-1, 1 << 128, True, "5")]
+        bad += [{"to": text} for text in ("bob", bob[:-1], bob.replace("7", "8"), bob + "q")]
+        bad += [{"asset": "TOOLONG"}, {"memo": 1}]
+        for changes in bad:
+            with self.subTest(changes), self.assertRaises(ValueError):
+                leaves(**changes)
+        self.assertEqual(address.to_leaf(bob.upper()), number("bob.bytes"))
+
+
+class Retries(unittest.TestCase):
+    def submit(self, faults: list[tuple[grpc.StatusCode, str]], patience: float) -> list[bytes]:
+        """Submits to a server that fails in these ways first, and returns what it received."""
+        received: list[bytes] = []
+
+        def handle(message: bytes, context: grpc.ServicerContext) -> bytes:
+            received.append(message)
+            if faults:
+                code, refusal = faults.pop(0)
+                context.set_trailing_metadata(
+                    (("sumac-refusal", refusal), ("sumac-retry-after-ms", "1"))
+                )
+                context.abort(code, "on cue")
+            return answer().SerializeToString()
+
+        handler = grpc.method_handlers_generic_handler(
+            "sumac.v1.Sumac", {"Submit": grpc.unary_unary_rpc_method_handler(handle)}
+        )
+        server = grpc.server(ThreadPoolExecutor(1), [handler])
+        url = f"http://127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
+        server.start()
+        self.addCleanup(server.stop, None)
+        with Client(url, service=SERVICE.hex(), patience=patience) as client:
+            client._eras = [ERA]
+            self.assertEqual(client.submit(REQUEST).result, 750)
+        return received
+
+    def test_the_same_request_is_sent_again(self) -> None:
+        overloaded = (grpc.StatusCode.RESOURCE_EXHAUSTED, "overloaded")
+        received = self.submit([overloaded, (grpc.StatusCode.UNAVAILABLE, "")], patience=30)
+        self.assertEqual(received, [REQUEST.message.SerializeToString()] * 3)
+
+    def test_a_refusal_or_the_end_of_patience_is_an_error(self) -> None:
+        with self.assertRaisesRegex(Refused, "expired"):
+            self.submit([(grpc.StatusCode.FAILED_PRECONDITION, "expired")], patience=30)
+        with self.assertRaises(Unreachable):
+            self.submit([(grpc.StatusCode.UNAVAILABLE, "")], patience=0)
