@@ -1,5 +1,5 @@
 //! The `sumac` binary.
 
 fn main() -> std::process::ExitCode {
-    sumac_cli::run()
+    sumac_cli::run(sumac_apps::programs())
 }

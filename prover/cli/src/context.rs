@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
+use sumac_circuits::Program;
 
 use crate::output;
 
@@ -13,13 +14,31 @@ const TICK: Duration = Duration::from_millis(120);
 
 /// The programs of this binary, and the way to the user.
 pub(crate) struct Context {
+    programs: Vec<Program>,
     json: bool,
 }
 
 #[allow(dead_code)] // Until all commands are in.
 impl Context {
-    pub(crate) fn new(json: bool) -> Self {
-        Self { json }
+    pub(crate) fn new(programs: Vec<Program>, json: bool) -> Self {
+        Self { programs, json }
+    }
+
+    /// Every program of this binary. Several versions may share a name.
+    pub(crate) fn programs(&self) -> &[Program] {
+        &self.programs
+    }
+
+    /// The program with this name; of several versions, the last.
+    pub(crate) fn program(&self, name: &str) -> Result<&Program> {
+        let found = self.programs.iter().rfind(|program| program.name() == name);
+        found.with_context(|| {
+            let names: Vec<_> = self.programs.iter().map(Program::name).collect();
+            format!(
+                "there is no program {name:?}; choose from {}",
+                names.join(", ")
+            )
+        })
     }
 
     /// Whether the user asked for JSON.

@@ -7,11 +7,13 @@ mod commands;
 mod context;
 mod logging;
 mod output;
+mod proving_args;
 mod remote;
 
 use std::process::ExitCode;
 
 use clap::Parser;
+use sumac_circuits::Program;
 
 use crate::commands::Command;
 use crate::context::Context;
@@ -36,10 +38,10 @@ struct Cli {
 }
 
 /// Runs the command that the process's arguments name, and returns its exit status.
-pub fn run() -> ExitCode {
+pub fn run(programs: impl IntoIterator<Item = Program>) -> ExitCode {
     let cli = Cli::parse();
     cli.logging.start();
-    let context = Context::new(cli.json);
+    let context = Context::new(programs.into_iter().collect(), cli.json);
     cli.command.run(&context).unwrap_or_else(|error| {
         output::report(&error, cli.json);
         ExitCode::from(FAILED)

@@ -7,15 +7,23 @@ use anyhow::Result;
 use crate::context::Context;
 
 mod call;
+mod circuits;
 mod completions;
 mod describe;
+mod keys;
+mod setup;
 mod sign;
 mod submit;
 mod wallet;
+mod worker;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     // Keys
+    Circuits(circuits::Args),
+    Setup(setup::Args),
+    Keys(keys::Args),
+    Worker(worker::Args),
 
     // Running a service
 
@@ -34,6 +42,10 @@ impl Command {
     pub(crate) fn run(self, context: &Context) -> Result<ExitCode> {
         match self {
             // Keys
+            Self::Circuits(args) => circuits::run(args, context),
+            Self::Setup(args) => setup::run(args, context),
+            Self::Keys(args) => keys::run(args, context),
+            Self::Worker(args) => worker::run(args, context),
 
             // Running a service
 

@@ -1,0 +1,229 @@
+//! `sumac keys import` and `sumac keys check`
+
+use std::fmt::Write;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context as _, Result, ensure};
+use serde::Serialize;
+use serde_json::json;
+use sumac_proving::check::{self, CeremonyFiles, Report, Verdict};
+use sumac_proving::{Manifest, ceremony};
+use sumac_trace::internal::Replay;
+use sumac_trace::{Hash, KeyOrigin, Release, ServiceId, TraceError};
+
+use super::circuits::Selection;
+use super::setup::{print_keys, progress};
+use crate::context::Context;
+
+const DIFFERENT: u8 = 1;
+const INCOMPLETE: u8 = 3;
+
+/// Import keys from a ceremony, or check a service's keys against the source
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  sumac keys import ledger keys --zkeys round-3 --ptau powers.ptau
+  sumac keys check service.trace --zkeys round-3 --ptau powers.ptau")]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    Import(Import),
+    Check(Check),
+}
+
+/// Make a folder of keys from the .zkey files of a snarkjs ceremony
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  sumac keys import ledger keys --zkeys round-3 --ptau powers.ptau")]
+struct Import {
+    #[command(flatten)]
+    circuits: Selection,
+
+    /// The folder to make
+    keys: PathBuf,
+
+    /// The ceremony's last round: a folder with CIRCUIT.zkey for each circuit
+    #[arg(long, value_name = "DIR")]
+    zkeys: PathBuf,
+
+    /// The powers-of-tau file that the ceremony started from
+    #[arg(long, value_name = "FILE")]
+    ptau: PathBuf,
+}
+
+/// Rebuild the circuits from this binary's source, and hold a service's keys against them
+#[derive(clap::Args)]
+#[command(after_help = "Exit status:
+  0  every verifying key belongs to the source's circuit
+  1  something differs
+  2  the check could not be made
+  3  the circuits' hashes are the source's, but the ceremony's files are missing
+
+Example:
+  sumac keys check service.trace --zkeys round-3 --ptau powers.ptau")]
+struct Check {
+    /// A trace, a service's folder or a folder of keys
+    #[arg(value_name = "DIR|TRACE")]
+    target: PathBuf,
+
+    /// The service that the trace must be of
+    #[arg(long, env = "SUMAC_SERVICE", value_name = "ID")]
+    service: Option<ServiceId>,
+
+    /// The ceremony's last round; repeat it for each upgrade. Needs snarkjs on PATH
+    #[arg(long, value_name = "DIR", requires = "ptau")]
+    zkeys: Vec<PathBuf>,
+
+    /// The powers-of-tau file; repeat it if the ceremonies used several
+    #[arg(long, value_name = "FILE", requires = "zkeys")]
+    ptau: Vec<PathBuf>,
+
+    /// Check only this release: 1 is the genesis's, and each upgrade brings the next
+    #[arg(long, value_name = "N")]
+    release: Option<usize>,
+}
+
+/// One release, and what its check found.
+#[derive(Serialize)]
+struct Checked {
+    number: usize,
+    release: Hash,
+    program: String,
+    origin: KeyOrigin,
+    #[serde(flatten)]
+    report: Report,
+}
+
+pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
+    match args.action {
+        Action::Import(args) => import(args, context),
+        Action::Check(args) => check(args, context),
+    }
+}
+
+fn import(args: Import, context: &Context) -> Result<ExitCode> {
+    let circuits = args.circuits.build(context)?;
+    let progress = progress(context, "importing keys");
+    let keys = ceremony::import(&args.keys, &circuits, &args.zkeys, &args.ptau, progress)?;
+    print_keys(context, &args.keys, &keys)?;
+    context.note(format!(
+        "Before a service relies on them, follow the keys back to the powers of tau:\n  \
+         sumac keys check {} --zkeys {} --ptau {}",
+        args.keys.display(),
+        args.zkeys.display(),
+        args.ptau.display()
+    ));
+    Ok(ExitCode::SUCCESS)
+}
+
+fn check(args: Check, context: &Context) -> Result<ExitCode> {
+    let (service, releases) = match read_releases(&args.target, args.service) {
+        Err(error) if matches!(error.downcast_ref(), Some(TraceError::Invalid(_))) => {
+            let json = json!({ "verdict": "invalid", "fault": error.to_string() });
+            context.print(&json, error.to_string())?;
+            return Ok(ExitCode::from(DIFFERENT));
+        }
+        other => other?,
+    };
+    let count = releases.len();
+    ensure!(
+        args.release.is_none_or(|only| (1..=count).contains(&only)),
+        "--release must be from 1 to {count}"
+    );
+    let files = CeremonyFiles::new(args.zkeys, args.ptau)?;
+    let mut checked = Vec::new();
+    for (number, release) in (1..).zip(releases) {
+        if args.release.is_none_or(|only| only == number) {
+            let progress = progress(context, "checking keys");
+            checked.push(Checked {
+                number,
+                report: check::release(&release, context.programs(), &files, progress)?,
+                release: release.hash(),
+                program: release.name().to_owned(),
+                origin: release.key_origin(),
+            });
+        }
+    }
+    let worst = checked.iter().map(|checked| checked.report.verdict).max();
+    let verdict = worst.context("there is no release to check")?;
+    let json = json!({ "verdict": verdict, "service": service, "of": count, "releases": checked });
+    context.print(&json, describe(service, count, &checked, verdict)?)?;
+    Ok(match verdict {
+        Verdict::Verified => ExitCode::SUCCESS,
+        Verdict::Incomplete => ExitCode::from(INCOMPLETE),
+        Verdict::Different => ExitCode::from(DIFFERENT),
+    })
+}
+
+fn read_releases(
+    target: &Path,
+    pinned: Option<ServiceId>,
+) -> Result<(Option<ServiceId>, Vec<Release>)> {
+    let trace = match target.is_dir() {
+        true => target.join("trace"),
+        false => target.to_owned(),
+    };
+    if target.is_dir() && !trace.exists() {
+        return Ok((None, vec![Manifest::read(target)?.release().clone()]));
+    }
+    let file = File::open(&trace).with_context(|| format!("cannot read {}", trace.display()))?;
+    let chain = Replay::open(file, pinned)?.finish()?;
+    let releases = chain
+        .charter()
+        .releases()
+        .map(|(_, release)| release.clone());
+    Ok((Some(chain.service()), releases.collect()))
+}
+
+fn describe(
+    service: Option<ServiceId>,
+    count: usize,
+    checked: &[Checked],
+    verdict: Verdict,
+) -> Result<String> {
+    let mut text = service
+        .map(|id| format!("service {id}\n"))
+        .unwrap_or_default();
+    for one in checked {
+        writeln!(text, "release {} of {count}: {}", one.number, one.release)?;
+        writeln!(
+            text,
+            "  {}, with keys claimed to be made by {}",
+            one.program, one.origin
+        )?;
+        if let KeyOrigin::Ceremony { powers_of_tau, .. } = one.origin {
+            writeln!(text, "  powers of tau: SHA-256 {powers_of_tau}")?;
+        }
+        for circuit in &one.report.circuits {
+            writeln!(text, "  {}", circuit.circuit)?;
+            for step in &circuit.contributions {
+                let kind = if step.beacon {
+                    " (a public beacon)"
+                } else {
+                    ""
+                };
+                writeln!(text, "    {} {}{kind}", step.hash, step.name)?;
+            }
+        }
+        for finding in &one.report.findings {
+            writeln!(text, "  ! {finding}")?;
+        }
+    }
+    text.push_str(match verdict {
+        Verdict::Verified => {
+            "Verified: every key above belongs to this source's circuit. They are sound if you \
+             trust the powers of tau,\nand someone you trust published one of each circuit's hashes."
+        }
+        Verdict::Incomplete => {
+            "Incomplete: the circuits' hashes are this source's, but the keys are not shown to \
+             belong to them."
+        }
+        Verdict::Different => "Different: do not rely on these keys for this source.",
+    });
+    Ok(text)
+}
