@@ -1,3 +1,53 @@
-//! Verifies the trace of a Sumac service.
+//! `sumac-verify`: all that an auditor runs. The checks themselves are in `sumac-trace`; this crate
+//! finds traces and reports on them. Start at `commands`.
 
-fn main() {}
+mod commands;
+mod console;
+mod files;
+mod report;
+mod source;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::console::Console;
+
+const USAGE_OR_IO: u8 = 2;
+
+/// Verifies the trace of a Sumac service, trusting nothing but the service id
+#[derive(Parser)]
+#[command(
+    name = "sumac-verify",
+    version,
+    after_help = "\
+Example:
+  sumac-verify fetch https://ledger.example:7450 ledger.trace
+  sumac-verify trace ledger.trace --service $ID
+
+Exit status:
+  0  valid
+  1  invalid
+  2  wrong usage, or a file or server cannot be reached
+  3  valid so far, but short of what was asked"
+)]
+struct Cli {
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    json: bool,
+
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+fn main() -> ExitCode {
+    let Cli { json, command } = Cli::parse();
+    let console = Console { json };
+    match command.run(console) {
+        Ok(status) => status.into(),
+        Err(error) => {
+            console.note(&format!("error: {error:#}"));
+            USAGE_OR_IO.into()
+        }
+    }
+}

@@ -96,6 +96,15 @@ impl Charter {
         receipt.service() == self.service() && receipt.is_signed_by(self.operator_at(receipt.seq()))
     }
 
+    /// Whether `key` was the operator's, and the governor has replaced it.
+    pub fn has_retired(&self, key: PublicKey) -> bool {
+        let mut keys = self
+            .handovers()
+            .map(|(key, _)| key)
+            .chain([self.genesis.operator()]);
+        key != self.operator() && keys.any(|held| held == key)
+    }
+
     /// Each key that the governor brought in, with the amendment that did.
     pub(crate) fn handovers(&self) -> impl DoubleEndedIterator<Item = (PublicKey, &Amendment)> {
         self.amendments

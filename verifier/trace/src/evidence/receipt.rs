@@ -89,7 +89,7 @@ impl<R: Read> Verifier<R> {
     /// A contradiction is returned even if the trace turns invalid after the close that shows it,
     /// so that an operator cannot withhold evidence by spoiling its own trace.
     pub fn check_receipt(
-        mut self,
+        &mut self,
         receipt: &Receipt,
     ) -> Result<(ReceiptStatus, Verdict), TraceError> {
         let tree = Tree::default();

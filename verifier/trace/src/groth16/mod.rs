@@ -4,3 +4,4 @@ pub(crate) mod batch;
 pub(crate) mod key;
 mod point;
 pub(crate) mod proof;
+pub(crate) mod snarkjs;

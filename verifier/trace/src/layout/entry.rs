@@ -238,6 +238,11 @@ impl<'a> Frame<'a> {
         self.0
     }
 
+    /// Whether it holds a close.
+    pub fn is_close(self) -> bool {
+        self.0[0] == CLOSE
+    }
+
     pub(crate) fn is_request(self) -> bool {
         self.0[0] == REQUEST
     }

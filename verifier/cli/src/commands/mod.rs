@@ -1,0 +1,42 @@
+//! One module for each command.
+
+mod compare;
+mod completions;
+mod evidence;
+mod export;
+mod fetch;
+mod outputs;
+mod receipt;
+mod reconcile;
+mod trace;
+
+use crate::console::{Console, Status};
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    Fetch(fetch::Args),
+    Trace(trace::Args),
+    Receipt(receipt::Args),
+    Compare(compare::Args),
+    Evidence(evidence::Args),
+    Reconcile(reconcile::Args),
+    Outputs(outputs::Args),
+    Export(export::Args),
+    Completions(completions::Args),
+}
+
+impl Command {
+    pub(crate) fn run(self, console: Console) -> anyhow::Result<Status> {
+        match self {
+            Self::Fetch(args) => fetch::run(&args, console),
+            Self::Trace(args) => trace::run(&args, console),
+            Self::Receipt(args) => receipt::run(&args, console),
+            Self::Compare(args) => compare::run(&args, console),
+            Self::Evidence(args) => evidence::run(&args, console),
+            Self::Reconcile(args) => reconcile::run(&args, console),
+            Self::Outputs(args) => outputs::run(&args, console),
+            Self::Export(args) => export::run(&args, console),
+            Self::Completions(args) => completions::run(&args, console),
+        }
+    }
+}

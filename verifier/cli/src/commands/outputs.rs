@@ -1,0 +1,148 @@
+use std::fs::File;
+use std::io::{self, BufWriter, Read, Seek, Write};
+
+use anyhow::Context;
+use serde_json::json;
+use sumac_trace::internal::{Chain, Entry};
+
+use crate::console::{Console, Status, unless_unread};
+use crate::report::{Finding, Published};
+use crate::source::{Access, Pin, Source};
+
+const COLUMNS: &[u8] = b"seq,method,caller,output,role,value\n";
+
+/// Verify a trace, and print what its audited requests published, as CSV
+///
+/// A row holds one value of one request. A rejected request publishes zeros. With --json, each row
+/// is a line of JSON. The verdict goes to standard error, and an invalid trace gives no rows.
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  sumac-verify outputs ledger.trace --service $ID > supplies.csv")]
+pub(crate) struct Args {
+    /// A file, or a server's URL
+    #[arg(value_name = "FILE|URL")]
+    trace: Source,
+
+    #[command(flatten)]
+    pin: Pin,
+
+    /// Exit with status 3 unless the audit reaches this seq
+    #[arg(long, value_name = "SEQ")]
+    through: Option<u64>,
+
+    #[command(flatten)]
+    access: Access,
+}
+
+/// Rows wait in a scratch file, since one counts only once its epoch is closed.
+struct Spool {
+    file: BufWriter<File>,
+    is_json: bool,
+    at_cut: u64,
+    at_close: u64,
+}
+
+pub(super) fn run(args: &Args, console: Console) -> anyhow::Result<Status> {
+    let mut verifier = args.pin.verifier(args.access.open(&args.trace, 0)?);
+    let file = BufWriter::new(tempfile::tempfile().context("cannot make a scratch file")?);
+    let mut spool = Spool {
+        file,
+        is_json: console.json,
+        at_cut: 0,
+        at_close: 0,
+    };
+    let mut spooled = Ok(());
+    let outcome = verifier.observe(&mut |chain, step| {
+        if spooled.is_ok() {
+            spooled = spool.see(chain, &step.entry);
+        }
+    });
+    let finding = Finding::of(outcome, verifier.verdict(), args.through);
+    drop(verifier);
+    let finding = finding.map_err(|error| args.trace.unreadable(error))?;
+    let rows = spooled
+        .and_then(|()| spool.audited())
+        .context("cannot write a scratch file")?;
+    if finding.status() != Status::Invalid {
+        let header = if console.json { &[] } else { COLUMNS };
+        unless_unread(io::copy(&mut header.chain(rows), &mut io::stdout().lock()).map(drop))?;
+    }
+    console.note(&finding.text());
+    Ok(finding.status())
+}
+
+impl Spool {
+    fn see(&mut self, chain: &Chain, entry: &Entry) -> io::Result<()> {
+        match entry {
+            Entry::Request(executed) => {
+                Published::by(executed, chain).try_for_each(|row| self.write(&row))?;
+            }
+            Entry::Cut(_) => self.at_cut = self.file.stream_position()?,
+            Entry::Close(_) => self.at_close = self.at_cut,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, row: &Published) -> io::Result<()> {
+        let Published {
+            seq,
+            method,
+            caller,
+            output,
+            value,
+            ..
+        } = row;
+        let (caller, role) = (caller.to_string(), row.role_name());
+        if self.is_json {
+            let json = json!({
+                "seq": seq, "method": method, "caller": caller,
+                "output": output, "role": role, "value": value,
+            });
+            return writeln!(self.file, "{json}");
+        }
+        let value = if row.is_text {
+            inert(&row.value_text())
+        } else {
+            row.value_text()
+        };
+        let mut csv = csv::Writer::from_writer(Vec::new());
+        csv.write_record([
+            &seq.to_string(),
+            &inert(method),
+            &caller,
+            &inert(output),
+            role,
+            &value,
+        ])?;
+        self.file
+            .write_all(&csv.into_inner().map_err(io::Error::other)?)
+    }
+
+    fn audited(self) -> io::Result<impl Read> {
+        let mut file = self.file.into_inner()?;
+        file.rewind()?;
+        Ok(file.take(self.at_close))
+    }
+}
+
+/// Marks text that a spreadsheet would run as a formula, or turn into a number or a date.
+fn inert(text: &str) -> String {
+    match text.chars().next() {
+        Some(first) if !first.is_ascii_alphabetic() && first != '_' => format!("'{text}"),
+        _ => text.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_that_a_spreadsheet_would_interpret_is_marked() {
+        for text in ["=A1", "+1", "-A", "@SUM", "\t=1", " =1", "1E5", "007", ".5"] {
+            assert_eq!(inert(text), format!("'{text}"));
+        }
+        assert_eq!([inert("USD"), inert("")], ["USD", ""]);
+    }
+}

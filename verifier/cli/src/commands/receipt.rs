@@ -1,0 +1,126 @@
+use std::path::PathBuf;
+
+use anyhow::bail;
+use serde_json::json;
+use sumac_client::ReceiptFile;
+use sumac_trace::{Receipt, ReceiptStatus, Verdict};
+
+use crate::console::{Console, Status};
+use crate::files;
+use crate::report::Finding;
+use crate::source::{Access, Pin, Source};
+
+/// Hold a receipt against a trace: pending, included, audited or contradicted
+///
+/// It exits with status 0 once the request is audited, 3 before that, and 1 if the trace is invalid,
+/// contradicts the receipt, or shows that the operator did not issue it.
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  sumac-verify receipt payment.receipt ledger.trace --service $ID --evidence fraud.evidence")]
+pub(crate) struct Args {
+    /// A file that `sumac call --receipt` wrote
+    receipt: PathBuf,
+
+    /// A file, or a server's URL
+    trace: Source,
+
+    #[command(flatten)]
+    pin: Pin,
+
+    /// If the trace contradicts the receipt, write the evidence here
+    #[arg(long, value_name = "FILE")]
+    evidence: Option<PathBuf>,
+
+    #[command(flatten)]
+    access: Access,
+}
+
+pub(super) fn run(args: &Args, console: Console) -> anyhow::Result<Status> {
+    let receipt = ReceiptFile::read(&args.receipt)?;
+    let mut verifier = args.pin.verifier(args.access.open(&args.trace, 0)?);
+    let (outcome, reach) = (verifier.check_receipt(&receipt), verifier.verdict());
+    drop(verifier);
+    let (standing, outcome) = match outcome {
+        Ok((standing, verdict)) => (Some(standing), Ok(verdict)),
+        Err(error) => (None, Err(error)),
+    };
+    let finding =
+        Finding::of(outcome, reach, None).map_err(|error| args.trace.unreadable(error))?;
+    let (name, status, text) = match standing.as_ref().zip(finding.verdict()) {
+        Some((standing, verdict)) => describe(standing, &receipt, verdict)?,
+        None => (
+            "unknown",
+            Status::Invalid,
+            "This trace can say nothing of the receipt.".into(),
+        ),
+    };
+    let json = json!({
+        "status": name,
+        "seq": receipt.seq().get(),
+        "request": receipt.request(),
+        "disputed": standing == Some(ReceiptStatus::Disputed),
+        "trace": finding.json(),
+    });
+    let text = format!(
+        "{}: {text}\n\nThe trace is {}",
+        name.to_uppercase(),
+        finding.text()
+    );
+    console.print(&json, &text)?;
+    if let Some(ReceiptStatus::Contradicted(evidence)) = &standing {
+        console.note(&files::keep_evidence(evidence, args.evidence.as_deref())?);
+    }
+    Ok(status)
+}
+
+fn describe(
+    standing: &ReceiptStatus,
+    receipt: &Receipt,
+    verdict: &Verdict,
+) -> anyhow::Result<(&'static str, Status, String)> {
+    let (seq, service) = (receipt.seq(), verdict.charter.service());
+    Ok(match standing {
+        ReceiptStatus::Audited => (
+            "audited",
+            Status::Valid,
+            format!("request {seq} ran as the receipt says."),
+        ),
+        ReceiptStatus::Included => (
+            "included",
+            Status::Short,
+            format!("request {seq} is in the trace, and awaits the next audit."),
+        ),
+        ReceiptStatus::Pending => (
+            "pending",
+            Status::Short,
+            format!("the trace does not yet reach request {seq}."),
+        ),
+        ReceiptStatus::Disputed => (
+            "pending",
+            Status::Short,
+            format!(
+                "the trace differs from the receipt for request {seq}, but only in its unsigned \
+                 end, which anyone could have made. Check again after the next audit."
+            ),
+        ),
+        ReceiptStatus::Contradicted(evidence) => {
+            let conviction = evidence.check(service)?;
+            let text = super::evidence::charge(&conviction, Some(&verdict.charter));
+            ("contradicted", Status::Invalid, text)
+        }
+        ReceiptStatus::NotIssued if receipt.service() != service => (
+            "invalid",
+            Status::Invalid,
+            format!("the receipt is of another service, {}.", receipt.service()),
+        ),
+        ReceiptStatus::NotIssued => (
+            "invalid",
+            Status::Invalid,
+            format!(
+                "the operator's key for seq {seq} did not sign this receipt. If that key has been \
+                 replaced since this copy of the trace was made, fetch the trace again."
+            ),
+        ),
+        other => bail!("this build cannot describe the status {other:?}"),
+    })
+}

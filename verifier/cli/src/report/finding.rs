@@ -1,0 +1,235 @@
+//! What the verifier found, in the words that every command uses.
+
+use serde_json::{Value, json};
+use sumac_trace::{Fault, Release, TraceError, Verdict};
+
+use crate::console::{Status, counted, grouped};
+
+pub(crate) const ONE_PARTY: &str = "one party made the keys, and can forge any proof with them. \
+                                    This verdict is worth only your trust in that party.";
+
+/// Why a trace is refused.
+pub(super) enum Refusal {
+    Fault(Fault),
+    /// It has changed behind the checkpoint.
+    Changed(String),
+}
+
+pub(crate) struct Finding {
+    /// How far the trace is valid. There is none without a sound genesis.
+    verdict: Option<Verdict>,
+    pub(super) refusal: Option<Refusal>,
+    through: Option<u64>,
+}
+
+pub(crate) fn fault_json(fault: &Fault) -> Value {
+    json!({
+        "entry": fault.at.entry,
+        "offset": fault.at.offset,
+        "rule": fault.violation.rule(),
+        "demands": fault.violation.rule().text(),
+        "detail": fault.violation.detail(),
+    })
+}
+
+fn release_json(release: &Release) -> Value {
+    json!({ "release": release.hash(), "program": release.name(), "keys": release.key_origin() })
+}
+
+impl Finding {
+    /// The finding for a verifier's `outcome`, given its `reach` after an error. Errors that say
+    /// nothing about the trace's validity come back.
+    pub(crate) fn of(
+        outcome: Result<Verdict, TraceError>,
+        reach: Option<Verdict>,
+        through: Option<u64>,
+    ) -> Result<Self, TraceError> {
+        let (verdict, refusal) = match outcome {
+            Ok(verdict) => (Some(verdict), None),
+            Err(TraceError::Invalid(fault)) => (reach, Some(Refusal::Fault(fault))),
+            Err(TraceError::Changed(how)) => (None, Some(Refusal::Changed(how))),
+            Err(other) => return Err(other),
+        };
+        Ok(Self {
+            verdict,
+            refusal,
+            through,
+        })
+    }
+
+    pub(crate) fn valid(verdict: Verdict) -> Self {
+        Self {
+            verdict: Some(verdict),
+            refusal: None,
+            through: None,
+        }
+    }
+
+    pub(crate) fn verdict(&self) -> Option<&Verdict> {
+        self.verdict.as_ref()
+    }
+
+    pub(crate) fn status(&self) -> Status {
+        match (&self.refusal, &self.verdict) {
+            (None, Some(verdict)) if verdict.reaches(self.through) => Status::Valid,
+            (None, _) => Status::Short,
+            (Some(_), _) => Status::Invalid,
+        }
+    }
+
+    /// Whether more of the trace can change nothing that was asked.
+    pub(crate) fn is_final(&self) -> bool {
+        self.refusal.is_some()
+            || self
+                .verdict()
+                .is_some_and(|verdict| verdict.upgrade.is_some())
+            || (self.through.is_some() && self.status() == Status::Valid)
+    }
+
+    pub(super) fn headline(&self) -> &'static str {
+        match self.status() {
+            Status::Valid => "Valid",
+            Status::Short => "Valid so far",
+            Status::Invalid => "Invalid",
+        }
+    }
+
+    /// How far the audit reaches and what lies beyond, as a sentence without its capital.
+    pub(super) fn reach(&self) -> String {
+        let Some(Verdict {
+            audited,
+            unaudited,
+            epochs,
+            ..
+        }) = self.verdict()
+        else {
+            return "nothing is verified.".into();
+        };
+        let reach = match epochs {
+            0 => "nothing is audited yet".to_owned(),
+            _ => format!(
+                "audited through seq {}, in {}",
+                grouped(audited),
+                counted(*epochs, "epoch")
+            ),
+        };
+        let (beyond, verb) = (
+            counted(*unaudited, "request"),
+            if *unaudited == 1 { "lies" } else { "lie" },
+        );
+        match self.refusal {
+            None => format!("{reach}; {beyond} {verb} beyond the audit."),
+            Some(_) => format!("{reach}; {beyond} {verb} between the audit and the bad entry."),
+        }
+    }
+
+    /// Why the verdict is less than it might be.
+    pub(super) fn shortfalls(&self) -> Vec<String> {
+        let Some(verdict) = self.verdict() else {
+            return Vec::new();
+        };
+        let through = self.through.filter(|seq| *seq > verdict.audited);
+        let through = through.map(|seq| format!("The audit does not reach seq {}.", grouped(seq)));
+        let upgrade = verdict.upgrade.as_ref().map(|release| {
+            format!(
+                "The governor upgrades the program here, to {}, with keys claimed to be made by {}. \
+                 Nothing after that is verified. Once `sumac keys check` satisfies you, add \
+                 --accept-upgrade {}",
+                release.name(),
+                release.key_origin(),
+                release.hash()
+            )
+        });
+        let torn = (verdict.torn > 0).then(|| {
+            let torn = counted(verdict.torn as u64, "byte");
+            format!(
+                "The trace ends with {torn} of an unfinished entry: it is cut short, or damaged."
+            )
+        });
+        [through, upgrade, torn].into_iter().flatten().collect()
+    }
+
+    pub(crate) fn text(&self) -> String {
+        let mut lines = match &self.refusal {
+            None => vec![format!(
+                "{}: {}",
+                self.headline().to_uppercase(),
+                self.reach()
+            )],
+            Some(Refusal::Changed(how)) => {
+                vec![format!(
+                    "INVALID: the trace has changed behind the checkpoint: {how}."
+                )]
+            }
+            Some(Refusal::Fault(Fault { at, violation, .. })) => vec![
+                format!(
+                    "INVALID: entry {} (at byte {}): {}.",
+                    at.entry,
+                    at.offset,
+                    violation.detail()
+                ),
+                format!(
+                    "It breaks rule {}: {}",
+                    violation.rule(),
+                    violation.rule().text()
+                ),
+                format!("Before that entry: {}", self.reach()),
+            ],
+        };
+        lines.extend(self.shortfalls());
+        if let Some(verdict) = self.verdict() {
+            lines.push(format!("  service  {}", verdict.charter.service()));
+            for (after, release) in verdict.charter.releases() {
+                let (name, suite, from) = (release.name(), release.suite(), grouped(after + 1));
+                lines.push(format!("  program  {name} ({suite}), from seq {from}"));
+                lines.push(format!("  release  {}", release.hash()));
+                lines.push(format!(
+                    "  keys     claimed to be made by {}",
+                    release.key_origin()
+                ));
+            }
+            lines.extend(
+                verdict
+                    .rests_on_one_party()
+                    .then(|| format!("Warning: {ONE_PARTY}")),
+            );
+        }
+        lines.join("\n")
+    }
+
+    pub(crate) fn json(&self) -> Value {
+        let mut json = json!({ "status": self.status().name(), "audited": 0, "unaudited": 0 });
+        if let Some(verdict) = self.verdict() {
+            let (charter, release) = (&verdict.charter, verdict.charter.release());
+            let releases = charter.releases().map(|(after, release)| {
+                let mut json = release_json(release);
+                json["from_seq"] = (after + 1).into();
+                json
+            });
+            json = json!({
+                "status": self.status().name(),
+                "audited": verdict.audited,
+                "unaudited": verdict.unaudited,
+                "epochs": verdict.epochs,
+                "service": charter.service(),
+                "program": release.name(),
+                "suite": release.suite(),
+                "keys": release.key_origin(),
+                "releases": releases.collect::<Value>(),
+                "operator": charter.operator(),
+                "governor": charter.genesis().governor(),
+                "entries": verdict.end.entry,
+                "bytes": verdict.end.offset,
+                "torn_bytes": verdict.torn,
+                "upgrade": verdict.upgrade.as_ref().map(release_json),
+                "warnings": Vec::from_iter(verdict.rests_on_one_party().then_some(ONE_PARTY)),
+            });
+        }
+        match &self.refusal {
+            Some(Refusal::Fault(fault)) => json["fault"] = fault_json(fault),
+            Some(Refusal::Changed(how)) => json["changed"] = how.as_str().into(),
+            None => {}
+        }
+        json
+    }
+}

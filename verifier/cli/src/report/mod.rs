@@ -1,0 +1,12 @@
+//! A verdict as text, as JSON and as a page.
+
+mod charts;
+mod finding;
+mod html;
+pub(crate) mod page;
+mod published;
+mod tally;
+
+pub(crate) use finding::{Finding, ONE_PARTY, fault_json};
+pub(crate) use published::{Published, tag_text};
+pub(crate) use tally::Tally;

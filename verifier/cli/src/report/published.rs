@@ -1,0 +1,66 @@
+//! The values that a request published, decoded by its method's schema.
+
+use serde_json::Value;
+use sumac_client::value_to_json;
+use sumac_primitives::{Address, Fr, OutputRole, Type, field_to_bytes};
+use sumac_trace::internal::{Chain, Executed};
+
+/// One value of one request.
+#[derive(Clone)]
+pub(crate) struct Published {
+    pub(crate) seq: u64,
+    pub(crate) method: String,
+    pub(crate) caller: Address,
+    pub(crate) output: String,
+    pub(crate) role: OutputRole,
+    pub(crate) value: Value,
+    /// Whether the value is text that a caller chose.
+    pub(crate) is_text: bool,
+}
+
+pub(crate) fn tag_text(tag: Fr) -> String {
+    format!("0x{}", hex::encode(field_to_bytes(tag)))
+}
+
+/// Leaves that are no value of their type, which only an odd circuit allows, show as they are.
+pub(super) fn decode(ty: &Type, leaves: &[Fr]) -> Value {
+    value_to_json(ty, leaves).unwrap_or_else(|_| leaves.iter().copied().map(tag_text).collect())
+}
+
+/// A string without its quotes, and anything else as JSON.
+pub(super) fn plain(value: &Value) -> String {
+    value
+        .as_str()
+        .map_or_else(|| value.to_string(), str::to_owned)
+}
+
+impl Published {
+    pub(crate) fn by(executed: &Executed, chain: &Chain) -> impl Iterator<Item = Self> {
+        let outputs: Vec<_> = executed
+            .published(chain.charter().release().schema())
+            .map(|(output, leaves)| Self {
+                seq: executed.seq.get(),
+                method: executed.request.method().to_owned(),
+                caller: executed.request.caller(),
+                output: output.name.clone(),
+                role: output.role,
+                value: decode(&output.ty, leaves),
+                is_text: output.ty == Type::Code,
+            })
+            .collect();
+        outputs.into_iter()
+    }
+
+    pub(crate) fn role_name(&self) -> &'static str {
+        match self.role {
+            OutputRole::Plain => "plain",
+            OutputRole::Emitted => "emitted",
+            OutputRole::Consumed => "consumed",
+            OutputRole::Summed => "summed",
+        }
+    }
+
+    pub(crate) fn value_text(&self) -> String {
+        plain(&self.value)
+    }
+}
