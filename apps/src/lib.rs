@@ -1,10 +1,17 @@
 //! The programs that come with Sumac. Each is written on the public API of `sumac-circuits` alone,
-//! so they double as examples: start with [`kv`], then [`ledger`].
+//! so they double as examples: start with [`kv`], then [`ledger`], [`payments`] and [`dark_pool`].
 
+pub mod dark_pool;
 pub mod kv;
 pub mod ledger;
+pub mod payments;
 
 /// Every program of the `sumac` binary.
 pub fn programs() -> Vec<sumac_circuits::Program> {
-    vec![ledger::program(), kv::program()]
+    vec![
+        ledger::program(),
+        payments::program(),
+        dark_pool::program(),
+        kv::program(),
+    ]
 }

@@ -1,15 +1,54 @@
 //! The apps on the simulator, against plain models.
 
+mod dark_pool;
 mod ledger;
+mod payments;
 
 use sumac_circuits::prelude::*;
+
+const SUITES: [Suite; 2] = [Suite::Mimc, Suite::Poseidon];
+const PEOPLE: [&str; 3] = ["ann", "bob", "cat"];
 
 #[test]
 fn every_demo_runs_and_passes_its_audit() {
     for program in sumac_apps::programs() {
-        for suite in [Suite::Mimc, Suite::Poseidon] {
-            println!("{}", program.costs(suite).unwrap());
-        }
         Sim::rehearse(&program).unwrap();
     }
+}
+
+#[test]
+fn the_apps_stay_within_their_budgets() {
+    let each = |program: Program, suite, method| {
+        program.costs(suite).unwrap().method(method).unwrap().each
+    };
+    let transfer = |suite| {
+        sumac_apps::ledger::program()
+            .costs(suite)
+            .unwrap()
+            .method("transfer")
+            .unwrap()
+    };
+    // With its share of a full batch's fixed cost: 13 requests under MiMC, 23 under Poseidon.
+    assert!(transfer(Suite::Mimc).each + transfer(Suite::Mimc).fixed / 13 <= 5_000);
+    assert!(transfer(Suite::Poseidon).each + transfer(Suite::Poseidon).fixed / 23 <= 3_000);
+    assert!(each(sumac_apps::dark_pool::program(), Suite::Mimc, "submit") <= 28_000);
+    assert!(
+        sumac_apps::kv::program()
+            .costs(Suite::Mimc)
+            .unwrap()
+            .audit
+            .each
+            <= 620
+    );
+}
+
+#[test]
+fn the_key_value_store_has_one_way_to_answer() {
+    use sumac_apps::kv::*;
+    let mut sim = Sim::new(program(), ());
+    sim.check_soundness("ann", &put(1, u64::MAX)).unwrap();
+    sim.call("ann", put(1, u64::MAX)).unwrap();
+    sim.check_soundness("bob", &get(1)).unwrap();
+    assert_eq!(sim.call("bob", get(1)), Ok(u64::MAX));
+    assert_eq!(sim.call("bob", get(2)), Ok(0));
 }
