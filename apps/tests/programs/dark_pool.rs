@@ -233,7 +233,11 @@ fn random_requests_agree_with_a_plain_engine() {
                 symbol: SYMBOLS[usize::from(rng.gen_bool(0.15))],
                 buy: rng.r#gen(),
             };
-            let (reach, open) = if rng.gen_bool(0.08) { (7, 25) } else { (rng.gen_range(0..5), rng.gen_range(0..4)) };
+            let (reach, open) = if rng.gen_bool(0.08) {
+                (7, 25)
+            } else {
+                (rng.gen_range(0..5), rng.gen_range(0..4))
+            };
             let (price, may_rest) = (
                 if side.buy { 97 + reach } else { 104 - reach },
                 rng.gen_bool(0.9),
