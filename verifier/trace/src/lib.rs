@@ -15,7 +15,13 @@ mod merkle;
 mod reader;
 mod reconcile;
 mod rule;
+#[cfg(test)]
+mod tests;
 mod verify;
+
+// The stand-in operator names this crate as the tests of `sumac-verify` do.
+#[cfg(test)]
+extern crate self as sumac_trace;
 
 pub use charter::Charter;
 pub use evidence::compare::{CompareError, Comparison, Relation, compare};

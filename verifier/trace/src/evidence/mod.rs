@@ -25,16 +25,16 @@ const BROKEN_RECEIPT: u8 = 2;
 /// holds only what the trace makes public anyway.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Evidence {
-    header: Header,
+    pub(crate) header: Header,
     /// The amendment that brought in the accused key, unless that is the genesis's.
-    handover: Option<Amendment>,
-    close: Seal,
-    against: Against,
+    pub(crate) handover: Option<Amendment>,
+    pub(crate) close: Seal,
+    pub(crate) against: Against,
 }
 
 /// What the close contradicts.
 #[derive(Clone, Debug, PartialEq, Eq)]
-enum Against {
+pub(crate) enum Against {
     Close(Seal),
     /// A receipt, with the leaf that the close has in its stead.
     Receipt(Receipt, Outcome, Vec<merkle::Step>),

@@ -6,7 +6,7 @@ use sumac_primitives::{Fr, field_from_bytes, field_to_bytes};
 
 use super::hash::Hash;
 use super::label::Label;
-use crate::rule::Violation;
+use crate::rule::{Rule, Violation};
 
 /// The version of every layout in this crate.
 pub(crate) const VERSION: u8 = 1;
@@ -158,10 +158,9 @@ impl<'a> Reader<'a> {
     }
 
     pub(crate) fn finish(self) -> Result<(), Violation> {
-        match self.rest.len() {
-            0 => Ok(()),
-            extra => Err(self.malformed(format_args!("has {extra} bytes too many"))),
-        }
+        Rule::Encoding.require(self.rest.is_empty(), || {
+            format!("the {} has {} bytes too many", self.what, self.rest.len())
+        })
     }
 }
 

@@ -1,0 +1,62 @@
+//! Tests that play the operator. They live inside the crate, since only here can a rule be taken out.
+
+mod corruption;
+mod evidence;
+mod honest;
+mod layouts;
+mod lies;
+mod reconcile;
+mod rules;
+mod stand_in;
+
+use std::cell::Cell;
+use std::sync::LazyLock;
+
+use self::stand_in::{Operator, Plan, genesis};
+use crate::{Fault, Release, Rule, TraceError, Verdict, Verifier};
+
+thread_local! {
+    static WAIVED: Cell<Option<Rule>> = const { Cell::new(None) };
+}
+
+pub(crate) fn is_waived(rule: Rule) -> bool {
+    WAIVED.get() == Some(rule)
+}
+
+/// Runs `work` with `rule` taken out of this thread's verifier.
+fn without<T>(rule: Rule, work: impl FnOnce() -> T) -> T {
+    WAIVED.set(Some(rule));
+    let result = work();
+    WAIVED.set(None);
+    result
+}
+
+static PLAIN: LazyLock<Release> = LazyLock::new(|| Plan::plain().release());
+static PAYMENTS: LazyLock<Release> = LazyLock::new(|| Plan::payments().release());
+
+fn operator() -> Operator {
+    Operator::new(genesis(&PLAIN, 1))
+}
+
+/// An operator whose first epoch, of two transfers, is closed.
+fn audited_operator() -> Operator {
+    let mut operator = operator();
+    operator.transfers(2);
+    operator.audit();
+    operator
+}
+
+fn verify(operator: &Operator) -> Result<Verdict, TraceError> {
+    Verifier::new(&operator.trace[..], operator.service()).run()
+}
+
+#[track_caller]
+fn fault(outcome: Result<Verdict, TraceError>) -> Fault {
+    match outcome {
+        Err(TraceError::Invalid(fault)) => fault,
+        other => panic!(
+            "expected a fault: {:?}",
+            other.map(|verdict| verdict.audited)
+        ),
+    }
+}
