@@ -52,3 +52,13 @@ fn the_key_value_store_has_one_way_to_answer() {
     assert_eq!(sim.call("bob", get(1)), Ok(u64::MAX));
     assert_eq!(sim.call("bob", get(2)), Ok(0));
 }
+
+#[test]
+fn the_tutorial_shows_the_example_that_is_compiled() {
+    let page = include_str!("../../../docs/programs.md");
+    let (program, test) = include_str!("../../examples/auction.rs")
+        .split_once("\n#[test]")
+        .unwrap();
+    assert!(page.contains(program) && page.contains(test));
+    assert!(program.lines().count() < 80);
+}
