@@ -6,13 +6,18 @@ use anyhow::Result;
 
 use crate::context::Context;
 
+mod audit;
 mod call;
 mod circuits;
 mod completions;
 mod describe;
+mod govern;
+mod init;
 mod keys;
+mod serve;
 mod setup;
 mod sign;
+mod status;
 mod submit;
 mod wallet;
 mod worker;
@@ -26,6 +31,11 @@ pub(crate) enum Command {
     Worker(worker::Args),
 
     // Running a service
+    Init(init::Args),
+    Serve(serve::Args),
+    Status(status::Args),
+    Audit(audit::Args),
+    Govern(govern::Args),
 
     // Backup
 
@@ -48,6 +58,11 @@ impl Command {
             Self::Worker(args) => worker::run(args, context),
 
             // Running a service
+            Self::Init(args) => init::run(args, context),
+            Self::Serve(args) => serve::run(args, context),
+            Self::Status(args) => status::run(args, context),
+            Self::Audit(args) => audit::run(args, context),
+            Self::Govern(args) => govern::run(args, context),
 
             // Backup
 

@@ -75,7 +75,7 @@ async fn export_metrics(worker: &Worker, address: SocketAddr) -> Result<SocketAd
     Ok(bound)
 }
 
-fn stop_signal() -> Result<impl Future<Output = ()>> {
+pub(super) fn stop_signal() -> Result<impl Future<Output = ()>> {
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
     Ok(async move {

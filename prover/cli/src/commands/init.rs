@@ -1,0 +1,90 @@
+//! `sumac init`
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context as _, Result};
+use serde_json::json;
+use sumac_client::{Arguments, Wallet};
+use sumac_prover::{Folder, InitOptions, read_signing_key};
+use sumac_proving::Keys;
+use sumac_trace::PublicKey;
+
+use crate::context::Context;
+use crate::remote::assignment;
+
+/// Make a new service from a program's keys
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  sumac init service --keys keys
+  sumac init service --keys keys --governor /media/safe/governor.key")]
+pub(crate) struct Args {
+    /// The folder to make
+    dir: PathBuf,
+
+    /// The program's parameters. An address may be a name in the wallet
+    #[arg(value_name = "PARAM=VALUE", value_parser = assignment)]
+    params: Vec<(String, String)>,
+
+    /// The keys, from `sumac setup` or a ceremony. The service takes a copy
+    #[arg(long, value_name = "KEYS")]
+    keys: PathBuf,
+
+    /// The governor's key, from `sumac govern new-key` [default: a new one, in DIR/governor.key]
+    #[arg(long, value_name = "FILE")]
+    governor: Option<PathBuf>,
+
+    /// The governor's public key, if its file is to stay on another machine
+    #[arg(long, value_name = "HEX", conflicts_with = "governor")]
+    governor_public: Option<PublicKey>,
+
+    /// The wallet in which to look up names
+    #[arg(long, env = "SUMAC_WALLET", value_name = "FILE")]
+    wallet: Option<PathBuf>,
+}
+
+pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
+    let keys = Keys::open_among(&args.keys, context.programs())?;
+    let release = keys.release();
+    // The variable may name a wallet that is yet to be made.
+    let wallet = args.wallet.filter(|_| !args.params.is_empty());
+    let wallet = wallet.map(Wallet::open).transpose()?;
+    let values = args
+        .params
+        .iter()
+        .map(|(name, text)| (name.as_str(), text.as_str()));
+    let params = Arguments::parse(&release.schema().params, values, wallet.as_ref())
+        .with_context(|| format!("the parameters do not fit {}", release.name()))?;
+
+    let mut options = InitOptions::default();
+    options.governor = match &args.governor {
+        Some(path) => Some(read_signing_key(&options.disk, path)?.public_key()),
+        None => args.governor_public,
+    };
+    let genesis = sumac_prover::init(&args.dir, &keys, params.leaves().to_vec(), &options)?;
+
+    let (service, dir) = (genesis.id(), args.dir.display());
+    let json = json!({
+        "service": service,
+        "program": release.name(),
+        "release": release.hash(),
+        "operator": genesis.operator(),
+        "governor": genesis.governor(),
+    });
+    context.print(
+        &json,
+        format!(
+            "{dir} holds a new service of {}.\nservice {service}",
+            release.name()
+        ),
+    )?;
+    context.note("Clients and verifiers pin that id: give it to them by a way that they trust.");
+    if options.governor.is_none() {
+        let path = Folder::open(&options.disk, &args.dir)?.governor_key();
+        context.note(format!(
+            "{} can replace the operator's key and the program. The service runs without it: move it somewhere safe.",
+            path.display()
+        ));
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,267 @@
+//! `sumac serve`
+
+use std::fs;
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::path::{Path, PathBuf};
+use std::pin::{Pin, pin};
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context as _, Result};
+use serde_json::json;
+use sumac_prover::{Ending, Folder, Limits, Options, Recovered, Service, Tls, Tokens};
+use sumac_proving::{Keys, Manifest, serve_metrics};
+use tokio::net::TcpListener;
+
+use super::worker::stop_signal;
+use crate::context::Context;
+use crate::proving_args::ProvingArgs;
+
+/// Run a service until SIGTERM or Ctrl-C
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  sumac serve service
+  sumac serve service --listen 0.0.0.0:7450 --tls-cert cert.pem --tls-key key.pem --tokens tokens.txt")]
+pub(crate) struct Args {
+    /// The service's folder, from `sumac init`
+    dir: PathBuf,
+
+    /// Where to listen. Port 0 picks a free one
+    #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:7450", value_parser = address)]
+    listen: SocketAddr,
+
+    /// Serve Prometheus metrics at http://HOST:PORT/metrics
+    #[arg(long, value_name = "HOST:PORT", value_parser = address)]
+    metrics: Option<SocketAddr>,
+
+    /// Take the proving keys from here, and not from the service's own copy
+    #[arg(long, value_name = "KEYS")]
+    keys: Option<PathBuf>,
+
+    /// How long a request waits for others to fill its batch
+    #[arg(long, value_name = "MILLISECONDS", default_value_t = Options::BATCH_WAIT.as_millis() as u64)]
+    batch_wait: u64,
+
+    /// The time from one audit to the next, if anything has happened; 0 for audits only on demand
+    #[arg(long, value_name = "SECONDS", default_value_t = Options::AUDIT_INTERVAL.as_secs() as u32)]
+    audit_interval: u32,
+
+    #[command(flatten)]
+    access: AccessArgs,
+
+    #[command(flatten)]
+    limits: LimitArgs,
+
+    #[command(flatten)]
+    proving: ProvingArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Access")]
+struct AccessArgs {
+    /// The server's certificate chain, in PEM
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+
+    /// The certificate's private key, in PEM
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+
+    /// Listen beyond loopback without TLS, so that anyone on the path can read requests and tokens
+    #[arg(long, conflicts_with = "tls_cert")]
+    insecure_plaintext: bool,
+
+    /// Take requests only with one of the tokens in this file, which has one on each line
+    #[arg(long, value_name = "FILE")]
+    tokens: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Limits")]
+struct LimitArgs {
+    /// The most requests without a proof; past it, clients are told to retry
+    #[arg(long, value_name = "REQUESTS", default_value_t = Limits::DEFAULT.backlog)]
+    max_backlog: u64,
+
+    /// The requests a second that one caller may keep up; 0 for any number
+    #[arg(long, value_name = "REQUESTS", default_value_t = Limits::DEFAULT.caller_rate)]
+    caller_rate: u32,
+
+    /// The requests that one caller may send at once, ahead of its rate
+    #[arg(long, value_name = "REQUESTS", default_value_t = Limits::DEFAULT.caller_burst)]
+    caller_burst: u32,
+
+    /// The most open connections
+    #[arg(long, value_name = "N", default_value_t = Limits::DEFAULT.connections)]
+    max_connections: usize,
+}
+
+fn address(text: &str) -> Result<SocketAddr, String> {
+    let found = text
+        .to_socket_addrs()
+        .map_err(|error| format!("{error}; write it as 127.0.0.1:7450"))?;
+    found
+        .min_by_key(SocketAddr::is_ipv6)
+        .ok_or_else(|| "the host has no address".into())
+}
+
+fn read(path: &Path) -> Result<Vec<u8>> {
+    fs::read(path).with_context(|| format!("cannot read {}", path.display()))
+}
+
+impl Args {
+    fn options(&self) -> Result<Options> {
+        let (mut options, access) = (Options::default(), &self.access);
+        options.listen = self.listen;
+        options.batch_wait = Duration::from_millis(self.batch_wait);
+        options.audit_interval =
+            (self.audit_interval > 0).then(|| Duration::from_secs(self.audit_interval.into()));
+        options.limits.backlog = self.limits.max_backlog;
+        options.limits.caller_rate = self.limits.caller_rate;
+        options.limits.caller_burst = self.limits.caller_burst;
+        options.limits.connections = self.limits.max_connections;
+        options.insecure_plaintext = access.insecure_plaintext;
+        if let (Some(certificates), Some(key)) = (&access.tls_cert, &access.tls_key) {
+            options.tls = Some(Tls::from_pem(&read(certificates)?, &read(key)?));
+        }
+        if let Some(path) = &access.tokens {
+            let tokens = Tokens::parse(&String::from_utf8_lossy(&read(path)?));
+            options.tokens =
+                Some(tokens.with_context(|| format!("cannot use {}", path.display()))?);
+        }
+        Ok(options)
+    }
+}
+
+pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
+    let options = args.options()?;
+    let _serving = Folder::open(&options.disk, &args.dir)?.mark_served()?;
+    let mut server = Server {
+        metrics: args.metrics,
+        args,
+        options,
+        context,
+        restarted: false,
+    };
+    context.block_on(async {
+        let mut stop = pin!(stop_signal()?);
+        while server.serve_one_charter(stop.as_mut()).await? {
+            server.restarted = true;
+        }
+        tracing::info!("stopped");
+        Ok(ExitCode::SUCCESS)
+    })
+}
+
+/// What stays the same when an entry of the governor makes the service start again.
+struct Server<'a> {
+    args: Args,
+    options: Options,
+    metrics: Option<SocketAddr>,
+    context: &'a Context,
+    restarted: bool,
+}
+
+impl Server<'_> {
+    /// Returns whether the service must start again.
+    async fn serve_one_charter(
+        &mut self,
+        stop: Pin<&mut impl Future<Output = ()>>,
+    ) -> Result<bool> {
+        let recovered = Recovered::open(&self.args.dir, self.options.clone())?;
+        let keys = Arc::new(self.keys(&recovered)?);
+        let scrapes = self.bind_metrics().await?;
+        let prover = self.args.proving.start(keys.clone()).await?;
+        let service = recovered.start(&keys, prover.clone()).await?;
+        self.options.listen = service.address();
+
+        let ending = match self.announce(&service) {
+            Ok(()) => wait(&service, scrapes, stop).await,
+            Err(error) => Err(error),
+        };
+        let closed = service.shutdown().await;
+        prover.shutdown();
+        let again = ending?;
+        closed?;
+        Ok(again)
+    }
+
+    fn keys(&self, recovered: &Recovered) -> Result<Keys> {
+        let release = recovered.charter().release();
+        // An upgrade leaves its keys in the service's folder.
+        let outdated = |keys: &PathBuf| {
+            self.restarted && !Manifest::read(keys).is_ok_and(|found| found.release() == release)
+        };
+        let folder = self.args.keys.clone().filter(|keys| !outdated(keys));
+        let folder = folder.unwrap_or_else(|| recovered.keys_folder());
+        Keys::open_among(&folder, self.context.programs()).with_context(|| {
+            format!(
+                "the service needs a binary and keys for {}, release {}",
+                release.name(),
+                release.hash()
+            )
+        })
+    }
+
+    async fn bind_metrics(&mut self) -> Result<Option<TcpListener>> {
+        let Some(address) = self.metrics else {
+            return Ok(None);
+        };
+        let listener = TcpListener::bind(address).await;
+        let listener = listener.with_context(|| format!("cannot serve metrics on {address}"))?;
+        self.metrics = Some(listener.local_addr()?);
+        Ok(Some(listener))
+    }
+
+    fn announce(&self, service: &Service) -> Result<()> {
+        let (status, listen, metrics) = (service.status(), service.address(), self.metrics);
+        let scheme = if self.options.tls.is_some() {
+            "https"
+        } else {
+            "http"
+        };
+        let url = format!("{scheme}://{listen}");
+        tracing::info!(
+            service = %status.service,
+            program = status.program,
+            executed = status.executed,
+            proven = status.proven,
+            audited = status.audited,
+            "serving"
+        );
+        if self.restarted {
+            return Ok(());
+        }
+        let json =
+            json!({ "url": url, "listen": listen, "service": status.service, "metrics": metrics });
+        let at = metrics.map(|address| format!("\nmetrics at http://{address}/metrics"));
+        self.context.print(
+            &json,
+            format!("listening on {url}{}", at.unwrap_or_default()),
+        )
+    }
+}
+
+/// Serves metrics until the service must stop. Returns whether it must start again.
+async fn wait(
+    service: &Service,
+    scrapes: Option<TcpListener>,
+    stop: impl Future<Output = ()>,
+) -> Result<bool> {
+    let metrics = async {
+        if let Some(listener) = scrapes {
+            serve_metrics(listener, Arc::new(service.metrics())).await;
+        }
+        std::future::pending().await
+    };
+    tokio::select! {
+        biased;
+        () = stop => Ok(false),
+        ending = service.ended() => match ending {
+            Ending::Amended => Ok(true),
+            Ending::Failed(error) => Err(error.into()),
+        },
+        never = metrics => never,
+    }
+}
