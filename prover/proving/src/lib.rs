@@ -17,6 +17,8 @@ mod nats;
 mod pool;
 mod prover;
 mod stop;
+#[cfg(test)]
+mod tests;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
