@@ -1,0 +1,14 @@
+//! Keys, ceremonies and workers, through the `sumac` binary. The ignored tests need the real
+//! `snarkjs` and `nats-server` on PATH.
+
+mod ceremony;
+mod cluster;
+mod commands;
+#[path = "../common/mod.rs"]
+mod common;
+mod faults;
+mod forgery;
+mod nats;
+mod ptau;
+mod snarkjs;
+mod workers;
