@@ -52,6 +52,7 @@ pub mod internal {
 
     pub use crate::{
         api::{Answer, Definition, Entry, Host, Leaf},
+        gadgets::primitive_costs,
         machine::{Invocation, Machine},
         request::{Direction, Execution, Store, Touch},
         system::Shape,

@@ -1,11 +1,13 @@
 //! The R1CS forms of the primitives. Each says what it assumes, what it enforces and what it costs.
 
 mod bit;
+mod costs;
 mod curve;
 mod hash;
 mod wire;
 
 pub(crate) use bit::{Bit, range_check, split};
+pub use costs::primitive_costs;
 pub(crate) use curve::Point;
 pub(crate) use hash::{Hasher, pack};
 pub(crate) use wire::Wire;
