@@ -1,0 +1,102 @@
+//! A node, from the outside.
+
+use std::cell::RefCell;
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, ChildStdout, Stdio};
+use std::rc::Rc;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use sumac_circuits::Program;
+use sumac_primitives::CircuitId;
+
+use super::protocol::{Ask, Role, Start, Usage};
+use super::{Bench, KeyFolder};
+use crate::measure;
+
+/// A child process that holds one program's keys. Dropping it ends the process.
+pub(crate) struct Node<'a> {
+    pub(crate) bench: &'a Bench,
+    pub(crate) keys: Rc<KeyFolder>,
+    process: RefCell<Child>,
+    answers: RefCell<BufReader<ChildStdout>>,
+}
+
+impl<'a> Node<'a> {
+    pub(crate) fn start(bench: &'a Bench, program: &Program, role: Role) -> Result<Self> {
+        let keys = bench.keys(program)?;
+        let cores = match role {
+            Role::Local { cores } => cores,
+            Role::Dispatcher { .. } | Role::Worker { .. } => usize::MAX,
+        };
+        let mut command = measure::pinned(cores, std::env::current_exe()?)?;
+        command
+            .arg("node")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped());
+        let mut process = command
+            .spawn()
+            .context("cannot run taskset; install util-linux")?;
+        let answers = BufReader::new(process.stdout.take().context("the node has no output")?);
+        let node = Self {
+            bench,
+            keys,
+            process: process.into(),
+            answers: answers.into(),
+        };
+        node.send(&Start {
+            keys: node.keys.path.clone(),
+            role,
+        })?;
+        Ok(node)
+    }
+
+    /// Builds a circuit's tables now, so that no measurement includes that.
+    pub(crate) fn build_tables(&self, circuit: CircuitId) -> Result<()> {
+        ensure!(
+            self.ask::<bool>(&Ask::BuildTables(circuit))?,
+            "the tables do not fit their budget"
+        );
+        Ok(())
+    }
+
+    /// How many workers prove for it.
+    pub(crate) fn workers(&self) -> Result<usize> {
+        self.ask(&Ask::Workers)
+    }
+
+    /// Its CPU time so far.
+    pub(crate) fn usage(&self) -> Result<Usage> {
+        self.ask(&Ask::Usage)
+    }
+
+    /// The most megabytes that it has held since the last call.
+    pub(crate) fn take_peak_memory(&self) -> Result<f64> {
+        self.ask(&Ask::PeakMemory)
+    }
+
+    pub(super) fn ask<T: DeserializeOwned>(&self, ask: &Ask) -> Result<T> {
+        self.send(ask)?;
+        let mut line = String::new();
+        ensure!(
+            self.answers.borrow_mut().read_line(&mut line)? > 0,
+            "a node has stopped"
+        );
+        serde_json::from_str::<Result<T, String>>(&line)?.map_err(|error| anyhow!(error))
+    }
+
+    fn send(&self, message: &impl Serialize) -> Result<()> {
+        let line = serde_json::to_string(message)?;
+        let mut process = self.process.borrow_mut();
+        let input = process.stdin.as_mut().context("the node has no input")?;
+        writeln!(input, "{line}").context("a node has stopped")
+    }
+}
+
+impl Drop for Node<'_> {
+    fn drop(&mut self) {
+        // Waiting closes its input, at which it ends.
+        _ = self.process.get_mut().wait();
+    }
+}

@@ -1,0 +1,126 @@
+//! Clocks, cores and memory. Times are in seconds.
+
+use std::ffi::OsStr;
+use std::num::NonZero;
+use std::process::Command;
+use std::time::Instant;
+use std::{fs, thread};
+
+use anyhow::{Context, Result};
+use rustix::time::{ClockId, clock_gettime};
+
+/// What some work took.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Spent {
+    pub(crate) wall: f64,
+    pub(crate) cpu: f64,
+}
+
+impl Spent {
+    /// The start of a search for the best round.
+    pub(crate) const NEVER: Self = Self {
+        wall: f64::INFINITY,
+        cpu: f64::INFINITY,
+    };
+
+    /// Keeps the best of each time. Whatever else runs on a machine only ever adds to them.
+    pub(crate) fn keep_best(&mut self, round: Self) {
+        self.wall = self.wall.min(round.wall);
+        self.cpu = self.cpu.min(round.cpu);
+    }
+
+    pub(crate) fn per(self, count: usize) -> Self {
+        Self {
+            wall: self.wall / count as f64,
+            cpu: self.cpu / count as f64,
+        }
+    }
+}
+
+/// The user and system time of all threads of this process.
+pub(crate) fn process_cpu() -> f64 {
+    let time = clock_gettime(ClockId::ProcessCPUTime);
+    time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
+}
+
+/// Times work in this process.
+pub(crate) fn timed<T>(work: impl FnOnce() -> T) -> (T, Spent) {
+    let (wall, cpu) = (Instant::now(), process_cpu());
+    let value = work();
+    (
+        value,
+        Spent {
+            wall: wall.elapsed().as_secs_f64(),
+            cpu: process_cpu() - cpu,
+        },
+    )
+}
+
+/// The CPU time of this process's threads that have a name.
+pub(crate) fn thread_cpu(name: &str) -> Result<f64> {
+    let mut nanos = 0;
+    for task in fs::read_dir("/proc/self/task")? {
+        let task = task?.path();
+        // A thread may end meanwhile.
+        if fs::read_to_string(task.join("comm")).is_ok_and(|comm| comm.trim() == name) {
+            let stats = fs::read_to_string(task.join("schedstat"))?;
+            nanos += stats.split(' ').next().unwrap_or_default().parse::<u64>()?;
+        }
+    }
+    Ok(nanos as f64 / 1e9)
+}
+
+/// The value of the first `name: value` line of a file in `/proc`.
+pub(crate) fn proc_field(path: &str, name: &str) -> Result<String> {
+    let text = fs::read_to_string(path)
+        .with_context(|| format!("cannot read {path}; the benchmarks need Linux"))?;
+    let mut fields = text.lines().filter_map(|line| line.split_once(':'));
+    let (_, value) = fields
+        .find(|(key, _)| key.trim() == name)
+        .with_context(|| format!("{path} has no {name}"))?;
+    Ok(value.trim().to_owned())
+}
+
+/// The most megabytes that this process has held since the last call.
+pub(crate) fn take_peak_memory() -> Result<f64> {
+    const RESET_PEAK: &str = "5";
+    let kibibytes: f64 = proc_field("/proc/self/status", "VmHWM")?
+        .trim_end_matches(" kB")
+        .parse()?;
+    fs::write("/proc/self/clear_refs", RESET_PEAK)?;
+    Ok(kibibytes * 1024.0 / 1e6)
+}
+
+/// How many cores this process may use.
+pub(crate) fn cores() -> usize {
+    thread::available_parallelism().map_or(1, NonZero::get)
+}
+
+/// 1, 2, 4 and so on, and then all cores.
+pub(crate) fn core_counts() -> Vec<usize> {
+    let powers = (0..).map(|power| 1 << power);
+    powers
+        .take_while(|&count| count < cores())
+        .chain([cores()])
+        .collect()
+}
+
+/// A command that runs on only `count` of this process's cores.
+pub(crate) fn pinned(count: usize, program: impl AsRef<OsStr>) -> Result<Command> {
+    let mut allowed = Vec::new();
+    for range in proc_field("/proc/self/status", "Cpus_allowed_list")?.split(',') {
+        let (first, last) = range.split_once('-').unwrap_or((range, range));
+        allowed.extend((first.parse::<usize>()?..=last.parse()?).map(|core| core.to_string()));
+    }
+    allowed.truncate(count);
+    let mut command = Command::new("taskset");
+    command.arg("-c").arg(allowed.join(",")).arg(program);
+    Ok(command)
+}
+
+/// A pool of `threads` for work in this process.
+pub(crate) fn pool(threads: usize) -> Result<rayon::ThreadPool> {
+    Ok(rayon::ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .build()?)
+}
