@@ -108,6 +108,16 @@ async fn a_message_or_a_connection_too_many_is_refused() {
         Code::OutOfRange
     );
 
+    let hollow = SubmitRequest {
+        arguments: vec![Vec::new(); 4000],
+        ..local.get(1)
+    };
+    let replies = client.submit_ordered(stream::iter([hollow.clone()])).await;
+    let on_stream = replies.unwrap().into_inner().message().await.unwrap_err();
+    for status in [on_stream, client.submit(hollow).await.unwrap_err()] {
+        assert!(status.message().contains("at most 512 leaves"), "{status}");
+    }
+
     let mut second = TcpStream::connect(service.address()).await.unwrap();
     assert_eq!(second.read(&mut [0; 64]).await.unwrap(), 0);
     let description = client.describe(DescribeRequest {}).await.unwrap();
@@ -162,4 +172,33 @@ async fn a_reader_that_takes_nothing_holds_up_no_other_nor_the_shutdown() {
         follower.message().await.unwrap_err().code(),
         Code::Unavailable
     );
+}
+
+#[tokio::test]
+async fn a_reader_too_many_is_told_to_retry_until_another_leaves() {
+    const MAX_READERS: usize = 256;
+    let local = Local::kv(Suite::Poseidon);
+    let service = local.start().await;
+    let (crowd, mut client) = (connect(&service).await, connect(&service).await);
+    let request = ReadTraceRequest {
+        offset: service.status().trace_bytes,
+        follow: true,
+    };
+    let follow = async |_| crowd.clone().read_trace(request).await.unwrap();
+    let mut readers = futures_util::future::join_all((0..MAX_READERS).map(follow)).await;
+    retry_after(&client.read_trace(request).await.unwrap_err());
+    assert_eq!(
+        client.submit(local.get(1)).await.unwrap().into_inner().seq,
+        1
+    );
+
+    readers.pop();
+    let admitted = async {
+        while let Err(status) = client.read_trace(request).await {
+            tokio::time::sleep(retry_after(&status)).await;
+        }
+    };
+    tokio::time::timeout(crate::common::PATIENCE, admitted)
+        .await
+        .unwrap();
 }

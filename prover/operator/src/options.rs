@@ -9,14 +9,16 @@ use sumac_trace::internal::MAX_UNPROVEN;
 use crate::grpc::{Tls, Tokens};
 use crate::{Error, Result};
 
-/// The most bytes in one message from a client. A request has at most 512 leaves, in 18 KiB.
-pub(crate) const MAX_MESSAGE_BYTES: usize = 64 << 10;
+/// The most leaves in a request's arguments. No schema has a method with more.
+pub(crate) const MAX_ARGUMENT_LEAVES: usize = 512;
+/// The most bytes in one message from a client. The largest request takes 18 KiB.
+pub(crate) const MAX_MESSAGE_BYTES: usize = 32 << 10;
 /// The most bytes in the headers of one call.
 pub(crate) const MAX_HEADER_BYTES: u32 = 16 << 10;
 /// The most calls at once on one connection. HTTP/2 makes further ones wait in the client.
 pub(crate) const MAX_CALLS_PER_CONNECTION: u32 = 256;
-/// The most single requests that wait for their replies at once, over all connections.
-pub(crate) const MAX_WAITING_REQUESTS: usize = 8192;
+/// The most calls at once, over all connections.
+pub(crate) const MAX_OPEN_CALLS: usize = 8192;
 /// The most ordered streams at once.
 pub(crate) const MAX_ORDERED_STREAMS: usize = 1024;
 /// The most readers of the trace at once.
@@ -29,6 +31,10 @@ pub(crate) const REPLY_RETENTION: u64 = 1 << 18;
 const MAX_BATCH_WAIT: Duration = Duration::from_secs(3600);
 /// How long a peer may take over a TLS handshake, or to answer a ping.
 pub(crate) const PEER_TIMEOUT: Duration = Duration::from_secs(20);
+/// How long a peer may send nothing at all. One that is alive answers pings well within it.
+pub(crate) const SILENCE_TIMEOUT: Duration = Duration::from_secs(60);
+/// How long a call may take from its headers to the start of its answer.
+pub(crate) const CALL_TIMEOUT: Duration = Duration::from_secs(60);
 /// How long an ordered stream may stay open without sending anything.
 pub(crate) const STREAM_IDLE_TIMEOUT: Duration = Duration::from_secs(600);
 /// How long an ordered stream is slowed down, for want of room, before it is refused.

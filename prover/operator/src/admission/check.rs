@@ -6,6 +6,7 @@ use sumac_proto::v1::SubmitRequest;
 use sumac_trace::{RequestId, ServiceId, SignedRequest};
 
 use super::refused::Refused;
+use crate::options::MAX_ARGUMENT_LEAVES;
 
 /// A request that is well formed. Neither its signature nor its opening has been checked.
 pub(super) struct Decoded {
@@ -19,6 +20,16 @@ pub(super) struct Decoded {
 
 fn invalid(cause: impl ToString) -> Refused {
     Refused::Invalid(cause.to_string())
+}
+
+/// Comes before a request waits anywhere: empty leaves take far more memory than message.
+pub(super) fn check_size(request: SubmitRequest) -> Result<SubmitRequest, Refused> {
+    if request.arguments.len() > MAX_ARGUMENT_LEAVES {
+        return Err(invalid(format!(
+            "a request has at most {MAX_ARGUMENT_LEAVES} leaves of arguments"
+        )));
+    }
+    Ok(request)
 }
 
 impl Decoded {

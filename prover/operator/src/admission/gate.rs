@@ -10,15 +10,13 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::rate::RateLimit;
 use crate::Limits;
-use crate::options::{MAX_TRACKED_CALLERS, MAX_WAITING_REQUESTS};
+use crate::options::MAX_TRACKED_CALLERS;
 use crate::task::lock;
 
 pub(crate) struct Gate {
     /// One permit for each thread that may execute.
     executors: Arc<Semaphore>,
     executor_count: u32,
-    /// One permit for each single request that may wait for its reply.
-    pub(super) waiting: Semaphore,
     paused: AtomicBool,
     rate: Mutex<RateLimit>,
 }
@@ -37,7 +35,6 @@ impl Gate {
         Self {
             executors: Arc::new(Semaphore::new(executor_count)),
             executor_count: executor_count as u32,
-            waiting: Semaphore::new(MAX_WAITING_REQUESTS),
             paused: AtomicBool::new(false),
             rate: Mutex::new(rate),
         }

@@ -18,6 +18,7 @@ use sumac_primitives::Seq;
 use sumac_proto::v1::{SubmitReply, SubmitRequest};
 use tonic::Status;
 
+use self::check::check_size;
 use self::execute::Admitted;
 pub(crate) use self::gate::Gate;
 pub(crate) use self::ordered::submit_ordered;
@@ -34,9 +35,7 @@ pub(crate) async fn submit(
     shared: &Arc<Shared>,
     request: SubmitRequest,
 ) -> Result<SubmitReply, Status> {
-    let Ok(_waiting) = shared.gate.waiting.try_acquire() else {
-        return Err(busy(shared));
-    };
+    let request = check_size(request).map_err(|refused| refuse(shared, refused))?;
     let (mut outcomes, _) = admit_in_order(shared, [request].into()).await;
     answer(shared, outcomes.pop().unwrap_or(Err(Refused::Stopping))).await
 }

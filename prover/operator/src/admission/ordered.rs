@@ -11,8 +11,9 @@ use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 use tonic::Status;
 
+use super::check::check_size;
 use super::refused::Refused;
-use super::{Outcome, admit_in_order, answer};
+use super::{Outcome, admit_in_order, answer, refuse};
 use crate::options::{STREAM_IDLE_TIMEOUT, STREAM_PATIENCE};
 use crate::shared::Shared;
 
@@ -64,7 +65,10 @@ impl Runner {
         &self,
         requests: impl Stream<Item = Result<SubmitRequest, Status>> + Unpin,
     ) -> Option<()> {
-        let mut runs = requests.ready_chunks(MAX_RUN);
+        let sized = |request| check_size(request).map_err(|refused| refuse(&self.shared, refused));
+        let mut runs = requests
+            .map(|message| message.and_then(sized))
+            .ready_chunks(MAX_RUN);
         loop {
             let next = timeout(STREAM_IDLE_TIMEOUT, runs.next());
             let messages = match self.shared.stop.unless(next).await {

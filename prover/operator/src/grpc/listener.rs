@@ -6,13 +6,15 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use futures_util::future::{BoxFuture, Fuse};
+use futures_util::future::{BoxFuture, Fuse, FusedFuture};
 use futures_util::{FutureExt, Stream, stream};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::{Instant, Sleep, sleep};
 use tonic::transport::server::Connected;
 
+use crate::options::SILENCE_TIMEOUT;
 use crate::task::Stop;
 
 /// The pause after a failed `accept`, which mostly means that descriptors have run out.
@@ -34,6 +36,7 @@ pub(super) fn connections(
             Ok(Connection {
                 socket,
                 hang_up,
+                silence: Box::pin(sleep(SILENCE_TIMEOUT)),
                 _permit: permit,
             }),
             state,
@@ -57,7 +60,7 @@ async fn accept(
             },
             Err(error) => {
                 tracing::warn!(%error, "cannot accept a connection");
-                tokio::time::sleep(ACCEPT_PAUSE).await;
+                sleep(ACCEPT_PAUSE).await;
             }
         }
     }
@@ -66,12 +69,13 @@ async fn accept(
 pub(super) struct Connection {
     socket: TcpStream,
     hang_up: Fuse<BoxFuture<'static, ()>>,
+    /// HTTP/2's pings start only after its handshake, which has no time limit of its own.
+    silence: Pin<Box<Sleep>>,
     _permit: OwnedSemaphorePermit,
 }
 
 impl Connection {
     fn socket(&mut self, cx: &mut Context<'_>) -> io::Result<Pin<&mut TcpStream>> {
-        use futures_util::future::FusedFuture;
         if self.hang_up.is_terminated() || self.hang_up.poll_unpin(cx).is_ready() {
             return Err(io::ErrorKind::ConnectionAborted.into());
         }
@@ -91,7 +95,15 @@ impl AsyncRead for Connection {
         cx: &mut Context<'_>,
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        self.socket(cx)?.poll_read(cx, buffer)
+        let read = self.socket(cx)?.poll_read(cx, buffer);
+        if read.is_ready() {
+            self.silence
+                .as_mut()
+                .reset(Instant::now() + SILENCE_TIMEOUT);
+        } else if self.silence.poll_unpin(cx).is_ready() {
+            return Poll::Ready(Err(io::ErrorKind::TimedOut.into()));
+        }
+        read
     }
 }
 

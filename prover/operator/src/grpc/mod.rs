@@ -1,6 +1,7 @@
 //! The two gRPC servers: the public one, and the operator's own on loopback.
 
 mod access;
+mod counted;
 mod endpoint;
 mod listener;
 mod operator;
@@ -18,11 +19,13 @@ use tonic_health::ServingStatus;
 use tonic_health::server::HealthReporter;
 
 pub use self::access::{Tls, Tokens};
+use self::counted::Places;
 use self::endpoint::Announcement;
 pub(crate) use self::endpoint::Endpoint;
 use self::public::PublicCalls;
 use crate::options::{
-    MAX_CALLS_PER_CONNECTION, MAX_HEADER_BYTES, MAX_MESSAGE_BYTES, PEER_TIMEOUT, SHUTDOWN_GRACE,
+    CALL_TIMEOUT, MAX_CALLS_PER_CONNECTION, MAX_HEADER_BYTES, MAX_MESSAGE_BYTES, PEER_TIMEOUT,
+    SHUTDOWN_GRACE,
 };
 use crate::service::Tasks;
 use crate::shared::Shared;
@@ -105,7 +108,7 @@ fn builder() -> Server {
 }
 
 fn public_router(shared: &Arc<Shared>, health: &HealthReporter) -> Result<Router> {
-    let mut server = builder();
+    let mut server = builder().timeout(CALL_TIMEOUT);
     if let Some(tls) = &shared.options.tls {
         server = server.tls_config(tls.config()).map_err(|error| {
             let cause = std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string);
@@ -125,18 +128,13 @@ fn public_router(shared: &Arc<Shared>, health: &HealthReporter) -> Result<Router
     let health = tonic_health::server::HealthService::from_health_reporter(health.clone());
     let health = tonic_health::pb::health_server::HealthServer::new(health);
     let (v1, v1alpha) = (reflection().build_v1(), reflection().build_v1alpha());
+    let (v1, v1alpha) = (v1.map_err(Error::bug)?, v1alpha.map_err(Error::bug)?);
+    let (places, most) = (Places::new(shared.clone()), MAX_MESSAGE_BYTES);
     Ok(server
-        .add_service(calls.max_decoding_message_size(MAX_MESSAGE_BYTES))
-        .add_service(health.max_decoding_message_size(MAX_MESSAGE_BYTES))
-        .add_service(
-            v1.map_err(Error::bug)?
-                .max_decoding_message_size(MAX_MESSAGE_BYTES),
-        )
-        .add_service(
-            v1alpha
-                .map_err(Error::bug)?
-                .max_decoding_message_size(MAX_MESSAGE_BYTES),
-        ))
+        .add_service(places.count(calls.max_decoding_message_size(most)))
+        .add_service(places.count(health.max_decoding_message_size(most)))
+        .add_service(places.count(v1.max_decoding_message_size(most)))
+        .add_service(places.count(v1alpha.max_decoding_message_size(most))))
 }
 
 /// Serves until `stop`. Calls under way then get a short time to end.

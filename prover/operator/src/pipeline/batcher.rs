@@ -6,7 +6,9 @@
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use sumac_primitives::{BatchJob, BlindedDigest, CircuitId, DigestBlinding, ExecutedRequest};
+use sumac_primitives::{
+    BatchJob, BatchStatement, BlindedDigest, CircuitId, Digest, DigestBlinding, ExecutedRequest,
+};
 use sumac_proving::Job;
 use sumac_trace::internal::{self as entry, Entry};
 use tokio::sync::Notify;
@@ -21,9 +23,12 @@ use crate::shared::Shared;
 use crate::task::{blocking, lock};
 use crate::{Error, Result};
 
-/// A request, and its term of its batch's blinding.
+/// A request that waits for its proof.
 pub(super) struct Unproven {
     pub(super) executed: ExecutedRequest,
+    /// Its public inputs, as a verifier will take them from the trace.
+    pub(super) public: sumac_primitives::Slot,
+    /// Its term of its batch's blinding.
     pub(super) blinding: DigestBlinding,
 }
 
@@ -137,15 +142,30 @@ async fn prove_batch(
 
 /// The job, with public inputs that are the operator's own, and the digest among them.
 fn job(shared: &Shared, batch: Batch<Unproven>) -> Result<(Job, BlindedDigest)> {
+    let (layout, suite) = (&shared.machine.schema().layout, shared.machine.suite());
+    let blinding = batch.items.iter().map(|item| item.blinding).sum();
+    let digest: Digest = batch
+        .items
+        .iter()
+        .map(|item| item.executed.digest(layout, suite))
+        .sum();
+    let (requests, slots) = batch
+        .items
+        .into_iter()
+        .map(|item| (item.executed, item.public))
+        .unzip();
+    let params = shared.charter.genesis().params().to_vec();
+    let statement = BatchStatement {
+        slots,
+        params: params.clone(),
+        digest: digest.blind(blinding),
+    };
     let job = BatchJob {
         method: batch.method,
-        params: shared.charter.genesis().params().to_vec(),
-        blinding: batch.items.iter().map(|item| item.blinding).sum(),
-        requests: batch.items.into_iter().map(|item| item.executed).collect(),
+        params,
+        requests,
+        blinding,
     };
-    let statement = job
-        .statement(shared.machine.schema(), shared.machine.suite())
-        .map_err(Error::bug)?;
     let inputs = statement.public_inputs(batch.size).map_err(Error::bug)?;
     Ok((Job::batch(batch.size, job, inputs), statement.digest))
 }

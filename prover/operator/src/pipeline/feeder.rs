@@ -119,17 +119,22 @@ impl Feeder {
         }
         let (method, _) = (self.shared.machine.schema().method_named(signed.method()))
             .ok_or_else(|| Error::bug(format!("request {} calls no method", commit.seq)))?;
+        let (seq, outputs) = (executed.seq, executed.outputs.clone());
+        let entry = Executed {
+            seq,
+            request: signed,
+            response,
+            outputs,
+        };
+        let unproven = Unproven {
+            executed,
+            public: entry.slot(),
+            blinding,
+        };
         if is_new {
-            let (seq, outputs) = (executed.seq, executed.outputs.clone());
-            self.shared.trace.append(Entry::Request(Executed {
-                seq,
-                request: signed,
-                response,
-                outputs,
-            }))?;
+            self.shared.trace.append(Entry::Request(entry))?;
         }
-        self.batcher
-            .push(method, self.epoch, Unproven { executed, blinding });
+        self.batcher.push(method, self.epoch, unproven);
         Ok(())
     }
 
