@@ -234,3 +234,23 @@ async fn a_binary_without_the_new_program_stops_at_the_upgrade_and_one_with_it_g
         assert_eq!(result(&reply.unwrap()), Fr::from(expected));
     }
 }
+
+#[tokio::test]
+async fn a_replaced_key_may_be_deleted_and_its_requests_still_run_once() {
+    let local = Local::kv(Suite::Poseidon);
+    local.prover().allow_all();
+    let folder = Folder::open(&Disk::real(), local.dir()).unwrap();
+    let (service, request) = (local.start().await, local.put(1, 1));
+    service.submit(request.clone()).await.unwrap();
+    let (old, new) = (
+        service.status().operator,
+        folder.new_operator_key().unwrap(),
+    );
+    amend(service, &governor(&folder), Change::OperatorKey(new)).await;
+
+    fs::remove_file(local.dir().join(format!("secrets/operator-{old}.key"))).unwrap();
+    let service = local.start().await;
+    let refused = service.submit(request).await.unwrap_err();
+    assert_eq!(refused.code(), tonic::Code::AlreadyExists);
+    assert_eq!(service.submit(local.get(1)).await.unwrap().seq, 2);
+}

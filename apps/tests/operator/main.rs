@@ -7,6 +7,7 @@ mod commands;
 #[path = "../common/mod.rs"]
 mod common;
 mod governor;
+mod hints;
 mod ledger;
 mod limits;
 mod local;

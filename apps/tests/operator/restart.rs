@@ -116,7 +116,11 @@ async fn a_torn_append_is_mended_and_other_damage_to_the_trace_is_named() {
     service.submit(local.put(1, 1)).await.unwrap();
     service.audit().await.unwrap();
     let closed = local.trace().len();
+    // The request and its batch are two appends, and only the last can be made again.
+    local.prover().hold();
     service.submit(local.put(2, 2)).await.unwrap();
+    until(|| service.status().trace_bytes > closed as u64).await;
+    local.prover().allow_all();
     service.proven(2).await.unwrap();
     service.shutdown().await.unwrap();
 
