@@ -14,6 +14,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use sumac_circuits::Program;
+use tracing::level_filters::LevelFilter;
 
 use crate::commands::Command;
 use crate::context::Context;
@@ -40,7 +41,11 @@ struct Cli {
 /// Runs the command that the process's arguments name, and returns its exit status.
 pub fn run(programs: impl IntoIterator<Item = Program>) -> ExitCode {
     let cli = Cli::parse();
-    cli.logging.start();
+    // The demo's services would log in the middle of its story.
+    cli.logging.start(match cli.command {
+        Command::Demo(_) => LevelFilter::WARN,
+        _ => LevelFilter::INFO,
+    });
     let context = Context::new(programs.into_iter().collect(), cli.json);
     cli.command.run(&context).unwrap_or_else(|error| {
         output::report(&error, cli.json);

@@ -9,10 +9,10 @@ use tracing_subscriber::prelude::*;
 #[derive(clap::Args)]
 #[group(skip)]
 pub(crate) struct Args {
-    /// How much to log: off, error, warn, info, debug or trace
+    /// How much to log: off, error, warn, info, debug or trace [default: info]
     #[arg(long, global = true, help_heading = "Output", env = "SUMAC_LOG")]
-    #[arg(value_name = "LEVEL", default_value = "info")]
-    log: LevelFilter,
+    #[arg(value_name = "LEVEL")]
+    log: Option<LevelFilter>,
 
     /// The form of log lines
     #[arg(long, global = true, help_heading = "Output", env = "SUMAC_LOG_FORMAT")]
@@ -27,11 +27,12 @@ enum Format {
 }
 
 impl Args {
-    pub(crate) fn start(&self) {
+    pub(crate) fn start(&self, default: LevelFilter) {
+        let level = self.log.unwrap_or(default);
         // Libraries only get to warn: below that they log what passes through them, tokens too.
         let filter = Targets::new()
-            .with_default(self.log.min(LevelFilter::WARN))
-            .with_target("sumac", self.log);
+            .with_default(level.min(LevelFilter::WARN))
+            .with_target("sumac", level);
         let lines = tracing_subscriber::fmt::layer().with_writer(io::stderr);
         let lines = match self.log_format {
             Format::Text => lines

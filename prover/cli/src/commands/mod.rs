@@ -10,6 +10,7 @@ mod audit;
 mod call;
 mod circuits;
 mod completions;
+mod demo;
 mod describe;
 mod govern;
 mod init;
@@ -24,6 +25,8 @@ mod worker;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
+    Demo(demo::Args),
+
     // Keys
     Circuits(circuits::Args),
     Setup(setup::Args),
@@ -51,6 +54,8 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn run(self, context: &Context) -> Result<ExitCode> {
         match self {
+            Self::Demo(args) => demo::run(args, context),
+
             // Keys
             Self::Circuits(args) => circuits::run(args, context),
             Self::Setup(args) => setup::run(args, context),

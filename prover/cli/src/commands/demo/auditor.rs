@@ -1,0 +1,199 @@
+//! The auditor of the demo, who has the traces and the service ids and nothing else.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context as _, Result, bail, ensure};
+use serde_json::{Map, Value, json};
+use sumac_primitives::OutputRole;
+use sumac_trace::internal::{Entry, Executed, Replay};
+use sumac_trace::{Fr, Network, ReceiptStatus, TraceError, Verifier};
+
+use super::narrator::{Narrator, count, short};
+use super::stage::Published;
+
+pub(super) fn verify(narrator: &Narrator<'_>, services: &[Published]) -> Result<Vec<Value>> {
+    narrator.chapter(
+        "Verify, as an outsider",
+        "The verifier has only the public trace, which it fetched over gRPC, and the service id. \
+         It runs no request again.",
+    )?;
+    let verdicts = services
+        .iter()
+        .map(|published| verify_one(narrator, published))
+        .collect::<Result<_>>()?;
+
+    let mut entries = entries(&services[0])?;
+    let (
+        _,
+        Executed {
+            seq,
+            request,
+            response,
+            ..
+        },
+    ) = victim(&mut entries)?;
+    narrator.say(&format!(
+        "Arguments and answers stay private. Of request #{seq}, the trace shows:"
+    ))?;
+    let hidden =
+        |commitment: [u8; 32]| format!("{} (a commitment)", short(hex::encode(commitment)));
+    narrator.row(&format!("  caller     {}", short(request.caller())))?;
+    narrator.row(&format!("  method     {}", request.method()))?;
+    narrator.row(&format!(
+        "  arguments  {}",
+        hidden(request.commitment().to_bytes())
+    ))?;
+    narrator.row(&format!("  answer     {}", hidden(response.to_bytes())))?;
+    Ok(verdicts)
+}
+
+fn verify_one(narrator: &Narrator<'_>, published: &Published) -> Result<Value> {
+    let Published {
+        name,
+        service,
+        trace,
+        last_receipt,
+    } = published;
+    let (status, verdict) =
+        Verifier::new(trace.as_slice(), *service).check_receipt(last_receipt)?;
+    ensure!(
+        matches!(status, ReceiptStatus::Audited),
+        "the trace of {name} does not honour a receipt"
+    );
+    let proofs = entries(published)?.iter().filter_map(Entry::proof).count();
+    narrator.fact(format!(
+        "{name}: VALID, audited through request #{}, with {} in {} kB",
+        verdict.audited,
+        count(proofs as u64, "proof"),
+        trace.len().div_ceil(1000),
+    ))?;
+    Ok(json!({
+        "name": name,
+        "service": service,
+        "audited": verdict.audited,
+        "unaudited": verdict.unaudited,
+        "proofs": proofs,
+    }))
+}
+
+/// Alters the trace in two ways, and returns how each was refused.
+pub(super) fn catch_cheats(
+    narrator: &Narrator<'_>,
+    published: &Published,
+    folder: &Path,
+) -> Result<Vec<Value>> {
+    narrator.chapter(
+        "Try to cheat",
+        "The same verifier now gets altered copies of the trace.",
+    )?;
+    let mut changed = entries(published)?;
+    let mut dropped = changed.clone();
+    let (position, request) = victim(&mut changed)?;
+    request.response = (Fr::from(request.response) + Fr::from(1)).into();
+    dropped.remove(position);
+
+    let seq = request.seq;
+    let cheats = [
+        (
+            format!("With another answer to request #{seq}"),
+            "altered-answer.trace",
+            changed,
+        ),
+        (
+            format!("Without request #{seq}"),
+            "altered-dropped.trace",
+            dropped,
+        ),
+    ];
+    let refuse = |(cheat, file, entries): (String, &str, Vec<Entry>)| {
+        let trace: Vec<u8> = entries.iter().flat_map(Entry::to_bytes).collect();
+        fs::write(folder.join(file), &trace).with_context(|| format!("cannot write {file}"))?;
+        let Err(TraceError::Invalid(fault)) =
+            Verifier::new(trace.as_slice(), published.service).run()
+        else {
+            bail!("an altered trace was not refused, which is a bug in Sumac: {cheat}");
+        };
+        let (rule, detail) = (fault.violation.rule().to_string(), fault.violation.detail());
+        narrator.fact(format!("{cheat}: REFUSED by rule {rule}, because {detail}"))?;
+        Ok(json!({ "cheat": cheat, "entry": fault.at.entry, "rule": rule }))
+    };
+    cheats.into_iter().map(refuse).collect()
+}
+
+/// Whether there are several services, and their program passes tags between them.
+pub(super) fn is_network(services: &[Published]) -> Result<bool> {
+    let [first, _, ..] = services else {
+        return Ok(false);
+    };
+    let replay = Replay::open(first.trace.as_slice(), Some(first.service))?;
+    let methods = &replay.chain().charter().release().schema().methods;
+    Ok(methods
+        .iter()
+        .flat_map(|method| &method.outputs)
+        .any(|output| output.role == OutputRole::Emitted))
+}
+
+pub(super) fn reconcile(narrator: &Narrator<'_>, services: &[Published]) -> Result<Value> {
+    narrator.chapter(
+        "Reconcile the services",
+        "What passes between services shows in their traces only as a tag. Each tag that one of \
+         them consumes must have been emitted before, and can be consumed once.",
+    )?;
+    let mut network = Network::default();
+    services
+        .iter()
+        .try_for_each(|published| network.join(published.trace.as_slice(), published.service))?;
+    let found = network.reconcile();
+    ensure!(found.is_balanced(), "the services do not reconcile");
+    for (published, member) in services.iter().zip(&found.members) {
+        let emitted = count(member.emitted, "tag");
+        narrator.fact(format!(
+            "{} emitted {emitted} and consumed {}",
+            published.name, member.consumed
+        ))?;
+    }
+    let (matched, in_flight) = (found.matched, found.in_flight);
+    narrator.fact(format!(
+        "BALANCED: {matched} matched, {in_flight} still in flight"
+    ))?;
+    let mut sums = Map::new();
+    for (name, sum) in found.sums {
+        narrator.fact(format!("{name} in all: {sum}"))?;
+        sums.insert(name, sum.to_string().into());
+    }
+    Ok(json!({ "matched": matched, "in_flight": in_flight, "sums": sums }))
+}
+
+fn entries(published: &Published) -> Result<Vec<Entry>> {
+    let (mut rest, mut entries) = (published.trace.as_slice(), Vec::new());
+    while let Some((entry, length)) = Entry::parse(rest)? {
+        entries.push(entry);
+        rest = &rest[length..];
+    }
+    Ok(entries)
+}
+
+/// A request from the middle of the story, and its position among the entries. One that publishes
+/// nothing is preferred.
+fn victim(entries: &mut [Entry]) -> Result<(usize, &mut Executed)> {
+    let requests = entries
+        .iter_mut()
+        .enumerate()
+        .filter_map(|(position, entry)| match entry {
+            Entry::Request(executed) => Some((position, executed)),
+            _ => None,
+        });
+    let requests: Vec<_> = requests.collect();
+    let middle = requests.len().div_ceil(2) as u64;
+    let rank = |request: &Executed| {
+        (
+            !request.outputs.is_empty(),
+            request.seq.get().abs_diff(middle),
+        )
+    };
+    requests
+        .into_iter()
+        .min_by_key(|(_, request)| rank(request))
+        .context("the trace has no request")
+}

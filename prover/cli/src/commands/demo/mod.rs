@@ -1,0 +1,156 @@
+//! `sumac demo`
+
+mod auditor;
+mod narrator;
+mod stage;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Instant;
+
+use anyhow::{Context as _, Result, anyhow, ensure};
+use serde_json::{Value, json};
+use sumac_circuits::{Program, Script, Story, Suite};
+use sumac_proving::{Keys, Progress};
+
+use self::narrator::{Narrator, count};
+use self::stage::Stage;
+use crate::context::Context;
+
+/// Circuits this small are quick to make keys for. A real service proves larger batches.
+const MAX_LOG_SIZE: u32 = 14;
+
+/// Tell the whole story in a scratch folder: keys, requests, proofs, an audit, and a cheat caught
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  sumac demo
+  sumac demo payments --keep story")]
+pub(crate) struct Args {
+    /// The program [default: the first that this binary has]
+    program: Option<String>,
+
+    /// The hash suite: mimc or poseidon
+    #[arg(long, value_name = "SUITE", default_value_t)]
+    hash: Suite,
+
+    /// Work in this new folder and leave it, with its keys, services, wallet and traces
+    #[arg(long, value_name = "DIR")]
+    keep: Option<PathBuf>,
+}
+
+pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
+    let program = match &args.program {
+        Some(name) => context.program(name)?,
+        None => context
+            .programs()
+            .first()
+            .context("this binary has no program")?,
+    };
+    let script = program.demo_script().with_context(|| {
+        format!(
+            "{0} has no demo; its author can add one with `Program::demo`. To try it by hand, \
+             start with `sumac setup {0} keys`, then `init`, `serve` and `call`",
+            program.name()
+        )
+    })?;
+    let scratch;
+    let folder = match &args.keep {
+        Some(folder) => {
+            fs::create_dir(folder).with_context(|| {
+                format!(
+                    "cannot make {}; --keep takes a new folder",
+                    folder.display()
+                )
+            })?;
+            folder.as_path()
+        }
+        None => {
+            scratch = tempfile::Builder::new().prefix("sumac-demo-").tempdir();
+            scratch
+                .as_ref()
+                .map_err(|error| anyhow!("cannot make a scratch folder: {error}"))?
+                .path()
+        }
+    };
+
+    let (started, narrator) = (Instant::now(), Narrator::new(context));
+    let keys = make_keys(&narrator, program, args.hash, folder)?;
+    let mut summary = tell(&narrator, script, keys, folder)?;
+    let seconds = started.elapsed().as_secs_f64();
+    summary["seconds"] = json!(seconds);
+    let next = match &args.keep {
+        Some(folder) => format!(
+            "Its keys, services, wallet and traces are in {}.",
+            folder.display()
+        ),
+        None => "Add `--keep DIR` to keep its files, or see `sumac --help` to run your own.".into(),
+    };
+    context.print(&summary, format!("\nThe demo took {seconds:.0} s. {next}"))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn make_keys(
+    narrator: &Narrator<'_>,
+    program: &Program,
+    suite: Suite,
+    folder: &Path,
+) -> Result<Keys> {
+    narrator.chapter(
+        &format!("Make keys for the program `{}`", program.name()),
+        "Its methods and its audit become circuits, and each circuit gets a pair of Groth16 keys. \
+         Here one party makes them. A real service holds a ceremony.",
+    )?;
+    let bar = narrator.context.bar("making keys", 0);
+    let keys = Keys::setup(
+        &folder.join("keys"),
+        program,
+        suite,
+        MAX_LOG_SIZE,
+        |progress| {
+            let Progress { done, total, .. } = progress;
+            bar.set_length(total as u64);
+            bar.set_position(done as u64);
+            if bar.is_hidden() && done > 0 {
+                narrator
+                    .context
+                    .note(format!("   making keys: {done} of {total}"));
+            }
+        },
+    )?;
+    drop(bar);
+    narrator.fact(format!(
+        "{} with {suite} are ready",
+        count(keys.circuits().count() as u64, "circuit")
+    ))?;
+    Ok(keys)
+}
+
+fn tell(narrator: &Narrator<'_>, script: Script, keys: Keys, folder: &Path) -> Result<Value> {
+    let program = keys.release().name().to_owned();
+    narrator.chapter(
+        "Serve it, and send requests",
+        "Each request is signed by its caller and sent over gRPC. The reply comes at once, with a \
+         receipt that the operator signs. Proofs follow in the background.",
+    )?;
+    let mut stage = Stage::new(narrator, Arc::new(keys), folder)?;
+    script(&mut Story::new(&mut stage))
+        .map_err(|error| anyhow!("the demo's script failed: {error}"))?;
+
+    narrator.chapter(
+        "Prove and audit",
+        "The operator proves that each reply follows from the program. Then an audit proves that \
+         each record that was read is the one that was last written.",
+    )?;
+    let services = stage.close()?;
+    ensure!(!services.is_empty(), "the demo's script sent no request");
+
+    let verdicts = auditor::verify(narrator, &services)?;
+    let refused = auditor::catch_cheats(narrator, &services[0], folder)?;
+    let mut summary = json!({ "program": program, "services": verdicts, "refused": refused });
+    if auditor::is_network(&services)? {
+        summary["reconciled"] = auditor::reconcile(narrator, &services)?;
+    }
+    Ok(summary)
+}
