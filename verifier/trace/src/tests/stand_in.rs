@@ -1,7 +1,7 @@
 //! A stand-in operator, also used by the tests of `sumac-verify`.
 //!
 //! It knows its keys' trapdoor, so it makes a valid Groth16 proof of any public inputs in a
-//! millisecond, and a verifier can tell neither from the real thing. `apps/tests/auditor`
+//! millisecond, and a verifier can tell neither from the real thing. `apps/tests/auditor.rs`
 //! has the lies that need real circuits.
 
 use std::collections::VecDeque;
