@@ -86,13 +86,12 @@ pub(crate) fn grouped(number: impl ToString) -> String {
     digits
 }
 
-/// `1 request`, `2 requests`, `2 entries`, `2 batches`.
+/// `1 request`, `2 requests`, `2 entries`.
 pub(crate) fn counted(count: u64, noun: &str) -> String {
     let count_text = grouped(count);
     match (count, noun.strip_suffix('y')) {
         (1, _) => format!("1 {noun}"),
         (_, Some(stem)) => format!("{count_text} {stem}ies"),
-        _ if noun.ends_with("ch") => format!("{count_text} {noun}es"),
         _ => format!("{count_text} {noun}s"),
     }
 }
@@ -107,6 +106,12 @@ mod tests {
             defused("a\u{1b}[2J\r\u{202e}é\n"),
             "a\\u{1b}[2J\\r\\u{202e}é\n"
         );
+    }
+
+    #[test]
+    fn nouns_agree_with_their_counts() {
+        let shown = [(1, "entry"), (2, "entry"), (0, "epoch")].map(|(n, noun)| counted(n, noun));
+        assert_eq!(shown, ["1 entry", "2 entries", "0 epochs"]);
     }
 
     #[test]

@@ -62,14 +62,13 @@ fn update(args: &Args, file: &mut File, console: Console) -> anyhow::Result<Stat
     let mut held = survey(file, args.service)
         .with_context(|| format!("{path} is no copy of this trace, and is left as it is"))?;
     let before = held.end;
-    let mut remote = Frames::new(args.access.open(&server, held.anchor)?);
-    let extends = agrees(file, &held, &mut remote).and_then(|agrees| {
-        if agrees {
-            append(file, &mut held, &mut remote, args.service)?;
-        }
-        Ok(agrees)
-    });
-    drop(remote);
+    let mut extends = extend(args, &server, file, &mut held);
+    // A server refuses an offset past its trace's end, and may refuse for other reasons. Only its
+    // trace, read from the start, shows that it is shorter.
+    if held.anchor > 0 && extends.as_ref().is_err_and(is_refusal) {
+        held.anchor = 0;
+        extends = extend(args, &server, file, &mut held);
+    }
     let extends =
         extends.with_context(|| format!("cannot bring {path} up to date from {server}"))?;
     let (bytes, added) = (held.end, held.end - before);
@@ -111,6 +110,16 @@ fn survey(file: &File, pinned: Option<ServiceId>) -> anyhow::Result<Held> {
     Ok(held)
 }
 
+/// Appends what the server has beyond the copy, if its trace extends the copy.
+fn extend(args: &Args, server: &Source, file: &mut File, held: &mut Held) -> anyhow::Result<bool> {
+    let mut remote = Frames::new(args.access.open(server, held.anchor)?);
+    let extends = agrees(file, held, &mut remote)?;
+    if extends {
+        append(file, held, &mut remote, args.service)?;
+    }
+    Ok(extends)
+}
+
 /// Whether the server sends the copy's own bytes, from the anchor to the end.
 fn agrees(file: &mut File, held: &Held, remote: &mut Frames<Input>) -> anyhow::Result<bool> {
     file.seek(SeekFrom::Start(held.anchor))?;
@@ -118,17 +127,19 @@ fn agrees(file: &mut File, held: &Held, remote: &mut Frames<Input>) -> anyhow::R
     while let Some((_, ours)) = local.next_frame()? {
         match remote.next_frame() {
             Ok(Some((_, theirs))) if theirs.bytes() == ours.bytes() => {}
-            Err(TraceError::Io(error)) if !is_past_the_end(&error) => return Err(error.into()),
+            Err(TraceError::Io(error)) => return Err(error.into()),
             _ => return Ok(false),
         }
     }
     Ok(true)
 }
 
-/// Whether the server answered that its trace is shorter than the offset asked for.
-fn is_past_the_end(error: &io::Error) -> bool {
-    let cause = error.get_ref().and_then(|cause| cause.downcast_ref());
-    matches!(cause, Some(sumac_client::Error::Refused(_)))
+fn is_refusal(error: &anyhow::Error) -> bool {
+    let cause = error.downcast_ref().and_then(io::Error::get_ref);
+    matches!(
+        cause.and_then(|cause| cause.downcast_ref()),
+        Some(sumac_client::Error::Refused(_))
+    )
 }
 
 /// Appends whole entries, over whatever an interrupted fetch left of one.

@@ -110,7 +110,7 @@ fn reach(verdict: &Verdict) -> Html {
 fn grounds(verdict: &Verdict) -> Html {
     let release = |(after, release): (u64, &Release)| {
         html!(
-            "<dt>From seq {}</dt><dd>The program <b>{}</b>, with {} under {}. Its keys are claimed \
+            "<dt>From seq {}</dt><dd>The program <b>{}</b>, with {} and the hash suite {}. Its keys are claimed \
              to be made by <b>{}</b>.<br>Release <code>{}</code></dd>",
             grouped(after + 1),
             release.name(),

@@ -50,6 +50,7 @@ fn fetch_never_spoils_a_file() {
     desk.says(&fetch("notes"), 2, &["left as it is"]);
     server.serve(None);
     desk.says(&fetch("new"), 2, &["down"]);
+    desk.says(&fetch("trace"), 2, &["down"]);
     assert_eq!(
         (desk.read("trace"), desk.read("notes")),
         (ours.trace, b"Good morning".to_vec())

@@ -76,7 +76,7 @@ impl Sumac for Shared {
             .lock()
             .unwrap()
             .clone()
-            .ok_or_else(|| Status::unavailable("down"))?;
+            .ok_or_else(|| Status::permission_denied("down"))?;
         let rest = trace.get(request.get_ref().offset as usize..);
         let rest = rest.ok_or_else(|| Status::out_of_range("past the end"))?;
         let chunk = |data: &[u8]| {
