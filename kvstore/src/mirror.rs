@@ -1,5 +1,6 @@
 //! A second copy of a whole folder, kept up to date before anything is acknowledged.
 
+use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::disk::{Disk, FolderLock, UNFINISHED, if_found};
@@ -9,6 +10,7 @@ use crate::folder::{CHECKPOINT, Folder, HEAD, Name};
 use crate::format::{Mark, magic};
 use crate::journal::Head;
 use crate::recovery::Survey;
+use crate::store::Store;
 
 /// A mirror of a folder that holds a store, checked and locked but not yet written to.
 ///
@@ -28,7 +30,7 @@ pub struct Mirror {
 
 impl Mirror {
     /// The file that marks a folder as a mirror.
-    pub const MARKER: &str = "mirror";
+    pub const MARKER: &str = "is-a-mirror";
 
     /// Checks that `mirror` can follow `root`, whose subfolder `store` holds a store that is not
     /// running. The mirror must be new, empty, or an earlier mirror of the same store.
@@ -43,7 +45,7 @@ impl Mirror {
         disk.create_dir(&twin.path)?;
         let twin_lock = twin.lock()?;
         // The head is copied last, so a mirror without one was never complete.
-        let has_head = disk.list(&twin.path)?.iter().any(|name| name == HEAD);
+        let has_head = Store::exists(disk, &twin.path)?;
         let held = has_head.then(|| Head::read(&twin)).transpose()?;
         if let Some(detail) = lead(&store, held)? {
             let mirror = mirror.to_owned();
@@ -67,9 +69,12 @@ impl Mirror {
 
     /// Brings the mirror up to date, and returns the disk to open the store with.
     ///
-    /// `files` are the caller's own, relative to the root. They are copied after the journal and
-    /// before the checkpoint, as they were written, so a crash in between leaves a usable mirror.
-    pub fn attach(self, files: &[PathBuf]) -> Result<Disk> {
+    /// `alongside` copies the caller's own files. It runs after the journal is copied and before the
+    /// checkpoint is, the order of their writing, so a crash in between leaves a usable mirror.
+    pub fn attach<E: From<Error> + From<io::Error>>(
+        self,
+        alongside: impl FnOnce() -> Result<(), E>,
+    ) -> Result<Disk, E> {
         let disk = &self.store.disk;
         // Whatever the mirror gets must be durable here first, or a power cut would put it ahead.
         let survey = Survey::take(&self.store, |_| {})?;
@@ -85,12 +90,7 @@ impl Mirror {
         if self.held.is_some() {
             copy(HEAD)?;
         }
-        for file in files {
-            let (from, to) = (self.root.join(file), self.mirror.join(file));
-            disk.create_dir(to.parent().unwrap_or(&self.mirror))?;
-            disk.open_read(&from)?.sync()?;
-            disk.copy(&from, &to)?;
-        }
+        alongside()?;
         copy(CHECKPOINT)?;
         copy(HEAD)?;
         let kept: Vec<_> = names.iter().filter(is_data).map(|n| Name::of(n)).collect();
@@ -118,7 +118,9 @@ fn claim(disk: &Disk, root: &Path, mirror: &Path, head: &Mark) -> Result<()> {
         return Ok(disk.sync_dir(mirror)?);
     }
     let unfinished = format!("{}{UNFINISHED}", Mirror::MARKER);
-    if disk.list(mirror)?.iter().any(|name| *name != unfinished) {
+    // The root of a new file system counts as empty.
+    let is_foreign = |name: &String| *name != unfinished && name != "lost+found";
+    if disk.list(mirror)?.iter().any(is_foreign) {
         return Err(refuse("it holds other files; choose a new or empty folder"));
     }
     Ok(disk.write_atomic(&marker, &head.header(magic::MIRROR))?)

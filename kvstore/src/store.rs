@@ -7,11 +7,11 @@ use std::thread::{self, JoinHandle};
 
 use crate::checkpoint::Checkpoint;
 use crate::committer::Committer;
-use crate::disk::{Disk, FolderLock};
+use crate::disk::{Disk, FolderLock, if_found};
 use crate::durable::Durable;
 use crate::entry::{Cut, Entry, Key, MAX_VALUE_BYTES, Position, Progress, Record};
 use crate::error::{Error, Result};
-use crate::folder::{Folder, Name};
+use crate::folder::{Folder, HEAD, Name};
 use crate::format::Mark;
 use crate::index::Index;
 use crate::journal::{Appender, Head, JournalReader};
@@ -100,9 +100,19 @@ impl Store {
         Head::create(&folder, &origin)
     }
 
+    /// Whether `folder` holds a store whose making was finished.
+    pub fn exists(disk: &Disk, folder: &Path) -> Result<bool> {
+        Ok(if_found(disk.open_read(&folder.join(HEAD)))?.is_some())
+    }
+
     /// How far the store in `folder` has acknowledged its journal, whether it is running or not.
     pub fn inspect(disk: &Disk, folder: &Path) -> Result<Progress> {
         Ok(Head::read(&Folder::new(disk, folder))?.progress)
+    }
+
+    /// How far the journal of the store in `folder` is pruned, whether it is running or not.
+    pub fn inspect_checkpoint(disk: &Disk, folder: &Path) -> Result<Progress> {
+        Ok(Checkpoint::open(&Folder::new(disk, folder))?.mark.progress)
     }
 
     /// Checks every durable byte of a store that is not running, changes none, and says how far it

@@ -16,6 +16,15 @@ impl Disk {
         self.copy_prefix(&from, from.size()?, to)
     }
 
+    /// Puts a copy of `from` in the place of `to`, atomically and durably.
+    pub fn replace_with_copy(&self, from: &DiskFile, to: &Path) -> io::Result<()> {
+        self.replace(to, |copy| {
+            from.for_chunks(0..from.size()?, |offset, bytes| {
+                copy.write_at(offset, bytes)
+            })
+        })
+    }
+
     /// Makes `to` a durable copy of the first `size` bytes of `from`. A copy that is only short is
     /// extended, and any other is replaced in one step, so a crash never makes it worse.
     pub(crate) fn copy_prefix(&self, from: &DiskFile, size: u64, to: &Path) -> io::Result<()> {

@@ -89,6 +89,7 @@ struct State {
     crashed: bool,
     full: bool,
     fault: Option<Fault>,
+    struck: u64,
     unsynced: Unsynced,
 }
 
@@ -119,6 +120,7 @@ impl Simulation {
             crashed: false,
             full: false,
             fault: None,
+            struck: 0,
             unsynced: Unsynced::default(),
         })))
     }
@@ -143,6 +145,11 @@ impl Simulation {
     /// Whether the injected fault has yet to strike.
     pub fn fault_is_waiting(&self) -> bool {
         lock(&self.0).fault.is_some()
+    }
+
+    /// How many injected faults have struck, over all restarts.
+    pub fn faults_struck(&self) -> u64 {
+        lock(&self.0).struck
     }
 
     /// Leaves no room on the disk.
@@ -233,7 +240,10 @@ impl State {
         if let Some(fault) = self.fault.as_mut().filter(|f| f.matches(operation, path)) {
             match fault.after.checked_sub(1) {
                 Some(after) => fault.after = after,
-                None => return Ok(self.fault.take().map(|fault| fault.kind)),
+                None => {
+                    self.struck += 1;
+                    return Ok(self.fault.take().map(|fault| fault.kind));
+                }
             }
         }
         let grows = match effect {

@@ -16,7 +16,7 @@ fn open_mirrored(site: &Site, root: &str) -> Result<Store> {
         &site.path("mirror"),
     )?;
     Store::open(
-        &mirror.attach(&[])?,
+        &mirror.attach::<Error>(|| Ok(()))?,
         &site.path(root).join("store"),
         &options(),
     )
@@ -123,7 +123,8 @@ fn a_mirror_that_fell_behind_catches_up_with_the_callers_files_too() {
 
     let mirror = Mirror::open(&site.disk(), &root, "store", &site.path("mirror")).unwrap();
     assert_eq!(mirror.progress().unwrap().seq, 1);
-    let disk = mirror.attach(&["trace".into()]).unwrap();
+    let copy_trace = || Ok(site.disk().copy(&trace, &site.path("mirror/trace"))?);
+    let disk = mirror.attach::<Error>(copy_trace).unwrap();
     let file = disk.open(&trace).unwrap();
     file.write_at(3, b" two").unwrap();
     assert_eq!(fs::read(site.path("mirror/trace")).unwrap(), b"one");

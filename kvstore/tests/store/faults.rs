@@ -54,7 +54,7 @@ impl Run {
         let mut disk = self.site.disk();
         if self.is_mirrored {
             let (root, mirror) = (self.site.path("service"), self.site.path("mirror"));
-            disk = Mirror::open(&disk, &root, "store", &mirror)?.attach(&[])?;
+            disk = Mirror::open(&disk, &root, "store", &mirror)?.attach::<Error>(|| Ok(()))?;
         }
         Store::open(&disk, &self.site.folder(), &options())
     }

@@ -34,6 +34,46 @@ pub enum Error {
         /// By how much.
         detail: String,
     },
+    /// A copy of the trace holds something that the folder's own lacks.
+    #[error(
+        "{path:?} holds entries that this copy of the service lacks ({detail}), so the copy is \
+         stale and would contradict them; restore the service from its mirror or a later backup"
+    )]
+    Behind {
+        /// The copy of the trace.
+        path: PathBuf,
+        /// Where the two part.
+        detail: String,
+    },
+    /// The mirror that the folder remembers is not there.
+    #[error(
+        "the service's mirror {0:?} is missing or was given up, so nothing shows that this folder \
+         is not a stale copy; mount the mirror's disk, or if you are sure of this folder, start \
+         with --no-mirror or with another folder as --mirror"
+    )]
+    MirrorMissing(PathBuf),
+    /// A file of the mirror is damaged.
+    #[error(
+        "{path:?} in the mirror is damaged: {detail}; if the service's own folder is the latest, \
+         start it with another folder as --mirror"
+    )]
+    MirrorDamaged {
+        /// The file.
+        path: PathBuf,
+        /// Where and how.
+        detail: String,
+    },
+    /// Nothing shows that a backup is the service's latest state.
+    #[error(
+        "{}nothing shows that the service answered no request after this copy was made, and \
+         giving out a seq twice would prove the operator a fraud; name the mirror with --mirror or \
+         the latest copy of the trace with --not-behind, or give --risk-reusing-seq",
+        mirror.as_ref().map_or(String::new(), |path| format!("the mirror {path:?} is gone, so "))
+    )]
+    NoEvidence {
+        /// The mirror that the backup names, which is not there.
+        mirror: Option<PathBuf>,
+    },
     /// Requests would cross a network in the clear.
     #[error(
         "{0} can be reached from other machines, and requests hold private data; give --tls-cert \

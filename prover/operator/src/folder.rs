@@ -11,8 +11,10 @@ use sumac_proving::Keys;
 use sumac_trace::{Charter, PublicKey, Release, SigningKey};
 use zeroize::Zeroizing;
 
-use crate::{Error, Result, key_file, trace};
+use crate::{Error, Result, copies, key_file, trace};
 
+/// The subfolder that holds the store.
+pub(crate) const STORE: &str = "store";
 const BLINDING_SECRET: &str = "sumac-blinding-secret";
 
 /// A service's folder.
@@ -56,14 +58,16 @@ impl Folder {
 
     /// The store: the journal, the records and the snapshots.
     pub fn store(&self) -> PathBuf {
-        self.root.join("store")
+        self.root.join(STORE)
     }
 
     /// The service's own copy of a release's proving keys.
     pub fn keys(&self, release: &Release) -> PathBuf {
-        self.root
-            .join("keys")
-            .join(format!("{:.16}", release.hash()))
+        self.all_keys().join(format!("{:.16}", release.hash()))
+    }
+
+    pub(crate) fn all_keys(&self) -> PathBuf {
+        self.root.join("keys")
     }
 
     /// Where [`init`](crate::init) leaves the governor's key, unless it is given one.
@@ -81,6 +85,10 @@ impl Folder {
     pub fn new_operator_key(&self) -> Result<PublicKey> {
         let key = SigningKey::generate(&mut OsRng);
         self.add_operator_key(&key)?;
+        // The mirror will get the entry that names this key, and cannot be served without it.
+        if let Some(mirror) = copies::remembered(self)? {
+            Self::at(&self.disk, &mirror).add_operator_key(&key)?;
+        }
         Ok(key.public_key())
     }
 
@@ -103,7 +111,7 @@ impl Folder {
     pub fn add_keys(&self, keys: &Keys) -> Result<()> {
         let copy = self.keys(keys.release());
         if !copy.exists() {
-            self.disk.create_dir(&self.root.join("keys"))?;
+            self.disk.create_dir(&self.all_keys())?;
             keys.copy_to(&copy)
                 .map_err(|error| Error::Invalid(error.to_string()))?;
         }
@@ -116,6 +124,10 @@ impl Folder {
 
     pub(crate) fn bookmark(&self) -> PathBuf {
         self.root.join("trace.bookmark")
+    }
+
+    pub(crate) fn mirror_path(&self) -> PathBuf {
+        self.root.join("mirror.path")
     }
 
     pub(crate) fn replies(&self) -> PathBuf {

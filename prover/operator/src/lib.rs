@@ -10,6 +10,7 @@
 
 mod admission;
 mod control;
+mod copies;
 mod error;
 mod folder;
 mod governor;
@@ -30,6 +31,7 @@ mod task;
 mod trace;
 
 pub use control::Control;
+pub use copies::{Copied, MirrorChoice, RestoreOptions, back_up, restore};
 pub use error::{Error, Result};
 pub use folder::Folder;
 pub use grpc::{Tls, Tokens};

@@ -1,13 +1,14 @@
 //! How a service runs, and its limits. `docs/operations.md` explains each.
 
 use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use sumac_kvstore::Disk;
 use sumac_trace::internal::MAX_UNPROVEN;
 
 use crate::grpc::{Tls, Tokens};
-use crate::{Error, Result};
+use crate::{Error, MirrorChoice, Result};
 
 /// The most leaves in a request's arguments. No schema has a method with more.
 pub(crate) const MAX_ARGUMENT_LEAVES: usize = 512;
@@ -76,6 +77,10 @@ pub struct Options {
     pub disk: Disk,
     /// The store's own options.
     pub store: sumac_kvstore::Options,
+    /// The second folder that gets everything before it is acknowledged.
+    pub mirror: MirrorChoice,
+    /// Copies of the trace. The service does not start if one holds anything that it lacks.
+    pub not_behind: Vec<PathBuf>,
     /// The address of the public service. Port 0 picks a free one.
     pub listen: SocketAddr,
     /// The certificate and key, if the public service speaks TLS.
@@ -126,6 +131,8 @@ impl Default for Options {
         Self {
             disk: Disk::real(),
             store: sumac_kvstore::Options::default(),
+            mirror: MirrorChoice::default(),
+            not_behind: Vec::new(),
             listen: (Ipv4Addr::LOCALHOST, 0).into(),
             tls: None,
             insecure_plaintext: false,

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use sumac_kvstore::{Entry, Store};
+use sumac_kvstore::{Entry, Progress, Store};
 use sumac_proving::{Keys, Prover};
 use sumac_trace::internal::Chain;
 use sumac_trace::{Change, Charter, PublicKey, ServiceId, SignedRequest, SigningKey};
@@ -18,7 +18,7 @@ use crate::replies::{Replies, Reply, Shape};
 use crate::shared::Shared;
 use crate::task::Stop;
 use crate::trace::{Trace, TraceFile};
-use crate::{Error, Folder, Options, Result, Service};
+use crate::{Error, Folder, MirrorChoice, Options, Result, Service, copies};
 
 /// A service's folder, locked and consistent. Its charter says which keys it needs.
 pub struct Recovered {
@@ -39,10 +39,28 @@ impl Recovered {
     pub fn open(root: &Path, options: Options) -> Result<Self> {
         options.check()?;
         let folder = Folder::open(&options.disk, root)?;
+        copies::require_servable(&folder)?;
+        let alone = Self::recover(folder.clone(), options)?;
+        let service = alone.chain.service();
+        for trace in &alone.options.not_behind {
+            copies::require_not_behind(&folder, service, trace)?;
+        }
+        let is_named = matches!(alone.options.mirror, MirrorChoice::At(_));
+        if !is_named && copies::remembered(&folder)?.is_none() {
+            return Ok(alone);
+        }
+        // Only a folder that has proved whole is copied to the mirror, and then opened with it.
+        let mut options = alone.options.clone();
+        drop(alone);
+        options.disk = copies::attach(&folder, service, &options.mirror)?;
+        Self::recover(Folder::at(&options.disk, root), options)
+    }
+
+    fn recover(folder: Folder, options: Options) -> Result<Self> {
         let store = Store::open(&options.disk, &folder.store(), &options.store)?;
         let (trace, chain) = TraceFile::recover(&folder)?;
         let closed = Closed::load(&store)?;
-        check_trace(&folder, &chain, &store, &closed)?;
+        check_trace(&folder, &chain, store.progress(), closed.epoch)?;
         Ok(Self {
             replies: recover_replies(&folder, &store, &closed, chain.service())?,
             signers: signers(&folder, chain.charter())?,
@@ -99,8 +117,13 @@ impl Recovered {
 }
 
 /// The trace is written from the journal, and the journal is pruned only behind a durable close.
-fn check_trace(folder: &Folder, chain: &Chain, store: &Store, closed: &Closed) -> Result<()> {
-    let (journal, cuts) = (store.progress(), chain.next_cut().epoch - 1);
+pub(crate) fn check_trace(
+    folder: &Folder,
+    chain: &Chain,
+    journal: Progress,
+    pruned: u64,
+) -> Result<()> {
+    let cuts = chain.next_cut().epoch - 1;
     if chain.executed() > journal.seq || cuts > journal.cuts {
         let detail = format!(
             "it has {} requests and {cuts} cuts, the journal {} and {}",
@@ -112,8 +135,8 @@ fn check_trace(folder: &Folder, chain: &Chain, store: &Store, closed: &Closed) -
             path: folder.trace(),
             detail,
         });
-    } else if chain.epochs() < closed.epoch {
-        let detail = format!("it lacks the close of epoch {}", closed.epoch);
+    } else if chain.epochs() < pruned {
+        let detail = format!("it lacks the close of epoch {pruned}");
         return Err(Error::damaged(&folder.trace(), detail));
     }
     Ok(())
@@ -149,7 +172,10 @@ fn recover_replies(
 }
 
 /// Earlier keys only repeat old receipts, so the service runs without them.
-fn signers(folder: &Folder, charter: &Charter) -> Result<HashMap<PublicKey, SigningKey>> {
+pub(crate) fn signers(
+    folder: &Folder,
+    charter: &Charter,
+) -> Result<HashMap<PublicKey, SigningKey>> {
     let later = charter
         .amendments()
         .iter()

@@ -7,6 +7,7 @@ use anyhow::Result;
 use crate::context::Context;
 
 mod audit;
+mod backup;
 mod call;
 mod circuits;
 mod completions;
@@ -15,6 +16,7 @@ mod describe;
 mod govern;
 mod init;
 mod keys;
+mod restore;
 mod serve;
 mod setup;
 mod sign;
@@ -41,6 +43,8 @@ pub(crate) enum Command {
     Govern(govern::Args),
 
     // Backup
+    Backup(backup::Args),
+    Restore(restore::Args),
 
     // Using a service
     Wallet(wallet::Args),
@@ -70,6 +74,8 @@ impl Command {
             Self::Govern(args) => govern::run(args, context),
 
             // Backup
+            Self::Backup(args) => backup::run(args, context),
+            Self::Restore(args) => restore::run(args, context),
 
             // Using a service
             Self::Wallet(args) => wallet::run(args, context),

@@ -10,7 +10,9 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 use serde_json::json;
-use sumac_prover::{Ending, Folder, Limits, Options, Recovered, Service, Tls, Tokens};
+use sumac_prover::{
+    Ending, Folder, Limits, MirrorChoice, Options, Recovered, Service, Tls, Tokens,
+};
 use sumac_proving::{Keys, Manifest, serve_metrics};
 use tokio::net::TcpListener;
 
@@ -51,6 +53,9 @@ pub(crate) struct Args {
     access: AccessArgs,
 
     #[command(flatten)]
+    copies: CopyArgs,
+
+    #[command(flatten)]
     limits: LimitArgs,
 
     #[command(flatten)]
@@ -75,6 +80,24 @@ struct AccessArgs {
     /// Take requests only with one of the tokens in this file, which has one on each line
     #[arg(long, value_name = "FILE")]
     tokens: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Recovery")]
+struct CopyArgs {
+    /// Write everything to this folder too, best on another disk, before any reply. The service
+    /// remembers it
+    #[arg(long, value_name = "DIR")]
+    mirror: Option<PathBuf>,
+
+    /// Give up the mirror that the service remembers
+    #[arg(long, conflicts_with = "mirror")]
+    no_mirror: bool,
+
+    /// Refuse to start if this copy of the trace holds anything that the service lacks. May be
+    /// repeated
+    #[arg(long, value_name = "TRACE")]
+    not_behind: Vec<PathBuf>,
 }
 
 #[derive(clap::Args)]
@@ -121,6 +144,12 @@ impl Args {
         options.limits.caller_rate = self.limits.caller_rate;
         options.limits.caller_burst = self.limits.caller_burst;
         options.limits.connections = self.limits.max_connections;
+        options.mirror = match &self.copies.mirror {
+            Some(folder) => MirrorChoice::At(folder.clone()),
+            None if self.copies.no_mirror => MirrorChoice::Without,
+            None => MirrorChoice::Remembered,
+        };
+        options.not_behind = self.copies.not_behind.clone();
         options.insecure_plaintext = access.insecure_plaintext;
         if let (Some(certificates), Some(key)) = (&access.tls_cert, &access.tls_key) {
             options.tls = Some(Tls::from_pem(&read(certificates)?, &read(key)?));

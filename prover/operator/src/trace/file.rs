@@ -19,6 +19,8 @@ use crate::{Error, Folder, Result};
 
 /// How many bytes before a bookmark are kept in it, to show that it belongs to this trace.
 const BOOKMARK_CONTEXT: usize = 64;
+/// A mirror's trace that lacks more than this is replaced as a whole.
+const MAX_CATCH_UP_APPEND: u64 = 16 << 20;
 
 /// Bytes to add to the trace.
 #[derive(Message)]
@@ -127,6 +129,23 @@ impl TraceFile {
     pub(super) fn apply(&self, append: &Append) -> Result<()> {
         self.trace.write_at(append.offset, &append.bytes)?;
         Ok(self.trace.sync()?)
+    }
+
+    /// Adds what the trace of `ahead` has beyond this one, which it must start with.
+    pub(crate) fn catch_up(&self, ahead: &Folder) -> Result<()> {
+        let (offset, source) = (self.trace.size()?, ahead.disk.open_read(&ahead.trace())?);
+        let missing = source.size()?.saturating_sub(offset);
+        if missing > MAX_CATCH_UP_APPEND {
+            return Ok(self
+                .folder
+                .disk
+                .replace_with_copy(&source, &self.folder.trace())?);
+        }
+        let mut bytes = vec![0; missing as usize];
+        source.read_at(offset, &mut bytes)?;
+        let append = Append { offset, bytes };
+        self.announce(&append)?;
+        self.apply(&append)
     }
 
     /// Saves the state at the end of what has been applied.

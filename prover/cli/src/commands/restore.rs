@@ -1,0 +1,55 @@
+//! `sumac restore`
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use sumac_kvstore::Disk;
+use sumac_prover::RestoreOptions;
+
+use crate::context::Context;
+
+/// Make a service's folder from its mirror or a backup, unless that copy is stale
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  sumac restore /mnt/second/mirror service
+  sumac restore backups/monday service --not-behind auditor.trace")]
+pub(crate) struct Args {
+    /// The mirror or the backup
+    source: PathBuf,
+
+    /// The service's folder, which must be new or empty
+    dir: PathBuf,
+
+    /// Where the service's mirror is now, if not where the backup remembers it
+    #[arg(long, value_name = "DIR")]
+    mirror: Option<PathBuf>,
+
+    /// Refuse if this copy of the trace holds anything that the backup lacks. May be repeated
+    #[arg(long, value_name = "TRACE")]
+    not_behind: Vec<PathBuf>,
+
+    /// Restore with no mirror or trace to check against. If requests were answered after the
+    /// backup, they are lost, and their receipts will prove the operator a fraud
+    #[arg(long)]
+    risk_reusing_seq: bool,
+}
+
+pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
+    let mut options = RestoreOptions::default();
+    options.mirror = args.mirror;
+    options.not_behind = args.not_behind;
+    options.risk_reusing_seq = args.risk_reusing_seq;
+    let spinner = context.spinner("copying and checking");
+    let copied = sumac_prover::restore(&Disk::real(), &args.source, &args.dir, &options);
+    spinner.finish_and_clear();
+    let copied = copied?;
+    let (folder, executed, audited) = (args.dir.display(), copied.executed, copied.audited);
+    let text = format!("{folder} holds the service through seq {executed}, audited to {audited}");
+    context.print(&copied, text)?;
+    context.note(match &copied.mirror {
+        Some(mirror) => format!("it is not behind its mirror {mirror:?}, and will keep that up"),
+        None => "it has no mirror, so never serve the old folder again".to_owned(),
+    });
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,140 @@
+//! Copies of a service's folder: backups, the mirror, and what keeps a stale copy from serving.
+//!
+//! A stale copy would give out a `seq` that a receipt already names, and the two receipts would
+//! prove the operator a fraud. So neither a backup nor a mirror can be served, a restore wants
+//! evidence, and a folder remembers its mirror even when it is copied by other means.
+
+mod backup;
+mod mirror;
+
+use std::io::{self, BufRead, Read};
+use std::path::Path;
+
+use sumac_kvstore::{Disk, Mirror};
+use sumac_trace::internal::Replay;
+use sumac_trace::{ServiceId, TraceError};
+
+pub use self::backup::{Copied, RestoreOptions, back_up, restore};
+pub use self::mirror::MirrorChoice;
+pub(crate) use self::mirror::{attach, remembered};
+use crate::{Error, Folder, Result};
+
+/// Marks a folder that may lack requests which were answered.
+const BACKUP_MARKER: &str = "is-a-backup";
+/// Marks a copy that is still being made.
+const INCOMPLETE_MARKER: &str = "is-incomplete";
+
+fn is_marked(disk: &Disk, root: &Path, marker: &str) -> Result<bool> {
+    Ok(if_found(disk.open_read(&root.join(marker)))?.is_some())
+}
+
+fn if_found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+fn require_complete(folder: &Folder) -> Result<()> {
+    let root = folder.root();
+    if is_marked(&folder.disk, root, INCOMPLETE_MARKER)? {
+        return Err(Error::Invalid(format!(
+            "{root:?} is a copy that was not finished; remove it, and make it again"
+        )));
+    }
+    Ok(())
+}
+
+/// Refuses a folder that is only there to restore from.
+pub(crate) fn require_servable(folder: &Folder) -> Result<()> {
+    require_complete(folder)?;
+    for (marker, role) in [(BACKUP_MARKER, "backup"), (Mirror::MARKER, "mirror")] {
+        if is_marked(&folder.disk, folder.root(), marker)? {
+            return Err(Error::Invalid(format!(
+                "{:?} is a {role}, which is never served; make a service from it with \
+                 `sumac restore`",
+                folder.root()
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// Refuses a folder whose own trace, which must be recovered, does not start with all of `other`.
+pub(crate) fn require_not_behind(folder: &Folder, service: ServiceId, other: &Path) -> Result<()> {
+    let (own, theirs) = (
+        folder.disk.open_read(&folder.trace())?,
+        folder.disk.open_read(other)?,
+    );
+    Replay::open(theirs.reader(0), Some(service)).map_err(|error| match error {
+        TraceError::Io(error) => error.into(),
+        error => Error::Invalid(format!("{other:?} is no trace of this service: {error}")),
+    })?;
+    let Some(offset) = first_difference(theirs.reader(0), own.reader(0))? else {
+        return Ok(());
+    };
+    let detail = if offset < own.size()? {
+        format!("the two differ from byte {offset} on")
+    } else {
+        format!("it has {} bytes, and the folder's {offset}", theirs.size()?)
+    };
+    let path = other.to_owned();
+    Err(Error::Behind { path, detail })
+}
+
+/// Where `whole` stops starting with `prefix`, if it does.
+fn first_difference(mut prefix: impl BufRead, mut whole: impl Read) -> io::Result<Option<u64>> {
+    let (mut offset, mut found) = (0, Vec::new());
+    while let wanted @ [_, ..] = prefix.fill_buf()? {
+        let count = wanted.len();
+        found.clear();
+        whole.by_ref().take(count as u64).read_to_end(&mut found)?;
+        if found != wanted {
+            let alike = found.iter().zip(wanted).take_while(|(a, b)| a == b);
+            return Ok(Some(offset + alike.count() as u64));
+        }
+        prefix.consume(count);
+        offset += count as u64;
+    }
+    Ok(None)
+}
+
+/// Copies the finished files under `from`, if there is such a folder. Those that go away meanwhile
+/// were pruned, and are not needed.
+fn copy_tree(disk: &Disk, from: &Path, to: &Path) -> io::Result<()> {
+    let Some(names) = if_found(disk.list(from))? else {
+        return Ok(());
+    };
+    disk.create_dir(to)?;
+    let is_finished = |name: &&String| !name.starts_with('.') && !name.ends_with(".tmp");
+    for name in names.iter().filter(is_finished) {
+        let (from, to) = (from.join(name), to.join(name));
+        if from.is_dir() {
+            copy_tree(disk, &from, &to)?;
+        } else {
+            copy_if_found(disk, &from, &to)?;
+        }
+    }
+    Ok(())
+}
+
+/// Returns whether there was such a file.
+fn copy_if_found(disk: &Disk, from: &Path, to: &Path) -> io::Result<bool> {
+    match disk.copy(from, to) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound && !from.exists() => Ok(false),
+        copied => copied.map(|()| true),
+    }
+}
+
+/// Copies what changes only when the governor acts. It is written before the trace names it, so
+/// it is copied after the trace.
+fn copy_keys(from: &Folder, to: &Folder) -> io::Result<()> {
+    let disk = &to.disk;
+    copy_tree(disk, &from.secrets(), &to.secrets())?;
+    copy_tree(disk, &from.all_keys(), &to.all_keys())?;
+    // Once the governor has taken its key away, no copy may stay behind in the mirror.
+    if !copy_if_found(disk, &from.governor_key(), &to.governor_key())? {
+        disk.remove(&to.governor_key())?;
+    }
+    disk.sync_dir(to.root())
+}
