@@ -98,6 +98,23 @@ impl R1cs {
         (self.constraints() + self.public_inputs + 1).next_power_of_two()
     }
 
+    /// Whether `witness`, `[1, public.., private..]`, satisfies every constraint. Proving checks
+    /// this by itself.
+    pub fn is_satisfied_by(&self, witness: &[Fr]) -> bool {
+        let holds = |row| {
+            let [a, b, c]: [Fr; 3] = self.matrices.each_ref().map(|matrix| {
+                matrix
+                    .row(row)
+                    .map(|(factor, wire)| factor * witness[wire])
+                    .sum()
+            });
+            a * b == c
+        };
+        witness.len() == self.wires
+            && witness[0] == Fr::from(1)
+            && (0..self.constraints()).all(holds)
+    }
+
     pub(crate) fn matrices(&self) -> &[Sparse; 3] {
         &self.matrices
     }

@@ -1,0 +1,124 @@
+//! Cheap proofs, so that hundreds of faults fit in minutes.
+//!
+//! Each job's real witness is checked against the real circuit and the job's public inputs. What is
+//! then proven, with real Groth16, is a circuit of one constraint with as many public inputs. The
+//! service's genesis holds those verifying keys, so the real verifier checks the trace.
+
+use std::collections::HashMap;
+use std::fs;
+use std::sync::{Arc, LazyLock, Mutex};
+
+use rand::rngs::OsRng;
+use serde_json::{Value, json};
+use sumac_circuits::{Fr, Suite};
+use sumac_groth16::{ProvingKey, R1cs, TableBudget};
+use sumac_primitives::CircuitId;
+use sumac_proving::{Inputs, Job, Keys, Manifest, Prover, Proving};
+use sumac_trace::Release;
+use sumac_trace::internal::{Circuit, Proof, VerifyingKey};
+
+use crate::common;
+
+pub(crate) static STAND_IN: LazyLock<StandIn> = LazyLock::new(StandIn::new);
+
+pub(crate) struct StandIn {
+    /// The ledger's keys, with the stand-ins' verifying keys in their manifest.
+    pub(crate) keys: Keys,
+    circuits: HashMap<CircuitId, (R1cs, sumac_groth16::Prover)>,
+}
+
+impl StandIn {
+    fn new() -> Self {
+        let (program, folder) = (
+            sumac_apps::ledger::program(),
+            common::keys("ledger", Suite::Mimc),
+        );
+        let real = Keys::open(&folder, &program).unwrap();
+        let (mut circuits, mut listed) = (HashMap::new(), Vec::new());
+        for circuit in real.release().circuits() {
+            let shape = real.machine().shape(circuit.id).unwrap();
+            let prover = trivial_prover(shape.public_inputs);
+            let key = VerifyingKey::new(prover.verifying_key().clone()).unwrap();
+            listed.push(Circuit {
+                key,
+                ..circuit.clone()
+            });
+            let r1cs = R1cs::new(shape.public_inputs, shape.wires, shape.matrices).unwrap();
+            circuits.insert(circuit.id, (r1cs, prover));
+        }
+
+        let manifest = fs::read(folder.join(Manifest::FILE)).unwrap();
+        let mut manifest: Value = serde_json::from_slice(&manifest).unwrap();
+        for (index, circuit) in listed.iter().enumerate() {
+            manifest["circuits"][index]["verifying_key"] =
+                json!(hex::encode(circuit.key.to_bytes()));
+        }
+        let (schema, origin) = (real.release().schema().clone(), real.release().key_origin());
+        let release = Release::new(schema, Suite::Mimc, origin, listed).unwrap();
+        manifest["release"] = json!(release.hash());
+
+        // The proving keys only have to exist: nothing reads them.
+        let scratch = tempfile::tempdir().unwrap();
+        for entry in fs::read_dir(&folder).unwrap() {
+            fs::write(scratch.path().join(entry.unwrap().file_name()), []).unwrap();
+        }
+        fs::write(scratch.path().join(Manifest::FILE), manifest.to_string()).unwrap();
+        let keys = Keys::open(scratch.path(), &program).unwrap();
+        Self { keys, circuits }
+    }
+
+    fn prove(&self, job: &Job) -> Proof {
+        let (machine, size) = (self.keys.machine(), job.circuit().size());
+        let witness = match job.inputs() {
+            Inputs::Batch(batch) => machine.batch_witness(size, batch),
+            Inputs::Mapper(mapper) => machine.mapper_witness(size, mapper),
+        };
+        let (witness, (real, prover)) = (witness.unwrap(), &self.circuits[&job.circuit()]);
+        assert!(real.is_satisfied_by(&witness), "{job:?} has no real proof");
+        let public = &witness[..=real.public_inputs()];
+        assert!(
+            public[1..] == *job.public_inputs(),
+            "{job:?} proves something else"
+        );
+        Proof::from(&prover.prove(public, &mut OsRng).unwrap())
+    }
+}
+
+/// Proves that 1 · 1 = 1, whatever its public inputs.
+fn trivial_prover(public_inputs: usize) -> sumac_groth16::Prover {
+    let one = || vec![vec![(Fr::from(1), 0)]];
+    let r1cs = R1cs::new(public_inputs, public_inputs + 1, [one(), one(), one()]).unwrap();
+    let key = ProvingKey::setup(&r1cs, &mut OsRng);
+    sumac_groth16::Prover::new(r1cs, key, &TableBudget::new(0)).unwrap()
+}
+
+type Watcher = Box<dyn FnMut(&Job) + Send>;
+
+/// The stand-in as a service's prover.
+#[derive(Default)]
+pub(crate) struct Watched(Arc<Mutex<Option<Watcher>>>);
+
+impl Watched {
+    /// Shows `watcher` each job, once its proof is made and before the service gets it.
+    pub(crate) fn watch(&self, watcher: impl FnMut(&Job) + Send + 'static) {
+        *self.0.lock().unwrap() = Some(Box::new(watcher));
+    }
+}
+
+impl Prover for Watched {
+    fn prove(&self, job: Job) -> Proving {
+        let watcher = self.0.clone();
+        let proving = tokio::task::spawn_blocking(move || {
+            let proof = STAND_IN.prove(&job);
+            if let Some(watcher) = watcher.lock().unwrap().as_mut() {
+                watcher(&job);
+            }
+            proof
+        });
+        Box::pin(async { Ok(proving.await.unwrap()) })
+    }
+
+    fn capacity(&self) -> usize {
+        2
+    }
+}
