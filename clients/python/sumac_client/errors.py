@@ -10,7 +10,10 @@ class Unreachable(SumacError):
 
 
 class Refused(SumacError):
-    """The service did not run the request. `kind` is its `sumac-refusal`, or the gRPC code."""
+    """The service will not run the request. `kind` is its `sumac-refusal`, or the gRPC code.
+
+    After `forgotten`, the request may have run earlier.
+    """
 
     def __init__(self, kind: str, message: str) -> None:
         super().__init__(f"the service refused ({kind}): {message!r}")

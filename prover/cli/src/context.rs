@@ -18,7 +18,6 @@ pub(crate) struct Context {
     json: bool,
 }
 
-#[allow(dead_code)] // Until all commands are in.
 impl Context {
     pub(crate) fn new(programs: Vec<Program>, json: bool) -> Self {
         Self { programs, json }

@@ -23,6 +23,8 @@ use crate::{Arguments, Error, Wallet, files};
 
 const CALLER: &str = "caller";
 const METHOD: &str = "method";
+/// Columns that are for people, in the singular, unless a method has such an argument.
+const NOTES: [&str; 5] = ["comment", "description", "memo", "note", "remark"];
 const MAX_FILE_BYTES: u64 = 256 << 20;
 /// As many as a spreadsheet holds.
 const MAX_REQUESTS: usize = 1 << 20;
@@ -132,12 +134,27 @@ impl<'a> Checker<'a> {
         find_method(self.schema, name).is_ok()
     }
 
+    fn is_argument(&self, column: &str) -> bool {
+        let mut args = self.schema.methods.iter().flat_map(|method| &method.args);
+        let column = loosely(column);
+        args.any(|arg| loosely(&arg.name) == column)
+    }
+
+    /// Whether the user said that `column` is no part of the requests.
+    fn is_ignored(&self, column: &str) -> bool {
+        position(self.options.ignore.iter().map(String::as_str), column).is_some()
+    }
+
+    /// Whether the name of `column` says so.
+    fn is_note(&self, column: &str) -> bool {
+        NOTES.contains(&loosely(column).trim_end_matches('s')) && !self.is_argument(column)
+    }
+
     /// Takes a row's cells, as pairs of a column's name and trimmed text.
     fn row<'c>(&mut self, number: usize, cells: impl Iterator<Item = (&'c str, &'c str)>) {
-        let ignored = self.options.ignore.iter().map(String::as_str);
         let cells: Vec<_> = cells
             .filter(|(column, text)| {
-                !text.is_empty() && position(ignored.clone(), column).is_none()
+                !(text.is_empty() || self.is_ignored(column) || self.is_note(column))
             })
             .collect();
         if cells.is_empty() {
@@ -181,8 +198,7 @@ impl<'a> Checker<'a> {
 
     /// Why a value in `column` has no place in a call of `method`.
     fn stray(&self, method: &str, column: &str) -> String {
-        let mut args = self.schema.methods.iter().flat_map(|method| &method.args);
-        if args.any(|arg| loosely(&arg.name) == loosely(column)) {
+        if self.is_argument(column) {
             format!("{method} has no such argument; leave the cell empty")
         } else {
             "no method has such an argument; rename the column, or name it in --ignore".to_owned()

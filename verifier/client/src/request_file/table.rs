@@ -153,7 +153,34 @@ impl Header {
             );
             return checker.refuse_row(row, &cause);
         }
+        if let Some(at) = self.spill(&cells, checker) {
+            let cause = format!(
+                "`{},{}` may be one number that has spilled into the column {}; write it without \
+                 the comma, or give the row all its cells and name that column in --ignore",
+                cells[at - 1],
+                cells[at],
+                quoted(column(at)),
+            );
+            return checker.refuse_row(row, &cause);
+        }
         checker.row(row, self.columns.iter().map(String::as_str).zip(cells));
+    }
+
+    /// The cell that may be the end of an unquoted `1,234`, in a column that nothing else checks.
+    fn spill(&self, cells: &[&str], checker: &Checker<'_>) -> Option<usize> {
+        let is_number =
+            |cell: &str| !cell.is_empty() && cell.bytes().all(|c| c.is_ascii_digit() || c == b'.');
+        (1..cells.len().min(self.columns.len())).find(|&at| {
+            let column = &self.columns[at];
+            let is_doubtful = || match checker.is_ignored(column) {
+                true => cells.len() != self.columns.len(),
+                false => checker.is_note(column),
+            };
+            self.delimiter == ','
+                && is_number(cells[at - 1])
+                && is_number(cells[at])
+                && is_doubtful()
+        })
     }
 }
 

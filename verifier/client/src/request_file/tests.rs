@@ -115,6 +115,16 @@ fn a_bad_cell_is_refused_with_row_column_and_cause() {
             "1.23E+18",
             "row 4, column `amount`: `1.23E+18` is in scientific notation",
         ),
+        (
+            "USD,bank",
+            "usd,bank",
+            "row 4, column `asset`: `usd` differs only",
+        ),
+        (
+            "USD,bank",
+            "USD.,bank",
+            "row 4, column `asset`: `USD.` differs only",
+        ),
         ("1234567", "-5", "row 4, column `amount`: `-5` is negative"),
         (
             "1234567",
@@ -202,12 +212,12 @@ fn no_row_is_passed_over_in_silence() {
         "row 1: this looks like a request",
     );
     let options = ReadOptions {
-        ignore: vec!["note".into()],
+        ignore: vec!["invoice".into()],
         ..Default::default()
     };
     let noted = |note: &str| {
         CLEAN
-            .replace("amount", "amount,Note")
+            .replace("amount", "amount,Invoice")
             .replace("USD,,", &format!("USD,,,{note}"))
     };
     assert_eq!(
@@ -220,6 +230,26 @@ fn no_row_is_passed_over_in_silence() {
             .contains("row 2: a quote is not closed")
     );
     assert_refused(noted("hello"), "--ignore");
+}
+
+#[test]
+fn a_column_of_notes_is_skipped_but_hides_no_part_of_a_number() {
+    let noted = |end| {
+        CLEAN
+            .replace("amount", "amount,Remarks")
+            .replace("1234567", end)
+    };
+    assert_eq!(
+        read(noted("1234567,rent")).unwrap().fingerprint(),
+        read(CLEAN).unwrap().fingerprint()
+    );
+    assert_refused(noted("1,234"), "row 4: `1,234` may be one number");
+    let options = ReadOptions {
+        ignore: vec!["remarks".into()],
+        ..Default::default()
+    };
+    assert!(read_with(noted("1,234"), &options).is_ok());
+    assert!(read_with(noted("1,234,"), &options).is_err());
 }
 
 #[test]

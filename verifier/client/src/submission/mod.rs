@@ -127,7 +127,8 @@ impl Reached {
             format!(
                 "the request file or the wallet has changed in the middle of a submit: the first \
                  {answered} of {rows} requests have run, and the next {} may have; put the file \
-                 back as it was, and let the command finish",
+                 back as it was and let the command finish, or submit the rows that have not run \
+                 from a new file",
                 signed.saturating_sub(answered)
             )
         }

@@ -10,7 +10,7 @@ use std::fmt;
 
 use rand::rngs::OsRng;
 use serde_json::{Map, Value};
-use sumac_primitives::{Blinding, Code, Fr, Member, Type, field_from_bytes};
+use sumac_primitives::{Blinding, Fr, Member, Type, field_from_bytes};
 
 pub use self::json::value_to_json;
 use self::names::Names;
@@ -193,7 +193,7 @@ impl Reader<'_, '_> {
             Type::Bool => boolean(text),
             Type::Uint(bits) => integer(text, *bits),
             Type::Address => self.names.address(text).map(Fr::from),
-            Type::Code => code(text),
+            Type::Code => self.names.code(text).map(Fr::from),
             Type::Field | Type::Blinding => field(text),
         };
         self.read
@@ -252,12 +252,6 @@ fn integer(text: &str, bits: u32) -> Result<Fr, String> {
     number
         .map(Fr::from)
         .ok_or_else(|| format!("{} is too large: a u{bits} is at most {most}", quoted(text)))
-}
-
-fn code(text: &str) -> Result<Fr, String> {
-    let code = text.parse::<Code>();
-    code.map(Fr::from)
-        .map_err(|error| format!("{} is not a code: {error}", quoted(text)))
 }
 
 /// A field element may be a secret, so errors about its hexadecimal form do not repeat it.

@@ -1,20 +1,21 @@
-//! Names and addresses in one command or one file.
+//! The names, addresses and codes of one command or one file.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use sumac_primitives::Address;
+use sumac_primitives::{Address, Code};
 use sumac_trace::SigningKey;
 
 use crate::Wallet;
 use crate::error::quoted;
 use crate::wallet::{Name, looks_like_address};
 
-/// Looks names up in a wallet, and derives each key once.
+/// Looks names up in a wallet, and derives each key once. It refuses two spellings that are
+/// almost the same, since one is likely a slip, and would be another account or asset.
 pub(crate) struct Names<'a> {
     wallet: Option<&'a Wallet>,
-    /// By the name in lower case.
-    seen: HashMap<String, Holder>,
+    holders: HashMap<Folded, Holder>,
+    codes: HashMap<Folded, Code>,
 }
 
 pub(crate) struct Holder {
@@ -27,7 +28,8 @@ impl<'a> Names<'a> {
     pub(crate) fn new(wallet: Option<&'a Wallet>) -> Self {
         Self {
             wallet,
-            seen: HashMap::new(),
+            holders: HashMap::new(),
+            codes: HashMap::new(),
         }
     }
 
@@ -40,8 +42,8 @@ impl<'a> Names<'a> {
         };
         let name = Name::parse(text)?;
         let holder = self
-            .seen
-            .entry(name.as_str().to_lowercase())
+            .holders
+            .entry(Folded::of(name.as_str()))
             .or_insert_with(|| {
                 let key = Arc::new(wallet.key_of(&name));
                 Holder {
@@ -51,14 +53,19 @@ impl<'a> Names<'a> {
                 }
             });
         if holder.name != name {
-            return Err(format!(
-                "{} differs only in letter case from {}, and would be another account; \
-                 spell them alike",
-                quoted(text),
-                quoted(holder.name.as_str())
-            ));
+            return Err(too_alike(text, holder.name.as_str()));
         }
         Ok(holder)
+    }
+
+    pub(crate) fn code(&mut self, text: &str) -> Result<Code, String> {
+        let code: Code = text
+            .parse()
+            .map_err(|error| format!("{} is not a code: {error}", quoted(text)))?;
+        match *self.codes.entry(Folded::of(text)).or_insert(code) {
+            first if first == code => Ok(code),
+            first => Err(too_alike(text, &first.to_string())),
+        }
     }
 
     /// Reads an address or a name. No text is both, and neither is a mistyped address a name.
@@ -70,4 +77,23 @@ impl<'a> Names<'a> {
             Ok(self.holder(text)?.address)
         }
     }
+}
+
+/// A spelling in lower case, and without a full stop at its end.
+#[derive(PartialEq, Eq, Hash)]
+struct Folded(String);
+
+impl Folded {
+    fn of(text: &str) -> Self {
+        Self(text.trim_end_matches('.').to_lowercase())
+    }
+}
+
+fn too_alike(text: &str, first: &str) -> String {
+    format!(
+        "{} differs only in letter case or a full stop from {}, and would not be the same; \
+         spell them alike",
+        quoted(text),
+        quoted(first)
+    )
 }
