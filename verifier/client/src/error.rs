@@ -38,7 +38,7 @@ pub enum Error {
 
     /// The server could not be reached, or stopped answering. A request that was on its way may
     /// have run: send the same [`Request`](crate::Request) again, never a new one.
-    #[error("no answer from {url} ({cause}); check the address, and that the service is running")]
+    #[error("no answer from {url} ({cause}); {}", advice(cause))]
     #[non_exhaustive]
     Unreachable {
         /// The server.
@@ -100,6 +100,17 @@ impl Error {
 
     pub(crate) fn bad_answer(problem: impl ToString) -> Self {
         Self::BadAnswer(problem.to_string())
+    }
+}
+
+/// What to try after a failure that the transport describes only in words.
+fn advice(cause: &str) -> &'static str {
+    if cause.contains("certificate") {
+        "check the host's name, and give the authority that signed its certificate (--ca)"
+    } else if cause.contains("corrupt message") || cause.contains("frame with invalid size") {
+        "check the port, and whether the server speaks https:// or http://"
+    } else {
+        "check the address, and that the service is running"
     }
 }
 

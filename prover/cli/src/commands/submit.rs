@@ -188,7 +188,7 @@ fn stopped(error: Error, submission: &Submission<'_>) -> anyhow::Error {
         _ => "Run the same command to go on: no row will run twice",
     };
     anyhow!(
-        "stopped at row {}: {error}\nThe rows above it have run. {advice}.",
+        "stopped at row {}: {error}\nAny rows above it have run. {advice}.",
         row.number
     )
 }

@@ -221,7 +221,7 @@ async fn tls_needs_the_right_authority_and_submitting_the_right_token() {
         .connect()
         .await
         .unwrap_err();
-    assert!(error.to_string().contains("certificate"), "{error}");
+    assert!(error.to_string().contains("give the authority"), "{error}");
     let endpoint = endpoint.ca_pem(ours.cert.pem());
     let stranger = endpoint.clone().token("guess").connect().await.unwrap();
     assert!(matches!(
