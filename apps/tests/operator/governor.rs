@@ -4,7 +4,7 @@ use std::fs::{self, File};
 
 use sumac_apps::ledger::{self, BALANCES};
 use sumac_circuits::prelude::*;
-use sumac_kvstore::Disk;
+use sumac_kvstore::{Disk, Fault, FaultKind, Simulation};
 use sumac_primitives::Fr;
 use sumac_proto::Refusal;
 use sumac_prover::{Control, Ending, Folder, Options, Recovered, read_signing_key};
@@ -253,4 +253,59 @@ async fn a_replaced_key_may_be_deleted_and_its_requests_still_run_once() {
     let refused = service.submit(request).await.unwrap_err();
     assert_eq!(refused.code(), tonic::Code::AlreadyExists);
     assert_eq!(service.submit(local.get(1)).await.unwrap().seq, 2);
+}
+
+#[tokio::test]
+async fn a_power_cut_at_any_write_of_a_change_leaves_the_old_key_or_the_new() {
+    let local = Local::kv(Suite::Poseidon);
+    local.prover().allow_all();
+    let governor = governor(&Folder::open(&Disk::real(), local.dir()).unwrap());
+    let mut seen = Vec::new();
+    for after in 0.. {
+        let simulation = Simulation::new(after);
+        let service = local
+            .start_with(|options| options.disk = simulation.disk())
+            .await;
+        service.audit().await.unwrap();
+        let reply = service.submit(local.put(1, after)).await.unwrap();
+        assert_eq!(reply.seq, after + 1);
+        let old = service.status().operator;
+        assert!(
+            Receipt::from_bytes(&reply.receipt)
+                .unwrap()
+                .is_signed_by(old)
+        );
+
+        simulation.inject(Fault {
+            kind: FaultKind::Crash,
+            operation: None,
+            file: "",
+            after,
+        });
+        let change = async {
+            let new = Folder::open(&simulation.disk(), local.dir())?.new_operator_key()?;
+            service
+                .govern(|chain| chain.sign_amendment(&governor, Change::OperatorKey(new)))
+                .await
+        };
+        let confirmed = tokio::select! {
+            changed = change => changed.is_ok(),
+            () = until(|| simulation.has_crashed()) => false,
+        };
+        simulation.crash();
+        _ = service.shutdown().await;
+        simulation.cut_power().unwrap();
+
+        let recovered = Recovered::open(local.dir(), Options::default()).unwrap();
+        seen.push((confirmed, recovered.charter().operator() != old));
+        if confirmed {
+            break;
+        }
+    }
+    assert_eq!(seen.last(), Some(&(true, true)));
+    assert!(
+        seen.contains(&(false, false)) && seen.contains(&(false, true)),
+        "{seen:?}"
+    );
+    assert_eq!(local.verify().audited, seen.len() as u64);
 }
