@@ -5,10 +5,11 @@ use rand_chacha::ChaCha8Rng;
 
 use super::evidence::{dropped_receipt_evidence, fork_evidence};
 use super::stand_in::{GOVERNOR, Operator, key};
-use super::{PLAIN, audited_operator, operator, verify};
+use super::{PLAIN, audited_operator, fault, operator, verify};
 use crate::internal::{Chain, Entry, Frames, Replay, VerifyingKey};
 use crate::{
-    Amendment, Change, Checkpoint, Evidence, Genesis, Receipt, Release, SignedRequest, Verifier,
+    Amendment, Change, Checkpoint, Evidence, Genesis, Receipt, Release, Rule, SignedRequest,
+    Verifier,
 };
 
 const MAX_MEMORY_KIB: u64 = 256 << 10;
@@ -172,4 +173,36 @@ fn an_unknown_version_is_named() {
             .detail()
             .contains("newer Sumac")
     );
+}
+
+#[test]
+fn a_release_has_no_second_encoding() {
+    let sound = PLAIN.to_bytes();
+    let mut spaced = [&sound[..5], b" ", &sound[5..]].concat();
+    spaced[4] += 1;
+    let refusal = Release::from_bytes(&spaced).unwrap_err();
+    assert!(refusal.detail().contains("canonical JSON"), "{refusal}");
+
+    let twice = [PLAIN.circuits(), PLAIN.circuits()].concat();
+    let refusal = Release::new(
+        PLAIN.schema().clone(),
+        PLAIN.suite(),
+        PLAIN.key_origin(),
+        twice,
+    );
+    assert!(refusal.unwrap_err().detail().contains("twice"));
+}
+
+#[test]
+fn a_genesis_comes_first_and_only_there() {
+    let (mut headless, mut repeated) = (audited_operator(), operator());
+    headless.trace.drain(..repeated.trace.len());
+    repeated.trace.extend_from_within(..);
+    for (operator, entry) in [(headless, 0), (repeated, 1)] {
+        let fault = fault(verify(&operator));
+        assert_eq!(
+            (fault.at.entry, fault.violation.rule()),
+            (entry, Rule::Encoding)
+        );
+    }
 }
