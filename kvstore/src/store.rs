@@ -275,8 +275,8 @@ impl Store {
         Checkpoint::open(&self.folder)
     }
 
-    /// Syncs what is pending, stops the writer thread and unlocks the folder. An error means that
-    /// entries which were not yet durable may be lost. Closing again does nothing.
+    /// Syncs what is pending, stops the writer thread and unlocks the folder and its mirror. An error
+    /// means that entries which were not yet durable may be lost. Closing again does nothing.
     pub fn close(&self) -> Result<()> {
         let mut running = lock(&self.running);
         let Some((thread, _unlocked_last)) = running.take() else {
@@ -287,6 +287,7 @@ impl Store {
         let stopped = thread.join().unwrap_or(Err(Error::Closed));
         let _not_saving = lock(&self.saving);
         *lock(&self.snapshots) = None;
+        self.folder.disk.unlock_mirror();
         stopped
     }
 }

@@ -188,3 +188,25 @@ fn a_damaged_journal_is_named_by_serve_and_by_backup_and_the_mirror_mends_it() {
     let server = service.serve(&idle);
     server.rejection("bob", &["create", "asset=USD"]);
 }
+
+#[test]
+fn the_mirror_follows_a_change_of_the_operators_key_and_drops_a_governors_key_that_was_moved() {
+    let (service, _) = idle_ledger();
+    let [mirror, safe] = ["mirror", "safe"].map(|name| service.path(name));
+    let server = service.serve(&["--mirror", mirror.to_str().unwrap()]);
+    server.call("ann", &["create", "asset=USD"]);
+    assert!(mirror.join("governor.key").exists());
+    fs::rename(service.dir.join("governor.key"), &safe).unwrap();
+    let mut govern = service.command(&["govern", "operator-key"]);
+    let replaced = json(govern.arg("--governor").arg(&safe), 0);
+    server.rejection("bob", &["create", "asset=USD"]);
+    server.kill();
+    assert!(!mirror.join("governor.key").exists());
+
+    fs::remove_dir_all(&service.dir).unwrap();
+    assert_eq!(executed(&mut copy("restore", &mirror, &service.dir)), 2);
+    let _server = service.serve(&[]);
+    assert_eq!(service.status()["operator"], replaced["operator"]);
+    assert_eq!(service.audit(), 2);
+    assert_eq!(service.verify().audited, 2);
+}

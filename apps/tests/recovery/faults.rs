@@ -4,272 +4,18 @@
 //! and the dice of each power cut. It does not fix how threads interleave, and so which requests
 //! share a sync or a batch. A failure that depends on that may take several runs of its seed.
 
-use std::collections::BTreeMap;
-use std::fs;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::join_all;
 use rand::seq::SliceRandom;
-use rand::{Rng, SeedableRng};
-use rand_chacha::ChaCha8Rng;
-use sumac_kvstore::{FaultKind, Simulation};
-use sumac_prover::{
-    InitOptions, MirrorChoice, Options, Recovered, RestoreOptions, Service, back_up, init, restore,
-};
-use tempfile::TempDir;
+use sumac_kvstore::{Fault, FaultKind, Operation};
 use tokio::time::{sleep, timeout};
 use tonic::Code;
 
-use crate::book::{Book, Ticket};
 use crate::ledger::Order;
+use crate::run::{PATIENCE, Run, Tally};
 use crate::setting;
 use crate::stages::Stage;
-use crate::stand_in::{STAND_IN, Watched};
-
-const CLIENTS: usize = 4;
-/// How many requests each client sends between two audits.
-const REQUESTS_PER_ROUND: usize = 2;
-const POLL: Duration = Duration::from_millis(1);
-/// Only a service that hangs takes this long over one fault.
-const PATIENCE: Duration = Duration::from_secs(180);
-
-/// One service's folder, through all its lives.
-struct Run {
-    scratch: TempDir,
-    simulation: Simulation,
-    rng: ChaCha8Rng,
-    book: Arc<Book>,
-    is_mirrored: bool,
-    tally: Tally,
-}
-
-type Tally = BTreeMap<String, u64>;
-
-impl Run {
-    fn new(seed: u64, tally: Tally) -> Self {
-        let (scratch, simulation) = (tempfile::tempdir().unwrap(), Simulation::new(seed));
-        let mut options = InitOptions::default();
-        (options.disk, options.copy_keys) = (simulation.disk(), false);
-        let root = scratch.path().join("service");
-        init(&root, &STAND_IN.keys, Vec::new(), &options).unwrap();
-        simulation.cut_power().unwrap();
-        let (book, mut rng) = (
-            Book::new(&root.join("trace")),
-            ChaCha8Rng::seed_from_u64(seed),
-        );
-        book.sign(Order::CREATE, &mut rng);
-        Self {
-            scratch,
-            simulation,
-            rng,
-            book,
-            is_mirrored: seed % 2 == 1,
-            tally,
-        }
-    }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.scratch.path().join(name)
-    }
-
-    fn count(&mut self, what: impl ToString) {
-        *self.tally.entry(what.to_string()).or_default() += 1;
-    }
-
-    /// Dice for something whose number of throws depends on timing.
-    fn dice(&mut self) -> ChaCha8Rng {
-        ChaCha8Rng::seed_from_u64(self.rng.r#gen())
-    }
-
-    async fn start(&self, prover: &Arc<Watched>) -> sumac_prover::Result<Service> {
-        let mut options = Options::default();
-        options.disk = self.simulation.disk();
-        (options.operator_calls, options.audit_interval) = (false, None);
-        if self.is_mirrored {
-            options.mirror = MirrorChoice::At(self.path("mirror"));
-        }
-        let recovered = Recovered::open(&self.path("service"), options)?;
-        let service = recovered.start(&STAND_IN.keys, prover.clone()).await?;
-        assert!(
-            service.status().executed >= self.book.last_seq(),
-            "a receipt is lost"
-        );
-        self.see_trace(&service);
-        Ok(service)
-    }
-
-    fn see_trace(&self, service: &Service) {
-        let revealed = service.status().trace_bytes;
-        self.book.see_trace(&self.path("service/trace"), revealed);
-    }
-
-    /// One life of the service, with one fault at `stage`.
-    async fn live(&mut self, stage: Stage) {
-        let (kind, prover) = (
-            stage.choose_kind(&mut self.rng),
-            Arc::new(Watched::default()),
-        );
-        println!("  {kind:?} at {stage:?}");
-        self.count(format!("stage {stage:?}"));
-        self.count(format!("kind {kind:?}"));
-        if stage == Stage::Recovery {
-            return self.strike_recovery(kind, &prover).await;
-        }
-        let service = self.start(&prover).await.unwrap();
-        // Otherwise this fault falls on the unfinished work of the last one.
-        if self.rng.gen_bool(0.6) || stage.is_quiet() {
-            self.settle(&service).await;
-        }
-        self.strike(stage, kind, &service, &prover).await;
-        // A proof that is under way must not strike the next life.
-        prover.watch(|_| {});
-        if kind != FaultKind::Crash && self.rng.gen_bool(0.6) {
-            sleep(Duration::from_millis(self.rng.gen_range(0..30))).await;
-            self.simulation.make_room();
-            self.settle(&service).await;
-            self.count("recovered without a restart");
-        }
-        self.simulation.crash();
-        self.see_trace(&service);
-        _ = service.shutdown().await;
-        self.restart();
-    }
-
-    async fn strike_recovery(&mut self, kind: FaultKind, prover: &Arc<Watched>) {
-        let mut dice = self.dice();
-        // A start may end before the operation that the fault waits for.
-        loop {
-            let has_struck = Stage::Recovery.arm(kind, &self.simulation, prover, &mut dice);
-            match self.start(prover).await {
-                Ok(service) => {
-                    self.simulation.crash();
-                    self.see_trace(&service);
-                    _ = service.shutdown().await;
-                }
-                Err(error) => assert!(has_struck(), "{error}"),
-            }
-            if !self.simulation.fault_is_waiting() {
-                return self.restart();
-            }
-            self.simulation.restart();
-        }
-    }
-
-    /// Keeps the service busy until the fault has struck.
-    async fn strike(&mut self, stage: Stage, kind: FaultKind, service: &Service, prover: &Watched) {
-        let mut dice = self.dice();
-        if stage.is_quiet() {
-            self.round(service, &mut dice).await;
-            service.proven(self.book.last_seq()).await.unwrap();
-        }
-        let has_struck = stage.arm(kind, &self.simulation, prover, &mut self.rng);
-        let mut work = std::pin::pin!(async {
-            if !stage.is_quiet() {
-                let tickets = self.book.to_repeat(&mut dice);
-                join_all(tickets.iter().map(|ticket| self.send(service, ticket))).await;
-                self.round(service, &mut dice).await;
-            }
-            loop {
-                if stage.is_quiet() {
-                    service.audit().await.unwrap();
-                    self.round(service, &mut dice).await;
-                    service.proven(self.book.last_seq()).await.unwrap();
-                } else {
-                    let (audited, ()) =
-                        tokio::join!(service.audit(), self.round(service, &mut dice));
-                    audited.unwrap();
-                }
-            }
-        });
-        while !has_struck() {
-            _ = timeout(POLL, &mut work).await;
-        }
-        // Replies that are under way may still come, and they count.
-        _ = timeout(5 * POLL, &mut work).await;
-    }
-
-    /// Concurrent clients send new requests.
-    async fn round(&self, service: &Service, dice: &mut ChaCha8Rng) {
-        let clients = [(); CLIENTS].map(|()| {
-            let mut dice = ChaCha8Rng::seed_from_u64(dice.r#gen());
-            async move {
-                for _ in 0..REQUESTS_PER_ROUND {
-                    let ticket = self.book.sign(Order::random(&mut dice), &mut dice);
-                    if !self.send(service, &ticket).await {
-                        return sleep(10 * POLL).await;
-                    }
-                }
-            }
-        });
-        join_all(clients).await;
-    }
-
-    /// Returns whether the request was answered.
-    async fn send(&self, service: &Service, ticket: &Arc<Ticket>) -> bool {
-        let outcome = service.submit(ticket.message.clone()).await;
-        if let Err(status) = &outcome {
-            let says_retry = matches!(status.code(), Code::Unavailable | Code::ResourceExhausted);
-            assert!(says_retry, "{status}");
-        }
-        outcome.map(|reply| self.book.record(ticket, reply)).is_ok()
-    }
-
-    /// Gets an answer to every request, has them all audited, and checks everything.
-    async fn settle(&mut self, service: &Service) {
-        let mut dice = self.dice();
-        let tickets = self.book.to_repeat(&mut dice);
-        let insist = async |ticket| {
-            while !self.send(service, ticket).await {
-                sleep(10 * POLL).await;
-            }
-        };
-        join_all(tickets.iter().map(insist)).await;
-        service.audit().await.unwrap();
-        self.see_trace(service);
-        self.book.check_audited();
-        self.count("audits verified");
-    }
-
-    fn restart(&mut self) {
-        if self.rng.gen_bool(0.7) {
-            self.simulation.cut_power().unwrap();
-            self.count("power cuts");
-            self.lose_folder_perhaps();
-        } else {
-            self.simulation.restart();
-        }
-    }
-
-    /// Goes on from the mirror, or from a backup of what the power cut left.
-    fn lose_folder_perhaps(&mut self) {
-        let (disk, root) = (self.simulation.disk(), self.path("service"));
-        let mut options = RestoreOptions::default();
-        let source = match self.rng.gen_range(0..6) {
-            0 | 1 if self.is_mirrored && self.book.answered() > 0 => "mirror",
-            0 if !self.is_mirrored => {
-                _ = fs::remove_dir_all(self.path("backup"));
-                back_up(&disk, &root, &self.path("backup")).unwrap();
-                options.risk_reusing_seq = true;
-                "backup"
-            }
-            _ => return,
-        };
-        fs::remove_dir_all(&root).unwrap();
-        restore(&disk, &self.path(source), &root, &options).unwrap();
-        self.simulation.cut_power().unwrap();
-        self.count(format!("restores from a {source}"));
-    }
-
-    async fn finish(mut self) -> Tally {
-        let service = self.start(&Arc::default()).await.unwrap();
-        self.settle(&service).await;
-        service.shutdown().await.unwrap();
-        *self.tally.entry("requests".into()).or_default() += self.book.answered();
-        self.tally
-    }
-}
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn no_fault_at_any_stage_loses_repeats_or_changes_anything() {
@@ -290,4 +36,60 @@ async fn no_fault_at_any_stage_loses_repeats_or_changes_anything() {
             .expect("the service hangs");
     }
     println!("{} faults: {tally:#?}", seeds * per_seed);
+}
+
+/// After `kill -9` a file can be seen although its name is not durable. If the next process relies
+/// on it, a later power cut takes it away.
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_name_that_a_killed_process_left_unsynced_is_synced_before_it_is_relied_on() {
+    // Even seeds have no mirror, whose catching up would sync more than the service does.
+    for seed in [0, 2, 4, 6] {
+        let mut run = Run::new(seed, Tally::new());
+        let service = run.start(&Arc::default()).await.unwrap();
+        run.settle(&service).await;
+        let mut dice = run.dice();
+        run.round(&service, &mut dice).await;
+        run.simulation.inject(Fault {
+            kind: FaultKind::Full,
+            operation: Some(Operation::SyncDir),
+            file: "replies",
+            after: 0,
+        });
+        while run.simulation.fault_is_waiting() {
+            _ = timeout(Duration::from_millis(5), service.audit()).await;
+        }
+        run.simulation.restart();
+        _ = service.shutdown().await;
+
+        let service = run.start(&Arc::default()).await.unwrap();
+        run.settle(&service).await;
+        run.simulation.cut_power().unwrap();
+        _ = service.shutdown().await;
+        run.finish().await;
+    }
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_full_disk_refuses_requests_and_the_service_recovers_once_there_is_room() {
+    let mut run = Run::new(1, Tally::new());
+    let service = run.start(&Arc::default()).await.unwrap();
+    run.settle(&service).await;
+    let trouble = || service.status().running.unwrap().disk_error;
+
+    run.simulation.fill();
+    for expected in [Code::Unavailable, Code::ResourceExhausted] {
+        let ticket = run.book.sign(Order::random(&mut run.rng), &mut run.rng);
+        let refusal = service.submit(ticket.message.clone()).await.unwrap_err();
+        assert!(refusal.message().contains("disk is full"), "{refusal}");
+        // The first is committed, and may not be revealed. The second is turned away.
+        assert_eq!(refusal.code(), expected);
+    }
+    sleep(Duration::from_millis(50)).await;
+    assert!(trouble().unwrap().contains("full disk"));
+    assert_eq!(service.status().executed, 1);
+
+    run.simulation.make_room();
+    timeout(PATIENCE, run.settle(&service)).await.unwrap();
+    assert_eq!((trouble(), service.status().audited), (None, 3));
+    service.shutdown().await.unwrap();
 }

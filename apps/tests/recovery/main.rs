@@ -10,6 +10,7 @@ mod faults;
 mod ledger;
 mod overload;
 mod processes;
+mod run;
 mod stages;
 mod stand_in;
 

@@ -9,7 +9,7 @@ mod simulation;
 use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use device::Device;
 pub(crate) use device::FolderLock;
@@ -34,7 +34,7 @@ pub struct Disk {
 struct Mirroring {
     root: PathBuf,
     mirror: PathBuf,
-    _lock: FolderLock,
+    lock: Mutex<Option<FolderLock>>,
 }
 
 impl Disk {
@@ -150,11 +150,18 @@ impl Disk {
         let mirroring = Mirroring {
             root: root.to_owned(),
             mirror: mirror.to_owned(),
-            _lock: lock,
+            lock: Mutex::new(Some(lock)),
         };
         Self {
             device: self.device.clone(),
             mirroring: Some(Arc::new(mirroring)),
+        }
+    }
+
+    /// Lets the mirror be opened again, although clones of this disk may linger.
+    pub(crate) fn unlock_mirror(&self) {
+        if let Some(mirroring) = &self.mirroring {
+            crate::lock(&mirroring.lock).take();
         }
     }
 

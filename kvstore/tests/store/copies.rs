@@ -87,7 +87,7 @@ fn a_stale_or_forked_copy_is_refused_and_the_mirror_restores_everything() {
         open_mirrored(&site, "stale"),
         Err(Error::InUse(_))
     ));
-    drop(store);
+    store.close().unwrap();
     fs::remove_dir_all(site.path("service")).unwrap();
 
     let is_refused = || {

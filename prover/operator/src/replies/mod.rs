@@ -89,6 +89,8 @@ impl Replies {
         durable: u64,
     ) -> Result<Self> {
         disk.create_dir(&folder)?;
+        // A killed process may have left a name unsynced, and the journal is pruned on its word.
+        disk.sync_dir(&folder)?;
         let names = disk.list(&folder)?;
         let forgotten = shape.horizon(durable);
         for name in names.iter().filter(|name| **name < file_name(forgotten)) {

@@ -1,0 +1,266 @@
+//! A service in this process, on a simulated disk, through faults and restarts.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use sumac_kvstore::{FaultKind, Simulation};
+use sumac_prover::{
+    InitOptions, MirrorChoice, Options, Recovered, RestoreOptions, Service, back_up, init, restore,
+};
+use tempfile::TempDir;
+use tokio::time::{sleep, timeout};
+use tonic::Code;
+
+use crate::book::{Book, Ticket};
+use crate::ledger::Order;
+use crate::stages::Stage;
+use crate::stand_in::{STAND_IN, Watched};
+
+const CLIENTS: usize = 4;
+/// How many requests each client sends between two audits.
+const REQUESTS_PER_ROUND: usize = 2;
+const POLL: Duration = Duration::from_millis(1);
+/// Only a service that hangs takes this long over one fault.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(180);
+
+/// One service's folder, through all its lives.
+pub(crate) struct Run {
+    scratch: TempDir,
+    pub(crate) simulation: Simulation,
+    pub(crate) rng: ChaCha8Rng,
+    pub(crate) book: Arc<Book>,
+    is_mirrored: bool,
+    tally: Tally,
+}
+
+pub(crate) type Tally = BTreeMap<String, u64>;
+
+impl Run {
+    pub(crate) fn new(seed: u64, tally: Tally) -> Self {
+        let (scratch, simulation) = (tempfile::tempdir().unwrap(), Simulation::new(seed));
+        let mut options = InitOptions::default();
+        (options.disk, options.copy_keys) = (simulation.disk(), false);
+        let root = scratch.path().join("service");
+        init(&root, &STAND_IN.keys, Vec::new(), &options).unwrap();
+        simulation.cut_power().unwrap();
+        let (book, mut rng) = (
+            Book::new(&root.join("trace")),
+            ChaCha8Rng::seed_from_u64(seed),
+        );
+        book.sign(Order::CREATE, &mut rng);
+        Self {
+            scratch,
+            simulation,
+            rng,
+            book,
+            is_mirrored: seed % 2 == 1,
+            tally,
+        }
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.scratch.path().join(name)
+    }
+
+    fn count(&mut self, what: impl ToString) {
+        *self.tally.entry(what.to_string()).or_default() += 1;
+    }
+
+    /// Dice for something whose number of throws depends on timing.
+    pub(crate) fn dice(&mut self) -> ChaCha8Rng {
+        ChaCha8Rng::seed_from_u64(self.rng.r#gen())
+    }
+
+    pub(crate) async fn start(&self, prover: &Arc<Watched>) -> sumac_prover::Result<Service> {
+        let mut options = Options::default();
+        options.disk = self.simulation.disk();
+        (options.operator_calls, options.audit_interval) = (false, None);
+        if self.is_mirrored {
+            options.mirror = MirrorChoice::At(self.path("mirror"));
+        }
+        let recovered = Recovered::open(&self.path("service"), options)?;
+        let service = recovered.start(&STAND_IN.keys, prover.clone()).await?;
+        assert!(
+            service.status().executed >= self.book.last_seq(),
+            "a receipt is lost"
+        );
+        self.see_trace(&service);
+        Ok(service)
+    }
+
+    fn see_trace(&self, service: &Service) {
+        let revealed = service.status().trace_bytes;
+        self.book.see_trace(&self.path("service/trace"), revealed);
+    }
+
+    /// One life of the service, with one fault at `stage`.
+    pub(crate) async fn live(&mut self, stage: Stage) {
+        let (kind, prover) = (
+            stage.choose_kind(&mut self.rng),
+            Arc::new(Watched::default()),
+        );
+        println!("  {kind:?} at {stage:?}");
+        self.count(format!("stage {stage:?}"));
+        self.count(format!("kind {kind:?}"));
+        if stage == Stage::Recovery {
+            return self.strike_recovery(kind, &prover).await;
+        }
+        let service = self.start(&prover).await.unwrap();
+        // Otherwise this fault falls on the unfinished work of the last one.
+        if self.rng.gen_bool(0.6) || stage.is_quiet() {
+            self.settle(&service).await;
+        }
+        self.strike(stage, kind, &service, &prover).await;
+        // A proof that is under way must not strike the next life.
+        prover.watch(|_| {});
+        if kind != FaultKind::Crash && self.rng.gen_bool(0.6) {
+            sleep(Duration::from_millis(self.rng.gen_range(0..30))).await;
+            self.simulation.make_room();
+            self.settle(&service).await;
+            self.count("recovered without a restart");
+        }
+        self.simulation.crash();
+        self.see_trace(&service);
+        _ = service.shutdown().await;
+        self.restart();
+    }
+
+    async fn strike_recovery(&mut self, kind: FaultKind, prover: &Arc<Watched>) {
+        let mut dice = self.dice();
+        // A start may end before the operation that the fault waits for.
+        loop {
+            let has_struck = Stage::Recovery.arm(kind, &self.simulation, prover, &mut dice);
+            match self.start(prover).await {
+                Ok(service) => {
+                    self.simulation.crash();
+                    self.see_trace(&service);
+                    _ = service.shutdown().await;
+                }
+                Err(error) => assert!(has_struck(), "{error}"),
+            }
+            if !self.simulation.fault_is_waiting() {
+                return self.restart();
+            }
+            self.simulation.restart();
+        }
+    }
+
+    /// Keeps the service busy until the fault has struck.
+    async fn strike(&mut self, stage: Stage, kind: FaultKind, service: &Service, prover: &Watched) {
+        let mut dice = self.dice();
+        if stage.is_quiet() {
+            self.round(service, &mut dice).await;
+            service.proven(self.book.last_seq()).await.unwrap();
+        }
+        let has_struck = stage.arm(kind, &self.simulation, prover, &mut self.rng);
+        let mut work = std::pin::pin!(async {
+            if !stage.is_quiet() {
+                let tickets = self.book.to_repeat(&mut dice);
+                join_all(tickets.iter().map(|ticket| self.send(service, ticket))).await;
+                self.round(service, &mut dice).await;
+            }
+            loop {
+                if stage.is_quiet() {
+                    service.audit().await.unwrap();
+                    self.round(service, &mut dice).await;
+                    service.proven(self.book.last_seq()).await.unwrap();
+                } else {
+                    let (audited, ()) =
+                        tokio::join!(service.audit(), self.round(service, &mut dice));
+                    audited.unwrap();
+                }
+            }
+        });
+        while !has_struck() {
+            _ = timeout(POLL, &mut work).await;
+        }
+        // Replies that are under way may still come, and they count.
+        _ = timeout(5 * POLL, &mut work).await;
+    }
+
+    /// Concurrent clients send new requests.
+    pub(crate) async fn round(&self, service: &Service, dice: &mut ChaCha8Rng) {
+        let clients = [(); CLIENTS].map(|()| {
+            let mut dice = ChaCha8Rng::seed_from_u64(dice.r#gen());
+            async move {
+                for _ in 0..REQUESTS_PER_ROUND {
+                    let ticket = self.book.sign(Order::random(&mut dice), &mut dice);
+                    if !self.send(service, &ticket).await {
+                        return sleep(10 * POLL).await;
+                    }
+                }
+            }
+        });
+        join_all(clients).await;
+    }
+
+    /// Returns whether the request was answered.
+    async fn send(&self, service: &Service, ticket: &Arc<Ticket>) -> bool {
+        let outcome = service.submit(ticket.message.clone()).await;
+        if let Err(status) = &outcome {
+            let says_retry = matches!(status.code(), Code::Unavailable | Code::ResourceExhausted);
+            assert!(says_retry, "{status}");
+        }
+        outcome.map(|reply| self.book.record(ticket, reply)).is_ok()
+    }
+
+    /// Gets an answer to every request, has them all audited, and checks everything.
+    pub(crate) async fn settle(&mut self, service: &Service) {
+        let mut dice = self.dice();
+        let tickets = self.book.to_repeat(&mut dice);
+        let insist = async |ticket| {
+            while !self.send(service, ticket).await {
+                sleep(10 * POLL).await;
+            }
+        };
+        join_all(tickets.iter().map(insist)).await;
+        service.audit().await.unwrap();
+        self.see_trace(service);
+        self.book.check_audited();
+        self.count("audits verified");
+    }
+
+    fn restart(&mut self) {
+        if self.rng.gen_bool(0.7) {
+            self.simulation.cut_power().unwrap();
+            self.count("power cuts");
+            self.lose_folder_perhaps();
+        } else {
+            self.simulation.restart();
+        }
+    }
+
+    /// Goes on from the mirror, or from a backup of what the power cut left.
+    fn lose_folder_perhaps(&mut self) {
+        let (disk, root) = (self.simulation.disk(), self.path("service"));
+        let mut options = RestoreOptions::default();
+        let source = match self.rng.gen_range(0..6) {
+            0 | 1 if self.is_mirrored && self.book.answered() > 0 => "mirror",
+            0 if !self.is_mirrored => {
+                _ = fs::remove_dir_all(self.path("backup"));
+                back_up(&disk, &root, &self.path("backup")).unwrap();
+                options.risk_reusing_seq = true;
+                "backup"
+            }
+            _ => return,
+        };
+        fs::remove_dir_all(&root).unwrap();
+        restore(&disk, &self.path(source), &root, &options).unwrap();
+        self.simulation.cut_power().unwrap();
+        self.count(format!("restores from a {source}"));
+    }
+
+    pub(crate) async fn finish(mut self) -> Tally {
+        let service = self.start(&Arc::default()).await.unwrap();
+        self.settle(&service).await;
+        service.shutdown().await.unwrap();
+        *self.tally.entry("requests".into()).or_default() += self.book.answered();
+        self.tally
+    }
+}
