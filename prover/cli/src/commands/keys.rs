@@ -153,6 +153,11 @@ fn check(args: Check, context: &Context) -> Result<ExitCode> {
     let verdict = worst.context("there is no release to check")?;
     let json = json!({ "verdict": verdict, "service": service, "of": count, "releases": checked });
     context.print(&json, describe(service, count, &checked, verdict)?)?;
+    if verdict == Verdict::Different && checked.len() > 1 {
+        context.note(
+            "Each release needs its own source and ceremony. `--release N` checks one at a time.",
+        );
+    }
     Ok(match verdict {
         Verdict::Verified => ExitCode::SUCCESS,
         Verdict::Incomplete => ExitCode::from(INCOMPLETE),
@@ -169,7 +174,12 @@ fn read_releases(
         false => target.to_owned(),
     };
     if target.is_dir() && !trace.exists() {
-        return Ok((None, vec![Manifest::read(target)?.release().clone()]));
+        let release = Manifest::read(target)?.release().clone();
+        ensure!(
+            pinned.is_none(),
+            "keys alone belong to no service; check its trace, or drop --service and SUMAC_SERVICE"
+        );
+        return Ok((None, vec![release]));
     }
     let file = File::open(&trace).with_context(|| format!("cannot read {}", trace.display()))?;
     let chain = Replay::open(file, pinned)?.finish()?;

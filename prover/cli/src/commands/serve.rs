@@ -120,7 +120,7 @@ struct LimitArgs {
     max_connections: usize,
 }
 
-fn address(text: &str) -> Result<SocketAddr, String> {
+pub(super) fn address(text: &str) -> Result<SocketAddr, String> {
     let found = text
         .to_socket_addrs()
         .map_err(|error| format!("{error}; write it as 127.0.0.1:7450"))?;

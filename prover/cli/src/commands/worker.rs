@@ -30,7 +30,7 @@ pub(crate) struct Args {
     name: Option<String>,
 
     /// Serve Prometheus metrics at http://HOST:PORT/metrics
-    #[arg(long, value_name = "HOST:PORT")]
+    #[arg(long, value_name = "HOST:PORT", value_parser = super::serve::address)]
     metrics: Option<SocketAddr>,
 
     #[command(flatten)]
