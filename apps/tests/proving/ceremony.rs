@@ -10,7 +10,8 @@ use crate::common::{Service, failure, json, sumac};
 use crate::ptau;
 use crate::snarkjs::{output, script, snarkjs};
 
-const SMALLEST: [&str; 4] = ["--hash", "poseidon", "--max-log-size", "12"];
+/// With MiMC. Poseidon's circuits are smaller, but so dense that snarkjs takes far longer on them.
+const SMALLEST: [&str; 2] = ["--max-log-size", "12"];
 const CONTRIBUTORS: [&str; 3] = ["ann", "bob", "cat"];
 
 fn import(folder: &Path, round: &str) -> Command {

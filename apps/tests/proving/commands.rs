@@ -75,6 +75,7 @@ fn mistakes_get_their_cause_and_a_way_on() {
     let scratch = tempfile::tempdir().unwrap();
     fs::create_dir_all(scratch.path().join("taken/inside")).unwrap();
     std::os::unix::fs::symlink(keys("kv", Suite::Poseidon), scratch.path().join("kv")).unwrap();
+    let pinned = format!("keys check kv --service {}", "0".repeat(64));
     for (line, expected) in [
         ("setup ledgr keys", "choose from ledger"),
         ("setup kv taken", "keys are never overwritten"),
@@ -94,6 +95,7 @@ fn mistakes_get_their_cause_and_a_way_on() {
             "not a powers-of-tau file",
         ),
         ("keys check kv --release 2", "from 1 to 1"),
+        (&pinned, "belong to no service"),
         ("worker --keys kv", "--nats"),
         ("worker --keys taken --nats 127.0.0.1", "holds no keys"),
         (

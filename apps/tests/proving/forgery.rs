@@ -13,11 +13,11 @@ use sumac_proving::Manifest;
 use sumac_trace::internal::{Chain, Entry, VerifyingKey};
 use sumac_trace::{Change, Genesis, KeyOrigin, Release, SigningKey};
 
-use crate::common::{json, keys, keys_of, sumac};
+use crate::common::{failure, json, keys, keys_of, sumac};
 use crate::ptau;
 use crate::snarkjs::{output, script, snarkjs};
 
-const SUITE: Suite = Suite::Poseidon;
+const SUITE: Suite = Suite::Mimc;
 const TRANSFER: CircuitId = CircuitId::Batch { method: 2, size: 1 };
 
 /// Moves units from the caller to another holder.
@@ -97,6 +97,26 @@ fn a_ledger_without_its_check_for_funds_fails_and_the_method_is_named() {
         finding.ends_with("has other constraints") && findings.len() == 1,
         "{findings:?}"
     );
+}
+
+#[test]
+fn neither_a_service_nor_a_worker_starts_on_the_weaker_ledgers_keys() {
+    let scratch = tempfile::tempdir().unwrap();
+    let keys = keys_of("weakened-ledger", &weakened(), SUITE);
+    for words in [&["init", "service"][..], &["worker", "--nats", "127.0.0.1"]] {
+        let mut command = sumac();
+        let error = failure(
+            command
+                .current_dir(&scratch)
+                .args(words)
+                .arg("--keys")
+                .arg(&keys),
+        );
+        assert!(
+            error.contains("method `transfer` (apps/src/ledger/mod.rs:"),
+            "{error}"
+        );
+    }
 }
 
 #[test]

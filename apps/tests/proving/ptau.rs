@@ -1,7 +1,7 @@
 //! A powers-of-tau file whose secrets are in plain sight, for tests alone.
 //!
 //! snarkjs takes minutes to prepare one. Knowing τ, each point is one multiplication, and only the
-//! points that circuits of exactly 2¹² rows read are filled in.
+//! points that circuits of 2¹² or 2¹³ rows read are filled in.
 
 use std::fs;
 use std::iter::successors;
@@ -14,15 +14,17 @@ use ark_ec::scalar_mul::{BatchMulPreprocessing, ScalarMul};
 use ark_ff::{BigInteger, Field, PrimeField};
 use ark_poly::{EvaluationDomain, Radix2EvaluationDomain};
 
-const POWER: u32 = 12;
+const POWER: u32 = 13;
 const SIZE: usize = 1 << POWER;
+/// The smaller of the two domains.
+const HALF: usize = SIZE / 2;
 const G1_BYTES: usize = 64;
 const G2_BYTES: usize = 128;
 
 pub(crate) fn path() -> &'static Path {
     static PATH: OnceLock<PathBuf> = OnceLock::new();
     PATH.get_or_init(|| {
-        let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join("insecure-12.ptau");
+        let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join("insecure-13.ptau");
         if !path.exists() {
             let partial = path.with_extension("partial");
             fs::write(&partial, file()).unwrap();
@@ -34,7 +36,7 @@ pub(crate) fn path() -> &'static Path {
 
 fn file() -> Vec<u8> {
     let [tau, alpha, beta] = [3u64, 5, 7].map(|base| Fr::from(base).pow([1000]));
-    let table = BatchMulPreprocessing::new(G1Projective::generator(), 6 * SIZE);
+    let table = BatchMulPreprocessing::new(G1Projective::generator(), 7 * SIZE);
     let g1 = |scalars: &[Fr]| {
         let points = table.batch_mul(scalars);
         encode(points.iter().flat_map(|p| [p.x, p.y]))
@@ -47,7 +49,8 @@ fn file() -> Vec<u8> {
         let domain = Radix2EvaluationDomain::<Fr>::new(size).unwrap();
         domain.evaluate_all_lagrange_coefficients(tau)
     };
-    let times = |factor: Fr| basis(SIZE).iter().map(|l| factor * l).collect::<Vec<_>>();
+    let bases = [basis(HALF), basis(SIZE)].concat();
+    let times = |factor: Fr| bases.iter().map(|l| factor * l).collect::<Vec<_>>();
     let powers: Vec<_> = successors(Some(Fr::ONE), |x| Some(tau * x))
         .take(2 * SIZE - 1)
         .collect();
@@ -58,7 +61,7 @@ fn file() -> Vec<u8> {
         .collect();
 
     // A prepared section holds the bases of all smaller domains first.
-    let prepared = |width: usize, points: Vec<u8>| [vec![0; (SIZE - 1) * width], points].concat();
+    let prepared = |width: usize, points: Vec<u8>| [vec![0; (HALF - 1) * width], points].concat();
     let power = POWER.to_le_bytes();
     let header = [
         &32u32.to_le_bytes()[..],
@@ -74,8 +77,8 @@ fn file() -> Vec<u8> {
         (5, g1(&[beta])),
         (6, g2(&[beta])),
         (7, vec![0; 4]),
-        (12, prepared(G1_BYTES, [g1(&basis(SIZE)), doubled].concat())),
-        (13, prepared(G2_BYTES, g2(&basis(SIZE)))),
+        (12, prepared(G1_BYTES, [g1(&bases), doubled].concat())),
+        (13, prepared(G2_BYTES, g2(&bases))),
         (14, prepared(G1_BYTES, g1(&times(alpha)))),
         (15, prepared(G1_BYTES, g1(&times(beta)))),
     ])

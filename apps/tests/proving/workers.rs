@@ -117,6 +117,32 @@ fn with_tls_and_credentials_a_worker_needs_all_of_them() {
 
 #[test]
 #[ignore = "needs nats-server; .ci/run runs it"]
+fn a_token_or_an_nkey_seed_lets_a_worker_in() {
+    let scratch = tempfile::tempdir().unwrap();
+    let file = |name: &str, text: &str| {
+        fs::write(scratch.path().join(name), text).unwrap();
+        scratch.path().join(name).to_str().unwrap().to_owned()
+    };
+    let (user, keys) = (nkeys::KeyPair::new_user(), keys("kv", Suite::Poseidon));
+    let by_nkey = format!("users: [{{ nkey: {} }}]", user.public_key());
+    for (rule, secret) in [
+        ("token: sesame", "sesame"),
+        (&by_nkey, &user.seed().unwrap()),
+    ] {
+        let nats = Nats::start(&[
+            "-c",
+            &file("config", &format!("authorization {{ {rule} }}")),
+        ]);
+        let error = Worker::start(&nats.url(), &keys, "stranger", &[]).error();
+        assert!(error.contains("authorization violation"), "{error}");
+        let flags = ["--nats-credentials", &file("secret", secret)];
+        let member = Worker::start(&nats.url(), &keys, "member", &flags);
+        assert!(member.metrics.is_some(), "it did not start");
+    }
+}
+
+#[test]
+#[ignore = "needs nats-server; .ci/run runs it"]
 fn a_server_without_jetstream_or_without_tls_is_named_as_the_cause() {
     let (service, nats) = (Service::init("kv", Suite::Poseidon, &[]), Nats::start(&[]));
     for (url, advice) in [
