@@ -69,8 +69,8 @@ impl Mirror {
 
     /// Brings the mirror up to date, and returns the disk to open the store with.
     ///
-    /// `alongside` copies the caller's own files. It runs after the journal is copied and before the
-    /// checkpoint is, the order of their writing, so a crash in between leaves a usable mirror.
+    /// `alongside` copies the caller's own files. It runs after the journal is copied and before
+    /// the checkpoint is, the order of their writing, so a crash in between leaves a usable mirror.
     pub fn attach<E: From<Error> + From<io::Error>>(
         self,
         alongside: impl FnOnce() -> Result<(), E>,

@@ -68,8 +68,8 @@ impl Store {
         Self::create_with_unproven_records(disk, folder, [])
     }
 
-    /// For benchmarks only: makes a store whose snapshot 0 holds `records`, with `seq` 0. No request
-    /// wrote them, so no audit from the empty state accepts them. The keys must ascend.
+    /// For benchmarks only: makes a store whose snapshot 0 holds `records`, with `seq` 0. No
+    /// request wrote them, so no audit from the empty state accepts them. The keys must ascend.
     pub fn create_with_unproven_records(
         disk: &Disk,
         folder: &Path,
@@ -275,8 +275,8 @@ impl Store {
         Checkpoint::open(&self.folder)
     }
 
-    /// Syncs what is pending, stops the writer thread and unlocks the folder and its mirror. An error
-    /// means that entries which were not yet durable may be lost. Closing again does nothing.
+    /// Syncs what is pending, stops the writer thread and unlocks the folder and its mirror. An
+    /// error means that entries which were not yet durable may be lost. Closing again does nothing.
     pub fn close(&self) -> Result<()> {
         let mut running = lock(&self.running);
         let Some((thread, _unlocked_last)) = running.take() else {

@@ -18,8 +18,8 @@ use crate::lock;
 
 /// A transaction. Dropping it without a commit leaves no trace.
 ///
-/// It sees commits that are not durable yet. So reveal nothing that it read until its own commit
-/// is durable, or else the position that [`Store::pending_progress`](crate::Store::pending_progress)
+/// It sees commits that are not durable yet. So reveal nothing that it read until its own commit is
+/// durable, or else the position that [`Store::pending_progress`](crate::Store::pending_progress)
 /// gives after the reads.
 pub struct Transaction {
     committer: Arc<Committer>,
