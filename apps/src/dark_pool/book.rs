@@ -48,7 +48,7 @@ pub struct Book {
 }
 
 /// Each symbol's sentinels.
-pub const BOOKS: Table<Code, Book> = Table::new(2);
+pub const BOOKS: Table<Code, Book> = Table::sparse(2);
 /// The orders, keyed by their priority.
 pub const ORDERS: Table<(Side, Place), Order> = Table::new(3);
 

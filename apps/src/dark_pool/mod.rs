@@ -25,7 +25,7 @@ pub struct Params {
 /// A trade with one resting order, at that order's price. It is all zero if there was none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Data)]
 pub struct Fill {
-    /// The resting order's number. Its owner stays hidden.
+    /// The resting order's number.
     pub maker: u64,
     /// The price of each share.
     pub price: u64,

@@ -116,26 +116,6 @@ impl Schema {
         types::check(&self.param_widths(), leaves)
     }
 
-    /// Checks that a service of this program can carry on under `next`: records are packed in the
-    /// same way, and every table is still there with the same widths.
-    pub fn check_upgrade(&self, next: &Self) -> Result<(), Error> {
-        ensure(self.layout == next.layout, || {
-            "the new program packs records differently".into()
-        })?;
-        self.tables.iter().try_for_each(|old| {
-            let shape = |table: &TableSchema| (table.tag, table.key.widths(), table.value.widths());
-            ensure(
-                next.tables.iter().any(|new| shape(new) == shape(old)),
-                || {
-                    format!(
-                        "the new program drops table {}, or changes its types",
-                        old.tag
-                    )
-                },
-            )
-        })
-    }
-
     /// Checks every limit, and that the layout is the one that the tables give. All names are then
     /// ASCII letters, digits, `_` and `-`, and start with no `-`.
     pub fn validate(&self) -> Result<(), Error> {

@@ -27,6 +27,9 @@ pub fn commit<T: Data>(suite: Suite, r: Blinding, message: &T) -> Commitment {
 impl<P: Data> Cx<'_, P> {
     /// Commits to `message`. The commitment hides it if `r` is random and secret: take `r` as an
     /// argument, which clients draw for their users.
+    ///
+    /// Messages whose fields have the same widths open each other's commitments. If two kinds of
+    /// message must be told apart, give each a constant field that names its kind.
     #[track_caller]
     pub fn commit<V: Variable>(&self, r: Var<Blinding>, message: V) -> Var<Commitment> {
         board::mark();

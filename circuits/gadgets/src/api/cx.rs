@@ -3,7 +3,7 @@
 use ark_relations::gr1cs::ConstraintSystemRef;
 use sumac_primitives::{Address, Commitment, Fr, Output, OutputRole};
 
-use super::{Bool, Data, Reason, Uint, Unsigned, Var, Variable, data::wires};
+use super::{Bool, Data, Failure, Reason, Uint, Unsigned, Var, Variable, data::wires};
 use crate::{
     board,
     request::{Request, verdict},
@@ -38,10 +38,10 @@ impl<P: Data> Cx<'_, P> {
     }
 
     /// Runs `block`, whose writes, rejections, hints and published values count only if
-    /// `condition` holds. Returns its result, or zero if the condition fails.
+    /// `condition` holds. Returns its result, or **zero** if the condition fails.
     ///
     /// The block's constraints are paid either way. It cannot assign to a variable outside it,
-    /// since that would happen either way too; return the new value, or use [`Bool::select`]:
+    /// since that would happen either way too. To change one, use [`Self::if_else`].
     ///
     /// ```compile_fail,E0594
     /// # use sumac_circuits::prelude::*;
@@ -56,6 +56,32 @@ impl<P: Data> Cx<'_, P> {
     pub fn when<V: Variable>(&self, condition: Bool, block: impl Fn() -> V) -> V {
         board::mark();
         condition.select(verdict::guarded(condition.0, block), V::zero())
+    }
+
+    /// Two conditional blocks, of which one counts: `yes` if `condition` holds, otherwise `no`.
+    ///
+    /// ```
+    /// # use sumac_circuits::prelude::*;
+    /// #[method]
+    /// fn bonus(cx: &Cx, lucky: Var<bool>, base: Var<u8>) -> Var<u8> {
+    ///     cx.if_else(lucky, || base + 5, || base)
+    /// }
+    /// # let mut sim = Sim::new(Program::new("prize").method::<bonus>(), ());
+    /// assert_eq!(sim.call("ann", bonus(true, 1)), Ok(6));
+    /// assert_eq!(sim.call("ann", bonus(false, 255)), Ok(255));
+    /// ```
+    #[track_caller]
+    pub fn if_else<V: Variable>(
+        &self,
+        condition: Bool,
+        yes: impl Fn() -> V,
+        no: impl Fn() -> V,
+    ) -> V {
+        board::mark();
+        condition.select(
+            verdict::guarded(condition.0, yes),
+            verdict::guarded(!condition.0, no),
+        )
     }
 
     /// A bounded `while` loop: replaces `state` with `step(round, state)` as long as `go_on(state)`
@@ -90,16 +116,29 @@ impl<P: Data> Cx<'_, P> {
     }
 
     /// Publishes a tag that one request, of this service or another, may [consume](Self::consume).
+    ///
+    /// A tag that is emitted twice spoils the reconciliation, and callers may repeat their
+    /// arguments: commit to a counter too. A zero tag is rejected with [`Failure::ZeroTag`].
     #[track_caller]
     pub fn emit(&self, name: &str, tag: Var<Commitment>) {
-        self.output(name, OutputRole::Emitted, tag);
+        self.tag(name, OutputRole::Emitted, tag);
     }
 
     /// Publishes a tag that some request must have [emitted](Self::emit) before. The proof does
     /// not show that one did: `sumac-verify reconcile` does.
+    ///
+    /// Nor does this stop a tag from being consumed twice: keep a table of those that were. A zero
+    /// tag is rejected with [`Failure::ZeroTag`].
     #[track_caller]
     pub fn consume(&self, name: &str, tag: Var<Commitment>) {
-        self.output(name, OutputRole::Consumed, tag);
+        self.tag(name, OutputRole::Consumed, tag);
+    }
+
+    /// Reconciliation takes a zero tag for a rejection and ignores it, so it has to be one.
+    #[track_caller]
+    fn tag(&self, name: &str, role: OutputRole, tag: Var<Commitment>) {
+        self.require(!tag.is_zero(), Failure::ZeroTag);
+        self.output(name, role, tag);
     }
 
     #[track_caller]

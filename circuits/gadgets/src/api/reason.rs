@@ -17,6 +17,8 @@ pub enum Failure {
     DivisionByZero,
     /// The request locked or wrote a key on which it already held a lock.
     LockConflict,
+    /// A tag to emit or consume is zero.
+    ZeroTag,
 }
 
 /// A proven refusal, as a caller sees it. Compare it with `Refusal::TooLow.into()`.

@@ -52,6 +52,7 @@ impl<K: Data, V: Data> Table<K, V> {
     }
 
     /// Like [`Self::new`], but writing zero deletes the record, so that audits need not carry it.
+    /// Such a table cannot remember that a key was used, and has no [`Cx::insert`].
     #[track_caller]
     pub const fn sparse(tag: u8) -> Self {
         Self {
@@ -243,6 +244,11 @@ impl<'a, P: Data> Cx<'a, P> {
         reason: impl Reason,
     ) {
         let mut record = self.lock(table, key);
+        if table.sparse {
+            board::report(
+                "`insert` needs a `Table::new`: a sparse table forgets a key whose value is zero",
+            );
+        }
         self.require(!record.exists(), reason);
         *record = value;
         record.unlock();

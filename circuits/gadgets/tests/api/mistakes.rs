@@ -186,3 +186,16 @@ fn a_panic_in_a_hint() {
         "panicked",
     );
 }
+
+#[test]
+fn a_sparse_table_as_a_guard_against_replays() {
+    #[derive(Reason)]
+    enum Refusal {
+        Spent,
+    }
+    #[method]
+    fn spend(cx: &Cx, id: Var<u8>) {
+        cx.insert(Table::<u8, ()>::sparse(1), id, (), Refusal::Spent); // insert
+    }
+    assert_names(at_load::<spend>(), "insert", "a sparse table forgets");
+}

@@ -230,3 +230,17 @@ fn one_more_access_costs_under_1000_constraints_and_one_more_audited_record_unde
         "naming a key again is free"
     );
 }
+
+#[test]
+fn a_zero_tag_is_never_consumed() {
+    #[method]
+    fn redeem(cx: &Cx, voucher: Var<Commitment>) {
+        cx.consume("voucher", voucher);
+    }
+    let mut sim = only::<redeem>();
+    assert_eq!(sim.call("ann", redeem(Fr::from(1).into())), Ok(()));
+    assert_eq!(
+        sim.call("ann", redeem(Commitment::default())),
+        Err(Failure::ZeroTag.into())
+    );
+}
