@@ -7,6 +7,7 @@
 mod experiments;
 mod harness;
 mod measure;
+mod replay;
 mod report;
 
 use std::path::PathBuf;
@@ -18,7 +19,8 @@ use sumac_primitives::Suite;
 
 use crate::experiments::Experiment;
 use crate::harness::Bench;
-use crate::report::Saved;
+use crate::replay::Replay;
+use crate::report::{Findings, Saved};
 
 /// Measures Sumac. Run it in release, on a quiet Linux machine.
 #[derive(Parser)]
@@ -57,6 +59,8 @@ struct Settings {
 enum Command {
     #[command(flatten)]
     One(Experiment),
+    #[command(flatten)]
+    Replay(Replay),
     /// Run every experiment
     All,
     /// Run the experiments that measure a target
@@ -81,6 +85,11 @@ fn main() -> Result<()> {
     let results = match command {
         Command::Node => return harness::run_node(),
         Command::One(experiment) => run(&[experiment], settings)?,
+        Command::Replay(replay) => {
+            vec![save(&Bench::new(settings)?, replay.name(), |bench| {
+                replay.run(bench)
+            })?]
+        }
         Command::All => run(&Experiment::ALL, settings)?,
         Command::Targets => run(&Experiment::WITH_TARGETS, settings)?,
         Command::Report { page } => {
@@ -104,16 +113,17 @@ fn run(experiments: &[Experiment], settings: Settings) -> Result<Vec<Saved>> {
         .iter()
         .try_for_each(|experiment| experiment.check_tools())?;
     let bench = Bench::new(settings)?;
-    let run = |experiment: &Experiment| {
-        let (name, started) = (experiment.name(), Instant::now());
-        eprintln!("{name}: running");
-        let findings = experiment
-            .run(&bench)
-            .with_context(|| format!("`{name}` failed"))?;
-        let saved = Saved::new(name, &bench.settings, findings);
-        saved.write(&bench.settings.out)?;
-        eprintln!("{name}: took {:.0} s", started.elapsed().as_secs_f64());
-        Ok(saved)
-    };
+    let run =
+        |experiment: &Experiment| save(&bench, experiment.name(), |bench| experiment.run(bench));
     experiments.iter().map(run).collect()
+}
+
+fn save(bench: &Bench, name: &str, run: impl FnOnce(&Bench) -> Result<Findings>) -> Result<Saved> {
+    let started = Instant::now();
+    eprintln!("{name}: running");
+    let findings = run(bench).with_context(|| format!("`{name}` failed"))?;
+    let saved = Saved::new(name, &bench.settings, findings);
+    saved.write(&bench.settings.out)?;
+    eprintln!("{name}: took {:.0} s", started.elapsed().as_secs_f64());
+    Ok(saved)
 }

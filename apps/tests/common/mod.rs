@@ -13,6 +13,7 @@
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::net::SocketAddr;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
@@ -95,6 +96,20 @@ pub(crate) fn keys_of(label: &str, program: &Program, suite: Suite) -> PathBuf {
     folder
 }
 
+fn copy_private(from: &Path, to: &Path) {
+    let mode = if from.is_dir() {
+        fs::create_dir(to).unwrap();
+        for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
+            copy_private(&entry.path(), &to.join(entry.file_name()));
+        }
+        0o700
+    } else {
+        fs::copy(from, to).unwrap();
+        0o600
+    };
+    fs::set_permissions(to, fs::Permissions::from_mode(mode)).unwrap();
+}
+
 /// A service's folder and a wallet, in a scratch folder that goes away with this.
 pub(crate) struct Service {
     scratch: TempDir,
@@ -126,6 +141,16 @@ impl Service {
             wallet,
             id,
         }
+    }
+
+    /// A copy of the `service` and the `wallet` in a folder. Git keeps no modes, so they are set.
+    pub(crate) fn copy_of(folder: &Path, id: ServiceId) -> Self {
+        let scratch = tempfile::tempdir().unwrap();
+        let [dir, wallet] = ["service", "wallet"].map(|name| {
+            copy_private(&folder.join(name), &scratch.path().join(name));
+            scratch.path().join(name)
+        });
+        Self { scratch, dir, wallet, id }
     }
 
     /// A path in the scratch folder, beside the service's.

@@ -8,23 +8,15 @@ use crate::measure::{self, Spent};
 use crate::report::{self, Findings, Table};
 
 pub(super) fn run(bench: &Bench) -> Result<Findings> {
-    let counts = bench.pick(measure::core_counts(), vec![measure::cores()]);
-    let headings = counts
-        .iter()
-        .map(|&count| report::cores(count))
-        .chain(["a batch holds".into()]);
+    let cores = measure::cores();
+    let headings = [report::cores(cores), "a batch holds".into()];
     let title = "Proven requests a second";
-    let mut table = Table::new(title, &["program", "method"], headings).plotting(0..counts.len());
+    let mut table = Table::new(title, &["program", "method"], headings).plotting(0..1);
     for app in apps(bench.settings.hash) {
-        let columns = counts.iter().map(|&cores| rates(bench, &app, cores));
-        let (columns, keys) = (
-            columns.collect::<Result<Vec<_>>>()?,
-            bench.keys(&app.program)?,
-        );
-        for (row, stream) in app.streams.iter().enumerate() {
+        let keys = bench.keys(&app.program)?;
+        for (stream, rate) in app.streams.iter().zip(rates(bench, &app, cores)?) {
             let size = f64::from(keys.largest(stream.method)?.size());
-            let figures = columns.iter().map(|rates| rates[row]).chain([size]);
-            table.row(&[app.program.name(), stream.method], figures);
+            table.row(&[app.program.name(), stream.method], [rate, size]);
         }
     }
     Ok(Findings {

@@ -57,7 +57,7 @@ checks! {
     ImportRange: "B7" "a value from an arkworks gadget must fit its type",
     HintRange: "B8" "a hint fits its type",
     HintOff: "B8" "a hint that is switched off is zero",
-    HintCheck: "B8" "a hint must pass its check, in which nothing may fail",
+    HintPasses: "B8" "a hint must pass its check, in which nothing may fail",
     LoCommitment: "M1" "the first key opens lo",
     HiCommitment: "M1" "the last key opens hi",
     LoRange: "M2" "the first key is a key",

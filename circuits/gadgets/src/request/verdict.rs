@@ -111,7 +111,7 @@ pub(crate) fn is_checking_hint() -> bool {
 
 fn insist(condition: Bit) {
     let enabled = enabled();
-    under(Check::HintCheck, || condition.or_zero(enabled.wire()));
+    under(Check::HintPasses, || condition.or_zero(enabled.wire()));
 }
 
 /// Rejects the request for `reason` if this point is enabled and `condition` fails. One row, and

@@ -172,7 +172,7 @@ lies! {
 
     a_negative_hint: HintRange => proving(root(true, 49)).set(HintRange, 0, -7);
     a_hint_in_a_block_that_is_off: HintOff => proving(root(false, 49)).set(HintRange, 0, 1);
-    a_wrong_hint: HintCheck => proving(root(true, 49)).set(HintRange, 0, 6);
+    a_wrong_hint: HintPasses => proving(root(true, 49)).set(HintRange, 0, 6);
 }
 
 /// Covers the rows that have no check of their own: products, selections and the curve's law.

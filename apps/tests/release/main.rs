@@ -1,0 +1,84 @@
+//! What users stored with a release opens in every later one.
+//!
+//! Each folder beside this file was made by that release's own binary, and never changes. Its
+//! secrets protect nothing. `0.1.0` has a `kv` service that was killed with three requests audited
+//! and a fourth beyond the audit; its trace as an auditor fetched it; a receipt; and the wallet.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+use std::fmt::Write;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use common::{Service, Suite};
+use sumac_circuits::internal::Machine;
+use sumac_client::{ReceiptFile, Wallet};
+use sumac_groth16::R1cs;
+use sumac_primitives::CircuitId;
+use sumac_proving::Circuits;
+use sumac_trace::{ReceiptStatus, ServiceId, Verifier};
+
+const SERVICE: &str = "@SERVICE@";
+const ANN: &str = "@ANN@";
+
+fn pinned(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/release/0.1.0").join(name)
+}
+
+fn id() -> ServiceId {
+    SERVICE.parse().unwrap()
+}
+
+#[test]
+fn its_trace_verifies_and_honours_its_receipt() {
+    let verifier = || Verifier::new(File::open(pinned("trace")).unwrap(), id());
+    let verdict = verifier().run().unwrap();
+    assert_eq!((verdict.audited, verdict.unaudited, verdict.epochs), (3, 1, 1));
+    let receipt = ReceiptFile::read(pinned("receipt")).unwrap();
+    let (status, _) = verifier().check_receipt(&receipt).unwrap();
+    assert!(matches!(status, ReceiptStatus::Audited));
+}
+
+#[test]
+fn its_wallet_gives_the_same_keys() {
+    let wallet = Wallet::open(&Service::copy_of(&pinned(""), id()).wallet).unwrap();
+    assert_eq!(wallet.address("ann").unwrap().to_string(), ANN);
+}
+
+#[test]
+fn its_service_goes_on_with_its_state_and_keys() {
+    let service = Service::copy_of(&pinned(""), id());
+    let server = service.serve(&[]);
+    for (key, value) in [("key=1", "111"), ("key=2", "222")] {
+        assert_eq!(server.call("ann", &["get", key])["result"], value);
+    }
+    assert_eq!(service.audit(), 6);
+    assert_eq!(service.verify().epochs, 2);
+    assert!(fs::read(service.trace()).unwrap().starts_with(&fs::read(pinned("trace")).unwrap()));
+}
+
+/// A circuit that changes strands every key made for it. Every slot after the first has the same
+/// rows, so the hash at size 2 and the list of sizes pin them all.
+#[test]
+fn its_circuits_are_the_same() {
+    let mut found = String::new();
+    for program in sumac_apps::programs() {
+        for suite in [Suite::Mimc, Suite::Poseidon] {
+            let machine = Machine::new(&program, suite).unwrap();
+            let of_two = |id: &CircuitId| match *id {
+                CircuitId::Batch { method, .. } => CircuitId::Batch { method, size: 2 },
+                CircuitId::Mapper { .. } => CircuitId::Mapper { size: 2 },
+            };
+            for ids in machine.circuits(Circuits::DEFAULT_LOG_SIZE).chunk_by(|a, b| of_two(a) == of_two(b)) {
+                let (id, sizes) = (of_two(&ids[0]), Vec::from_iter(ids.iter().map(|id| id.size())));
+                let shape = machine.shape(id).unwrap();
+                let hash = R1cs::new(shape.public_inputs, shape.wires, shape.matrices).unwrap().hash();
+                let (program, name) = (program.name(), id.name(machine.schema()));
+                writeln!(found, "{} {program} {suite} {name} {sizes:?}", hex::encode(hash)).unwrap();
+            }
+        }
+    }
+    let pins = fs::read_to_string(pinned("circuits.txt")).unwrap();
+    assert!(pins.lines().count() > 0 && pins.lines().all(|pin| found.contains(pin)), "they are now:\n{found}");
+}
