@@ -17,6 +17,9 @@ use crate::{lock, wait};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(5);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+/// While commits overlap, groups start at least this far apart, so that more of them share the
+/// cost of each sync. A lone client never waits for it.
+const GROUP_INTERVAL: Duration = Duration::from_millis(2);
 /// How many absent records are looked at between two groups.
 const ERASE_STEP: usize = 256;
 const FIRST_KEY: Key = [0; 32];
@@ -53,8 +56,12 @@ impl Writer {
                     if group.end.epoch() > self.end.epoch() {
                         erase_from = erase_from.or(Some(FIRST_KEY));
                     }
+                    let (started, seq) = (Instant::now(), self.end.progress.seq);
                     self.append(group)?;
                     self.update_index();
+                    if self.end.progress.seq > seq + 1 {
+                        std::thread::sleep(GROUP_INTERVAL.saturating_sub(started.elapsed()));
+                    }
                 }
                 Task::Rebuild => self.rebuild(),
                 Task::Erase(from) => {

@@ -150,7 +150,12 @@ impl Service {
             copy_private(&folder.join(name), &scratch.path().join(name));
             scratch.path().join(name)
         });
-        Self { scratch, dir, wallet, id }
+        Self {
+            scratch,
+            dir,
+            wallet,
+            id,
+        }
     }
 
     /// A path in the scratch folder, beside the service's.

@@ -2,7 +2,8 @@
 //!
 //! Each folder beside this file was made by that release's own binary, and never changes. Its
 //! secrets protect nothing. `0.1.0` has a `kv` service that was killed with three requests audited
-//! and a fourth beyond the audit; its trace as an auditor fetched it; a receipt; and the wallet.
+//! and a fourth beyond the audit, without its sled index; its trace as an auditor fetched it; a
+//! receipt; and the wallet.
 
 #[path = "../common/mod.rs"]
 mod common;
@@ -19,11 +20,13 @@ use sumac_primitives::CircuitId;
 use sumac_proving::Circuits;
 use sumac_trace::{ReceiptStatus, ServiceId, Verifier};
 
-const SERVICE: &str = "@SERVICE@";
-const ANN: &str = "@ANN@";
+const SERVICE: &str = "7141173c51cdeff544cfdab251294a81381a8db92931f5cebf9cb4ad26169f71";
+const ANN: &str = "sumac19knd3rhyd4a0nypw6elh07yy2kju7mjtrz80tg";
 
 fn pinned(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/release/0.1.0").join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests/release/0.1.0")
+        .join(name)
 }
 
 fn id() -> ServiceId {
@@ -34,7 +37,10 @@ fn id() -> ServiceId {
 fn its_trace_verifies_and_honours_its_receipt() {
     let verifier = || Verifier::new(File::open(pinned("trace")).unwrap(), id());
     let verdict = verifier().run().unwrap();
-    assert_eq!((verdict.audited, verdict.unaudited, verdict.epochs), (3, 1, 1));
+    assert_eq!(
+        (verdict.audited, verdict.unaudited, verdict.epochs),
+        (3, 1, 1)
+    );
     let receipt = ReceiptFile::read(pinned("receipt")).unwrap();
     let (status, _) = verifier().check_receipt(&receipt).unwrap();
     assert!(matches!(status, ReceiptStatus::Audited));
@@ -55,7 +61,11 @@ fn its_service_goes_on_with_its_state_and_keys() {
     }
     assert_eq!(service.audit(), 6);
     assert_eq!(service.verify().epochs, 2);
-    assert!(fs::read(service.trace()).unwrap().starts_with(&fs::read(pinned("trace")).unwrap()));
+    assert!(
+        fs::read(service.trace())
+            .unwrap()
+            .starts_with(&fs::read(pinned("trace")).unwrap())
+    );
 }
 
 /// A circuit that changes strands every key made for it. Every slot after the first has the same
@@ -70,15 +80,31 @@ fn its_circuits_are_the_same() {
                 CircuitId::Batch { method, .. } => CircuitId::Batch { method, size: 2 },
                 CircuitId::Mapper { .. } => CircuitId::Mapper { size: 2 },
             };
-            for ids in machine.circuits(Circuits::DEFAULT_LOG_SIZE).chunk_by(|a, b| of_two(a) == of_two(b)) {
-                let (id, sizes) = (of_two(&ids[0]), Vec::from_iter(ids.iter().map(|id| id.size())));
+            for ids in machine
+                .circuits(Circuits::DEFAULT_LOG_SIZE)
+                .chunk_by(|a, b| of_two(a) == of_two(b))
+            {
+                let (id, sizes) = (
+                    of_two(&ids[0]),
+                    Vec::from_iter(ids.iter().map(|id| id.size())),
+                );
                 let shape = machine.shape(id).unwrap();
-                let hash = R1cs::new(shape.public_inputs, shape.wires, shape.matrices).unwrap().hash();
+                let hash = R1cs::new(shape.public_inputs, shape.wires, shape.matrices)
+                    .unwrap()
+                    .hash();
                 let (program, name) = (program.name(), id.name(machine.schema()));
-                writeln!(found, "{} {program} {suite} {name} {sizes:?}", hex::encode(hash)).unwrap();
+                writeln!(
+                    found,
+                    "{} {program} {suite} {name} {sizes:?}",
+                    hex::encode(hash)
+                )
+                .unwrap();
             }
         }
     }
     let pins = fs::read_to_string(pinned("circuits.txt")).unwrap();
-    assert!(pins.lines().count() > 0 && pins.lines().all(|pin| found.contains(pin)), "they are now:\n{found}");
+    assert!(
+        pins.lines().count() > 0 && pins.lines().all(|pin| found.contains(pin)),
+        "they are now:\n{found}"
+    );
 }

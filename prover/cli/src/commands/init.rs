@@ -71,13 +71,12 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
         "operator": genesis.operator(),
         "governor": genesis.governor(),
     });
-    context.print(
-        &json,
-        format!(
-            "{dir} holds a new service of {}.\nservice {service}",
-            release.name()
-        ),
-    )?;
+    context.note(format!(
+        "{dir} holds a new service of {}. Its id is:",
+        release.name()
+    ));
+    // Alone on standard output, so that a script can take it.
+    context.print(&json, service.to_string())?;
     context.note("Clients and verifiers pin that id: give it to them by a way that they trust.");
     if options.governor.is_none() {
         let path = Folder::open(&options.disk, &args.dir)?.governor_key();

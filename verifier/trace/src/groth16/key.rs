@@ -1,13 +1,14 @@
 //! Verifying keys that are not degenerate.
 
 use std::collections::HashSet;
-use std::sync::Arc;
+use std::fmt;
+use std::sync::{Arc, OnceLock};
 
 use ark_bn254::{Bn254, G1Affine, G2Affine};
 use ark_ec::AffineRepr;
 use sumac_primitives::Fr;
 
-use super::batch::{Claim, all_hold};
+use super::prepared::Prepared;
 use super::proof::Proof;
 use crate::layout::wire::{Reader, Wire, Writer, decode, encode};
 use crate::rule::{Rule, Violation};
@@ -18,8 +19,20 @@ pub(crate) const MAX_PUBLIC_INPUTS: usize = 1 << 16;
 type Points = ark_groth16::VerifyingKey<Bn254>;
 
 /// A circuit's verifying key. Clones share it.
-#[derive(Clone, Debug, PartialEq)]
-pub struct VerifyingKey(Arc<Points>);
+#[derive(Clone)]
+pub struct VerifyingKey(Arc<(Points, OnceLock<Prepared>)>);
+
+impl PartialEq for VerifyingKey {
+    fn eq(&self, other: &Self) -> bool {
+        self.points() == other.points()
+    }
+}
+
+impl fmt::Debug for VerifyingKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.points().fmt(f)
+    }
+}
 
 impl Eq for VerifyingKey {}
 
@@ -51,8 +64,8 @@ fn weakness(key: &Points) -> Option<&'static str> {
 impl VerifyingKey {
     /// Refuses a degenerate key, and points outside their groups.
     pub fn new(points: Points) -> Result<Self, Violation> {
-        let key = Self::from_bytes(&encode(&Self(Arc::new(points.clone()))))?;
-        if *key.0 != points {
+        let key = Self::from_bytes(&encode(&Self::unchecked(points.clone())))?;
+        if *key.points() != points {
             return Err(Violation::malformed(
                 "the verifying key has a point off the curve",
             ));
@@ -60,23 +73,27 @@ impl VerifyingKey {
         Ok(key)
     }
 
+    fn unchecked(points: Points) -> Self {
+        Self(Arc::new((points, OnceLock::new())))
+    }
+
     /// The key as arkworks has it.
     pub fn points(&self) -> &Points {
-        &self.0
+        &self.0.0
     }
 
     /// How many public inputs it takes, without the constant.
     pub fn public_inputs(&self) -> usize {
-        self.0.gamma_abc_g1.len().saturating_sub(1)
+        self.points().gamma_abc_g1.len().saturating_sub(1)
     }
 
-    /// Whether `proof` holds for `inputs`. Unlike arkworks, this checks their number.
+    /// Whether `proof` holds for `inputs`. Unlike arkworks, this checks their number. The first
+    /// call builds tables, so a verifier, whose keys come from strangers, checks in batches instead.
     pub fn verify(&self, proof: &Proof, inputs: &[Fr]) -> bool {
-        all_hold(&[Claim {
-            key: self.clone(),
-            proof: proof.clone(),
-            inputs: inputs.to_vec(),
-        }])
+        let prepared = self.0.1.get_or_init(|| Prepared::new(self.points()));
+        proof
+            .points()
+            .is_ok_and(|proof| prepared.verify(&proof, inputs))
     }
 
     /// The key's layout in a release.
@@ -120,6 +137,6 @@ impl Wire for VerifyingKey {
                 weakness.unwrap_or_default()
             )
         })?;
-        Ok(Self(Arc::new(key)))
+        Ok(Self::unchecked(key))
     }
 }

@@ -3,5 +3,6 @@
 pub(crate) mod batch;
 pub(crate) mod key;
 mod point;
+mod prepared;
 pub(crate) mod proof;
 pub(crate) mod snarkjs;
