@@ -12,7 +12,8 @@ use crate::only;
 
 #[method]
 fn arithmetic(cx: &Cx, op: Var<u8>, a: Var<u64>, b: Var<u64>) -> Var<u64> {
-    let ops: [fn(Var<u64>, Var<u64>) -> Var<u64>; 8] = [
+    type Op = fn(Var<u64>, Var<u64>) -> Var<u64>;
+    let ops: [Op; 8] = [
         |a, b| a + b,
         |a, b| a - b,
         |a, b| a * b,

@@ -34,10 +34,9 @@ fn script(cx: &Cx, steps: Var<[Step; 3]>) -> Var<[(bool, u64); 3]> {
     })
 }
 
-fn plain(
-    map: &BTreeMap<u64, u64>,
-    steps: [Step; 3],
-) -> Option<(BTreeMap<u64, u64>, [(bool, u64); 3])> {
+type Map = BTreeMap<u64, u64>;
+
+fn plain(map: &Map, steps: [Step; 3]) -> Option<(Map, [(bool, u64); 3])> {
     let (mut map, mut seen) = (map.clone(), [(false, 0); 3]);
     for (Step { op, key, value }, seen) in steps.into_iter().zip(&mut seen) {
         match op {
