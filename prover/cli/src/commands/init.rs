@@ -71,13 +71,13 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
         "operator": genesis.operator(),
         "governor": genesis.governor(),
     });
+    // The id is alone on standard output, so that a script can take it.
+    context.print(&json, service.to_string())?;
     context.note(format!(
-        "{dir} holds a new service of {}. Its id is:",
+        "{dir} holds a new service of {}. Clients and verifiers pin its id: give it to them by a \
+         way that they trust.",
         release.name()
     ));
-    // Alone on standard output, so that a script can take it.
-    context.print(&json, service.to_string())?;
-    context.note("Clients and verifiers pin that id: give it to them by a way that they trust.");
     if options.governor.is_none() {
         let path = Folder::open(&options.disk, &args.dir)?.governor_key();
         context.note(format!(
