@@ -220,7 +220,13 @@ fn open_file(path: &Path, offset: u64, bar: &ProgressBar) -> io::Result<File> {
 
 impl Download {
     fn read(&mut self, buffer: &mut [u8], offset: u64, bar: &ProgressBar) -> io::Result<usize> {
+        /// Each chunk restarts the timeout, so empty ones must not go on for ever.
+        const MAX_EMPTY_CHUNKS: usize = 8;
+        let mut chunks = 0..=MAX_EMPTY_CHUNKS;
         while self.chunk.position() == self.chunk.get_ref().len() as u64 {
+            chunks
+                .next()
+                .ok_or_else(|| io::Error::other("the server sends only empty chunks"))?;
             let next = self.runtime.block_on(async {
                 let mut stream = match self.stream.take() {
                     Some(stream) => stream,

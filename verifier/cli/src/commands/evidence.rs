@@ -11,7 +11,7 @@ use crate::source::{Access, Source};
 /// Check evidence of a fork or of a broken receipt, with the service id alone
 ///
 /// It exits with status 0 if the evidence holds, 1 if it does not, and 3 if it holds against a key
-/// that --trace shows to be retired.
+/// that --trace does not show to be in force.
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   sumac-verify evidence fork.evidence --service $ID")]
@@ -23,7 +23,7 @@ pub(crate) struct Args {
     #[arg(long, env = "SUMAC_SERVICE", value_name = "ID")]
     service: ServiceId,
 
-    /// Look in this trace for whether the governor has retired the convicted key
+    /// Look in this trace for whether the convicted key is the one in force
     #[arg(long, value_name = "FILE|URL")]
     trace: Option<Source>,
 
@@ -49,6 +49,9 @@ pub(super) fn run(args: &Args, console: Console) -> anyhow::Result<Status> {
     let retired = charter
         .as_ref()
         .map(|charter| charter.has_retired(conviction.key));
+    let in_force = charter
+        .as_ref()
+        .map(|charter| charter.operator() == conviction.key);
     let (fraud, seq) = match conviction.fraud {
         Fraud::BrokenReceipt { seq } => ("broken_receipt", Some(seq)),
         _ => ("fork", None),
@@ -57,6 +60,7 @@ pub(super) fn run(args: &Args, console: Console) -> anyhow::Result<Status> {
         "status": "convicted",
         "fraud": fraud,
         "key": conviction.key,
+        "in_force": in_force,
         "retired": retired,
         "epoch": conviction.epoch,
         "seq": seq,
@@ -65,7 +69,7 @@ pub(super) fn run(args: &Args, console: Console) -> anyhow::Result<Status> {
         &json,
         &format!("CONVICTED: {}", charge(&conviction, charter.as_ref())),
     )?;
-    Ok(if retired == Some(true) {
+    Ok(if in_force == Some(false) {
         Status::Short
     } else {
         Status::Valid
@@ -90,15 +94,21 @@ pub(super) fn charge(conviction: &Conviction, charter: Option<&Charter>) -> Stri
         ),
         _ => format!("signed two different closes of epoch {epoch}"),
     };
-    let caveat = match charter.map(|charter| charter.has_retired(*key)) {
-        Some(false) => "",
-        Some(true) => {
+    let caveat = match charter {
+        Some(charter) if charter.operator() == *key => {
+            "\nThat key is in force at the end of this copy of the trace."
+        }
+        Some(charter) if charter.has_retired(*key) => {
             "\nThe governor has retired that key. Whoever holds it could have signed since, so \
              this shows nothing against the key now in force."
         }
+        Some(_) => {
+            "\nThe governor appointed that key, but not in this copy of the trace. Either the copy \
+             is old, or this shows nothing against the operator."
+        }
         None => {
-            "\nThis convicts whoever holds that key, and no later one. `sumac-verify evidence \
-             --trace` says whether it is retired."
+            "\nThis convicts whoever holds that key, and no other. `sumac-verify evidence --trace` \
+             says whether it is in force."
         }
     };
     format!("the operator's key {key} {fraud}.{caveat}")

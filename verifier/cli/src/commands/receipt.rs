@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::bail;
 use serde_json::json;
 use sumac_client::ReceiptFile;
-use sumac_trace::{Receipt, ReceiptStatus, Verdict};
+use sumac_trace::{Receipt, ReceiptStatus, TraceError, Verdict};
 
 use crate::console::{Console, Status};
 use crate::files;
@@ -39,11 +39,16 @@ pub(super) fn run(args: &Args, console: Console) -> anyhow::Result<Status> {
     let receipt = ReceiptFile::read(&args.receipt)?;
     let mut verifier = args.pin.verifier(args.access.open(&args.trace, 0)?);
     let (outcome, reach) = (verifier.check_receipt(&receipt), verifier.verdict());
-    drop(verifier);
     let (standing, outcome) = match outcome {
+        // Evidence outlives a later fault, which must still be told.
+        Ok((standing @ ReceiptStatus::Contradicted(_), verdict)) => match verifier.run() {
+            Err(fault @ TraceError::Invalid(_)) => (Some(standing), Err(fault)),
+            _ => (Some(standing), Ok(verdict)),
+        },
         Ok((standing, verdict)) => (Some(standing), Ok(verdict)),
         Err(error) => (None, Err(error)),
     };
+    drop(verifier);
     let finding =
         Finding::of(outcome, reach, None).map_err(|error| args.trace.unreadable(error))?;
     let (name, status, text) = match standing.as_ref().zip(finding.verdict()) {

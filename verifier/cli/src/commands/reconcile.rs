@@ -167,12 +167,12 @@ impl Report {
             (Status::Short, "unmatched", text)
         } else if self
             .members()
-            .any(|(_, member)| member.verdict.upgrade.is_some())
+            .any(|(_, member)| !member.verdict.reaches(None))
         {
             (
                 Status::Short,
                 "short",
-                "a service upgrades to a release that is not approved",
+                "a trace ends inside an entry, or upgrades to a release that is not approved",
             )
         } else {
             (

@@ -39,6 +39,12 @@ fn a_receipt_has_each_status_in_turn_and_a_dropped_one_convicts() {
     assert!(!desk.path("proof").exists());
     assert_eq!(status("dropped", 1)["status"], "contradicted");
 
+    // Spoiling the trace after that close neither hides the fraud nor passes for valid.
+    desk.write("trace", &[&operator.trace[..], b"Z\0\0\0\0"].concat());
+    let spoilt = desk.json("receipt dropped trace", 1);
+    assert_eq!(spoilt["status"], "contradicted");
+    assert_eq!(spoilt["trace"]["status"], "invalid");
+
     std::fs::remove_file(desk.path("trace")).unwrap();
     let expected =
         json!({ "status": "convicted", "fraud": "broken_receipt", "seq": 3, "epoch": 2 });
@@ -109,4 +115,20 @@ fn a_checkpoint_refuses_another_history_and_keeps_the_evidence() {
     );
     assert_eq!(desk.read("mark"), mark);
     desk.run("evidence proof", 0);
+}
+
+#[test]
+fn a_key_that_the_trace_never_appointed_is_not_the_operators() {
+    let honest = audited_operator();
+    let (desk, mut governors_own) = (Desk::of(&honest), honest.fork());
+    governors_own.hand_over();
+    for (name, transfers) in [("one", 1), ("other", 2)] {
+        let mut branch = governors_own.fork();
+        branch.transfers(transfers);
+        branch.audit();
+        desk.write(name, &branch.trace);
+    }
+    desk.run("compare one other --evidence proof", 1);
+    let expected = json!({ "in_force": false, "retired": false });
+    assert_has(&desk.json("evidence proof --trace trace", 3), expected);
 }

@@ -86,8 +86,9 @@ impl Watch<'_> {
 impl<R: Read> Verifier<R> {
     /// Verifies the whole trace, in place of [`Self::run`], and says what it makes of `receipt`.
     ///
-    /// A contradiction is returned even if the trace turns invalid after the close that shows it,
-    /// so that an operator cannot withhold evidence by spoiling its own trace.
+    /// A contradiction is returned even if the trace turns invalid or unreadable after the close
+    /// that shows it, so that an operator cannot withhold evidence by spoiling its own trace. The
+    /// verdict is then of the part before, and [`Self::run`] gives the fault.
     pub fn check_receipt(
         &mut self,
         receipt: &Receipt,
@@ -102,9 +103,7 @@ impl<R: Read> Verifier<R> {
             evidence: None,
         };
         let verdict = match self.observe(&mut |chain, step| watch.see(chain, &step.entry)) {
-            Err(error @ TraceError::Invalid(_)) if watch.evidence.is_some() => {
-                self.verdict().ok_or(error)?
-            }
+            Err(error) if watch.evidence.is_some() => self.verdict().ok_or(error)?,
             outcome => outcome?,
         };
         Ok((watch.status(&verdict), verdict))

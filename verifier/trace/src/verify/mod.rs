@@ -110,7 +110,10 @@ impl<R: Read> Verifier<R> {
     pub fn observe(&mut self, observer: Observer<'_>) -> Result<Verdict, TraceError> {
         let read = self.read_on(observer);
         self.state.settle();
-        read?;
+        // A broken rule outweighs an input that then failed.
+        if self.state.broken.is_none() {
+            read?;
+        }
         self.state.check_end()?;
         self.verdict().ok_or(TraceError::NoGenesis)
     }
