@@ -22,7 +22,7 @@ async fn a_hint_is_journalled_and_a_request_without_a_proof_is_refused() {
     let claim = |value: u64| local.sign(1, "highest", &[value.into()], FAR);
     let service = local.start().await;
     let panicked = service.submit(claim(0)).await.unwrap_err();
-    assert_eq!(panicked.code(), Code::Internal);
+    assert_eq!(panicked.code(), Code::FailedPrecondition);
 
     service.submit(local.put(9, 90)).await.unwrap();
     service.submit(local.put(1, 10)).await.unwrap();

@@ -108,7 +108,7 @@ impl Refused {
                 "the service's disk is full or failing, and the request may have run; send it again",
             ),
             Self::Stopping | Self::Fatal(_) => Status::unavailable("the service is stopping; send it again"),
-            Self::Mistake(mistake) => Status::internal(format!(
+            Self::Mistake(mistake) => Status::failed_precondition(format!(
                 "the program cannot prove this request, so it has not run; tell its author: {mistake}"
             )),
             Self::KeyGone { seq } => Status::already_exists(format!(
