@@ -13,6 +13,11 @@ const WORKERS: usize = 2;
 /// The stages that handle one request at a time. They have different locks and threads, so the
 /// slowest of them limits the operator, and their sum is a cautious bound.
 const SERIAL_STAGES: [&str; 5] = ["commit", "reexecute", "journal", "feed", "append"];
+/// How requests reach the operator. Concurrent transfers among so few holders often conflict.
+const ARRIVALS: [(Order, &str); 2] = [
+    (Order::AsGiven, "on an ordered stream"),
+    (Order::Any, "as concurrent calls on eight accounts"),
+];
 
 pub(super) fn run(bench: &Bench) -> Result<Findings> {
     ensure!(
@@ -38,20 +43,23 @@ pub(super) fn run(bench: &Bench) -> Result<Findings> {
     })?;
     let mut ledgers = [Ledger::open(&local)?, Ledger::open(&operator)?];
 
-    let count = usize::from(circuit.size()) * bench.pick(16, 4);
+    let count = usize::from(circuit.size()) * bench.pick(16, 2);
     let workers_cpu = || {
         workers
             .iter()
             .map(|node| Ok(node.usage()?.cpu))
             .sum::<Result<f64>>()
     };
-    let (mut best, mut own) = ([Spent::NEVER; 2], OwnCost::default());
-    for _ in 0..bench.pick(4, 1) {
-        let tasks = ledgers[0].transfers(count);
-        best[0].keep_best(ledgers[0].service.prove(&tasks, Order::Any)?);
-        let (usage, proving) = (operator.usage()?, workers_cpu()?);
-        best[1].keep_best(ledgers[1].service.prove(&tasks, Order::Any)?);
-        own.add(count, &usage, &operator.usage()?, workers_cpu()? - proving);
+    let mut best = [Spent::NEVER; 2];
+    let mut costs = ARRIVALS.map(|_| OwnCost::default());
+    for _ in 0..bench.pick(2, 1) {
+        for ((order, _), own) in ARRIVALS.into_iter().zip(&mut costs) {
+            let tasks = ledgers[0].transfers(count);
+            best[0].keep_best(ledgers[0].service.prove(&tasks, order)?);
+            let (usage, proving) = (operator.usage()?, workers_cpu()?);
+            best[1].keep_best(ledgers[1].service.prove(&tasks, order)?);
+            own.add(count, &usage, &operator.usage()?, workers_cpu()? - proving);
+        }
     }
     ledgers[1].service.verify()?;
 
@@ -63,7 +71,9 @@ pub(super) fn run(bench: &Bench) -> Result<Findings> {
         tables: vec![table],
         targets: vec![Target::at_least(0.85, best[0].wall / best[1].wall, what)],
     };
-    own.report(&mut findings);
+    for ((_, arrival), own) in ARRIVALS.into_iter().zip(costs) {
+        own.report(arrival, &mut findings);
+    }
     Ok(findings)
 }
 
@@ -86,7 +96,7 @@ impl OwnCost {
         }
     }
 
-    fn report(&self, findings: &mut Findings) {
+    fn report(&self, arrival: &str, findings: &mut Findings) {
         let Usage { cpu, stages } = &self.operator;
         let is_serial = |stage: &str| SERIAL_STAGES.contains(&stage);
         let serial: f64 = stages
@@ -96,7 +106,7 @@ impl OwnCost {
             .sum();
         let headings = ["CPU µs a transfer", "proving over this"];
         let mut table = Table::new(
-            "The operator's own cost, with workers",
+            &format!("The operator's own cost for transfers {arrival}"),
             &["stage", "runs"],
             headings,
         );
@@ -130,12 +140,12 @@ impl OwnCost {
             Target::at_least(
                 50.0,
                 self.proving / cpu,
-                "the CPU time of proving a transfer over the operator's own",
+                format!("proving's CPU time over the operator's own, {arrival}"),
             ),
             Target::at_least(
                 512.0,
                 self.proving / serial,
-                "the CPU time of proving a transfer over the operator's serial stages",
+                format!("proving's CPU time over the operator's serial stages, {arrival}"),
             ),
         ]);
     }
