@@ -40,7 +40,7 @@ fn a_receipt_has_each_status_in_turn_and_a_dropped_one_convicts() {
     assert_eq!(status("dropped", 1)["status"], "contradicted");
 
     // Spoiling the trace after that close neither hides the fraud nor passes for valid.
-    desk.write("trace", &[&operator.trace[..], b"Z\0\0\0\0"].concat());
+    desk.write("trace", [&operator.trace[..], b"Z\0\0\0\0"].concat());
     let spoilt = desk.json("receipt dropped trace", 1);
     assert_eq!(spoilt["status"], "contradicted");
     assert_eq!(spoilt["trace"]["status"], "invalid");
