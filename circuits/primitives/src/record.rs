@@ -117,6 +117,7 @@ impl Layout {
     /// The layout with the fewest blocks for these tables. On a tie the key gets its own block,
     /// which a record's old and new form then share.
     pub fn of(tables: &[TableSchema]) -> Result<Self, Error> {
+        let room = BLOCK_BITS - Self::VALUE_SHIFT;
         let mut key_bits = Key::TAG_BITS;
         for table in tables {
             let bits = Key::TAG_BITS + table.key.widths().iter().sum::<u32>();
@@ -127,6 +128,16 @@ impl Layout {
                      use narrower types, or number the entries",
                     table.tag,
                     Key::MAX_BITS
+                )
+            })?;
+            let blocks = Packing::new(&table.value.widths(), room).blocks();
+            ensure(blocks <= Value::MAX_BLOCKS, || {
+                format!(
+                    "the value of table {} takes {blocks} blocks, and at most {} fit: the first \
+                     holds {room} bits, each other {BLOCK_BITS} bits or one field element, and no \
+                     scalar spans two. Split the table",
+                    table.tag,
+                    Value::MAX_BLOCKS
                 )
             })?;
             key_bits = key_bits.max(bits);
@@ -142,8 +153,7 @@ impl Layout {
                 .max()
                 .unwrap_or(1)
         };
-        let room = BLOCK_BITS - Self::VALUE_SHIFT;
-        let layout = match room.checked_sub(key_bits) {
+        Ok(match room.checked_sub(key_bits) {
             Some(beside_key) if blocks(beside_key) == blocks(room) => Self {
                 key_bits,
                 inline: true,
@@ -160,14 +170,7 @@ impl Layout {
                 head_bits: room,
                 value_blocks: blocks(room),
             },
-        };
-        ensure(layout.value_blocks <= Value::MAX_BLOCKS, || {
-            format!(
-                "a value takes at most {} field elements: split its table",
-                Value::MAX_BLOCKS
-            )
-        })?;
-        Ok(layout)
+        })
     }
 
     /// What a table's tag adds to each of its keys.

@@ -34,6 +34,26 @@ fn a_key_wider_than_216_bits() {
 }
 
 #[test]
+fn a_value_of_six_field_elements_where_five_fit() {
+    const FIVE: Table<u8, [Fr; 5]> = Table::new(1);
+    const SIX: Table<u8, [Fr; 6]> = Table::new(1); // wide value
+    #[method]
+    fn five(cx: &Cx, key: Var<u8>) {
+        cx.delete(FIVE, key);
+    }
+    #[method]
+    fn six(cx: &Cx, key: Var<u8>) {
+        cx.delete(SIX, key);
+    }
+    assert_eq!(only::<five>().call("ann", five(1)), Ok(()));
+    assert_names(
+        at_load::<six>(),
+        "wide value",
+        "takes 7 blocks, and at most 6 fit: the first holds 212 bits",
+    );
+}
+
+#[test]
 fn one_tag_for_two_tables() {
     #[method]
     fn copy(cx: &Cx, key: Var<u8>) {
