@@ -1,6 +1,6 @@
 //! The order book: for each side of each symbol, a list of the open orders by priority.
 
-use sumac_circuits::prelude::*;
+use sumac_circuits::{View, prelude::*};
 
 use super::Params;
 
@@ -82,15 +82,7 @@ impl SideVar {
                 .select(head, cx.get(ORDERS, (self, prev)).next)
         };
         let prev = cx.hint(
-            |view| {
-                let (side, place) = view.value((self, place));
-                let mut earlier = view
-                    .range(ORDERS, (side, Place::default())..(side, place))
-                    .rev();
-                earlier
-                    .find(|(_, order)| order.open > 0)
-                    .map_or_else(Place::default, |((_, prev), _)| prev)
-            },
+            |view| predecessor(view, view.value(self), view.value(head), view.value(place)),
             |prev| {
                 // A filled order still points into the list, so it could pass for the predecessor,
                 // and a new order linked behind it would be hidden.
@@ -108,4 +100,26 @@ impl SideVar {
         });
         (is_first.select(target, head), next)
     }
+}
+
+/// The last open order before `place` in the list that starts at `head`, or zero.
+///
+/// It is usually the record just before `place`. But any number of filled orders may lie there,
+/// so for each one that it passes, the search also takes a step along the list.
+fn predecessor(view: &View<'_>, side: Side, head: Place, place: Place) -> Place {
+    let is_before = |other: &Place| *other != Place::default() && *other < place;
+    if !is_before(&head) {
+        return Place::default();
+    }
+    let mut listed = head;
+    for ((_, earlier), order) in view.range(ORDERS, (side, head)..(side, place)).rev() {
+        if order.open > 0 {
+            return earlier;
+        }
+        match view.get(ORDERS, (side, listed)) {
+            Some(Order { next, .. }) if is_before(&next) => listed = next,
+            _ => break,
+        }
+    }
+    listed
 }

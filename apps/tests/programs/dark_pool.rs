@@ -1,11 +1,14 @@
 //! The dark pool.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use rand::{Rng, SeedableRng, seq::SliceRandom};
 use rand_chacha::ChaCha8Rng;
 use sumac_apps::dark_pool::*;
+use sumac_circuits::internal::{Direction, Invocation, Machine, Store};
 use sumac_circuits::prelude::*;
+use sumac_primitives::{Fr, Key, Record, Response, Seq, Value};
 
 use crate::PEOPLE;
 
@@ -351,4 +354,52 @@ fn only_the_custodian_brings_funds_in_and_only_their_owner_takes_them_out() {
         sim.call("dan", submit(SYMBOLS[0], true, 1, 1, false)),
         Err(Refusal::InsufficientFunds.into())
     );
+}
+
+/// A store that counts the searches of hints.
+#[derive(Default)]
+struct Counting {
+    records: BTreeMap<Key, Record>,
+    seeks: usize,
+}
+
+impl Store for Counting {
+    fn get(&mut self, key: &Key) -> Option<Value> {
+        Store::get(&mut &self.records, key)
+    }
+
+    fn seek(&mut self, range: RangeInclusive<Key>, direction: Direction) -> Option<(Key, Value)> {
+        self.seeks += 1;
+        Store::seek(&mut &self.records, range, direction)
+    }
+}
+
+#[test]
+fn filled_orders_do_not_lengthen_the_search_of_a_short_list() {
+    let machine = Machine::new(&program(), Suite::Poseidon).unwrap();
+    let (acme, caller, mut store) = (SYMBOLS[0], Sim::address("ann"), Counting::default());
+    let mut seeks = |method: &str, args: &[Fr]| {
+        let call = Invocation {
+            method: machine.schema().method_named(method).unwrap().0,
+            caller,
+            args,
+            params: &[caller.into(), USD.into()],
+        };
+        let execution = machine.execute(&call, &mut store).unwrap();
+        assert!(matches!(execution.response, Response::Accepted(_)));
+        for touch in execution.touched {
+            let (key, value, seq) = (touch.key, touch.new, Seq::FIRST);
+            store.records.insert(key, Record { key, value, seq });
+        }
+        std::mem::take(&mut store.seeks)
+    };
+    for asset in [USD, acme] {
+        seeks("deposit", deposit(asset, caller, 10_000).args());
+    }
+    for _ in 0..20 {
+        seeks("submit", submit(acme, false, 100, 1, true).args());
+        seeks("submit", submit(acme, true, 100, 1, false).args());
+    }
+    let ask = |price| seeks("submit", submit(acme, false, price, 1, true).args());
+    assert_eq!([110, 90, 105, 95, 104].map(ask), [0, 0, 2, 1, 4]);
 }
