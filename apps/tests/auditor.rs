@@ -137,7 +137,7 @@ impl Operator {
         let seq = Seq::new(self.chain.executed() + 1).unwrap();
         let execution = MACHINE.execute(&call, &mut &self.store).unwrap();
         let old_seq = |key: &Key| self.store.get(key).map(|record| record.seq);
-        let request = execution.commit(&call, seq, Blinding::random(&mut self.rng), old_seq);
+        let request = execution.commit(&call, seq, Blinding::from_rng(&mut self.rng), old_seq);
         for access in &request.accesses {
             self.plant(Record {
                 key: access.key,
@@ -193,7 +193,7 @@ impl Operator {
         self.push(&Entry::Cut(self.chain.next_cut()));
         let (mut kept, size) = (DigestBlinding::default(), MAPPER_SIZE);
         for records in runs {
-            let [blinding, hi_blinding] = [(); 2].map(|()| Blinding::random(&mut self.rng));
+            let [blinding, hi_blinding] = [(); 2].map(|()| Blinding::from_rng(&mut self.rng));
             let [kept_blinding, dropped_blinding] = [(); 2].map(|()| self.digest_blinding());
             let lo = Boundary {
                 key: Key::ZERO,

@@ -1,6 +1,5 @@
 //! `sumac demo payments`.
 
-use rand::rngs::OsRng;
 use sumac_circuits::prelude::*;
 
 use super::{Params, balance, credit, debit, issue, transfer};
@@ -21,7 +20,7 @@ pub(super) fn tell(story: &mut Story) -> Result<(), StoryError> {
             },
         )?;
     }
-    let r = || Blinding::random(&mut OsRng);
+    let r = Blinding::random;
 
     story.say(
         "North issues 10,000, which everybody can see, and pays two customers, which nobody can.",

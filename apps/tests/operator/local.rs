@@ -6,7 +6,6 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use rand::rngs::OsRng;
 use sumac_circuits::Program;
 use sumac_primitives::{Blinding, CircuitId, Fr, Suite, field_from_bytes, field_to_bytes};
 use sumac_proto::v1::sumac_client::SumacClient;
@@ -109,7 +108,7 @@ impl Version {
         args: &[Fr],
         expiry: u64,
     ) -> SubmitRequest {
-        let (release, blinding) = (self.keys.release(), Blinding::random(&mut OsRng));
+        let (release, blinding) = (self.keys.release(), Blinding::random());
         let (_, schema) = release.schema().method_named(method).unwrap();
         let commitment = schema
             .commit_request(release.suite(), blinding, args)

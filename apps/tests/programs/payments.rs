@@ -88,7 +88,7 @@ fn random_request(rng: &mut ChaCha8Rng, banks: &mut [Sim; 2], model: &mut Model)
         5 | 6 => {
             let answer = banks[at].call(
                 name,
-                debit(CODES[1 - at], to, amount, Blinding::random(rng)),
+                debit(CODES[1 - at], to, amount, Blinding::from_rng(rng)),
             );
             let tag = answer.as_ref().map(|advice| advice.tag).unwrap_or_default();
             assert_eq!(banks[at].published("sent"), Some(tag));
@@ -151,7 +151,7 @@ fn each_method_has_one_way_to_answer() {
     let [mut north, mut south] = CODES.map(|code| bank(code, Suite::Poseidon));
     let (bob, r) = (
         Sim::address("bob"),
-        Blinding::random(&mut ChaCha8Rng::seed_from_u64(0)),
+        Blinding::from_rng(&mut ChaCha8Rng::seed_from_u64(0)),
     );
     for call in [issue(100), retire(10), transfer(bob, 30)] {
         north.check_soundness("bank", &call).unwrap();

@@ -80,7 +80,7 @@ impl Book {
     /// Signs a request, which counts as unanswered from now on.
     pub(crate) fn sign(&self, order: Order, rng: &mut rand_chacha::ChaCha8Rng) -> Arc<Ticket> {
         let (service, release) = (self.charter.service(), self.charter.release());
-        let ((name, args), blinding) = (order.call(), Blinding::random(rng));
+        let ((name, args), blinding) = (order.call(), Blinding::from_rng(rng));
         let (_, method) = release.schema().method_named(&name).unwrap();
         let commitment = method.commit_request(release.suite(), blinding, &args);
         let (caller, expiry) = (order.caller(), EXPIRY_WINDOW - 1);

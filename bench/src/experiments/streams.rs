@@ -99,7 +99,7 @@ fn payments(suite: Suite) -> App {
 }
 
 fn blinding() -> Blinding {
-    Blinding::random(&mut rand::thread_rng())
+    Blinding::random()
 }
 
 /// The credit of a payment that the other bank is taken to have sent.

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use rand::rngs::OsRng;
 use serde::Deserialize;
 use sumac_apps::payments::{self, Advice, Params, balance, credit, debit, issue, transfer};
 use sumac_circuits::{Blinding, Call, Code, Data, Fr};
@@ -121,7 +120,7 @@ impl<'a> Bank<'a> {
                 .address();
             debits.push((
                 &row.account_id[..],
-                debit(bank, to, row.amount.0, Blinding::random(&mut OsRng)),
+                debit(bank, to, row.amount.0, Blinding::random()),
             ));
         }
         self.send(debits)

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use ark_ff::{AdditiveGroup, PrimeField, UniformRand};
-use rand::{CryptoRng, Rng};
+use rand::{CryptoRng, Rng, rngs::OsRng};
 
 use crate::{
     BLOCK_BITS, Error, Fr, MethodSchema, Packing, Suite, field_from_bytes, field_to_bytes,
@@ -15,8 +15,14 @@ use crate::{
 pub struct Blinding(Fr);
 
 impl Blinding {
-    /// Draws a blinding.
-    pub fn random(rng: &mut (impl Rng + CryptoRng)) -> Self {
+    /// Draws a blinding from the operating system's randomness.
+    pub fn random() -> Self {
+        Self::from_rng(&mut OsRng)
+    }
+
+    /// Draws a blinding from a generator, which may be seeded.
+    #[doc(hidden)]
+    pub fn from_rng(rng: &mut (impl Rng + CryptoRng)) -> Self {
         Self(Fr::rand(rng))
     }
 

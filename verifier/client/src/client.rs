@@ -4,7 +4,6 @@ use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use rand::rngs::OsRng;
 use sumac_primitives::{Blinding, Fr, MethodSchema, Schema};
 use sumac_proto::v1::{DescribeReply, DescribeRequest, SubmitReply};
 use sumac_trace::{Amendment, Charter, Genesis, ServiceId, SignedRequest, SigningKey};
@@ -96,7 +95,7 @@ impl Client {
         let charter = self.charter();
         let (service, release) = (charter.service(), charter.release());
         let method = find_method(release.schema(), method).map_err(Error::Input)?;
-        let blinding = Blinding::random(&mut OsRng);
+        let blinding = Blinding::random();
         let commitment = method
             .commit_request(release.suite(), blinding, args)
             .map_err(|error| Error::Input(format!("the arguments of {}: {error}", method.name)))?;

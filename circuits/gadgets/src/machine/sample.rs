@@ -104,7 +104,7 @@ impl Machine {
                 params: &params,
             };
             let execution = self.execute(&call, &mut &BTreeMap::new())?;
-            Ok(execution.commit(&call, seq, Blinding::random(rng), |_| None))
+            Ok(execution.commit(&call, seq, Blinding::from_rng(rng), |_| None))
         };
         let seqs = (1..=u64::from(size)).filter_map(Seq::new);
         let requests = seqs.map(request).collect::<Result<_, Mistake>>()?;
@@ -133,7 +133,7 @@ impl Machine {
             );
         }
         MapperJob {
-            hi_blinding: Blinding::random(rng),
+            hi_blinding: Blinding::from_rng(rng),
             kept_blinding: random_blinding(rng),
             dropped_blinding: random_blinding(rng),
             ..mapper_job(records.into_values().collect())

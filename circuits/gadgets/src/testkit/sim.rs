@@ -107,7 +107,7 @@ impl Sim {
         method: &str,
         args: &[Fr],
     ) -> Result<crate::api::Answer, Mistake> {
-        let blinding = Blinding::random(&mut self.rng);
+        let blinding = Blinding::from_rng(&mut self.rng);
         let call = self.invocation(caller, method, args)?;
         self.machine.examine(&call, &mut &self.records)?;
         let execution = self.machine.execute(&call, &mut &self.records)?;

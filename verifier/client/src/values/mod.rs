@@ -8,7 +8,6 @@ mod tests;
 
 use std::fmt;
 
-use rand::rngs::OsRng;
 use serde_json::{Map, Value};
 use sumac_primitives::{Blinding, Fr, Member, Type, field_from_bytes};
 
@@ -186,7 +185,7 @@ impl Reader<'_, '_> {
                 self.read
                     .drawn
                     .push((path.to_owned(), self.read.leaves.len()));
-                Ok(Blinding::random(&mut OsRng).into())
+                Ok(Blinding::random().into())
             }
             _ if text.is_empty() => Err(format!("a value of type {ty} is missing")),
             Type::Struct(_) | Type::Array(..) => return self.compound(path, ty, text),
