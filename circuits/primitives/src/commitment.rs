@@ -27,6 +27,7 @@ impl Blinding {
     }
 
     /// The blinding that uniformly random bytes stand for, such as the output of a PRF.
+    #[doc(hidden)]
     pub fn from_uniform_bytes(bytes: &[u8; 64]) -> Self {
         Self(Fr::from_be_bytes_mod_order(bytes))
     }
@@ -117,6 +118,7 @@ impl MessageRole {
 
 impl MethodSchema {
     /// Commits to the arguments of a request, if they are this method's.
+    #[doc(hidden)]
     pub fn commit_request(
         &self,
         suite: Suite,
@@ -128,6 +130,7 @@ impl MethodSchema {
     }
 
     /// Commits to a response, if it is one of this method's. `r` is the request's.
+    #[doc(hidden)]
     pub fn commit_response(
         &self,
         suite: Suite,

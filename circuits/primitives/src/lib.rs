@@ -5,7 +5,9 @@
 //! Start with [`Schema`], which says what a program's values look like, then [`Record`] and
 //! [`Digest`], then [`BatchStatement`].
 //!
-//! This crate is internal to Sumac. Only what the other crates re-export from it is stable.
+//! This crate is internal to Sumac. Only what the other crates re-export from it is stable, and of
+//! that only what the documentation shows. Such types are `#[non_exhaustive]`, so where another
+//! crate must handle every variant, its `match` denies `clippy::wildcard_enum_match_arm`.
 
 mod address;
 mod code;

@@ -21,6 +21,7 @@ const RESERVED_ARGUMENTS: [&str; 2] = ["caller", "method"];
 /// [`Schema::validate`] before any other use.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[non_exhaustive]
 pub struct Schema {
     /// The program's name: only a claim, until its circuits are checked.
     pub name: String,
@@ -31,12 +32,14 @@ pub struct Schema {
     /// The tables, by rising tag.
     pub tables: Vec<TableSchema>,
     /// How every record is packed.
+    #[doc(hidden)]
     pub layout: Layout,
 }
 
 /// One method of a program.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[non_exhaustive]
 pub struct MethodSchema {
     /// Its name.
     pub name: String,
@@ -55,6 +58,7 @@ pub struct MethodSchema {
 /// A value that a method publishes. It is zero when the request is rejected.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[non_exhaustive]
 pub struct Output {
     /// Its name.
     pub name: String,
@@ -68,6 +72,7 @@ pub struct Output {
 /// What a published value means when services are reconciled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum OutputRole {
     /// Nothing.
     Plain,
@@ -82,6 +87,7 @@ pub enum OutputRole {
 /// One table of a program.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[non_exhaustive]
 pub struct TableSchema {
     /// The top byte of each of its keys, from 1.
     pub tag: u8,
@@ -92,6 +98,23 @@ pub struct TableSchema {
 }
 
 impl Schema {
+    /// A schema with the layout that its tables give. The rest is left to [`Self::validate`].
+    #[doc(hidden)]
+    pub fn new(
+        name: &str,
+        params: Vec<Member>,
+        methods: Vec<MethodSchema>,
+        tables: Vec<TableSchema>,
+    ) -> Result<Self, Error> {
+        Ok(Self {
+            name: name.to_owned(),
+            params,
+            methods,
+            layout: Layout::of(&tables)?,
+            tables,
+        })
+    }
+
     /// The method with this number.
     pub fn method(&self, number: u8) -> Result<&MethodSchema, Error> {
         self.methods
@@ -107,6 +130,7 @@ impl Schema {
     }
 
     /// The widths of the parameters' leaves.
+    #[doc(hidden)]
     pub fn param_widths(&self) -> Vec<u32> {
         types::widths(self.params.iter().map(|param| &param.ty))
     }
@@ -143,12 +167,27 @@ impl Schema {
 }
 
 impl MethodSchema {
+    /// A method with no description, reasons or outputs yet.
+    #[doc(hidden)]
+    pub fn new(name: &str, args: Vec<Member>, result: Type) -> Self {
+        Self {
+            name: name.to_owned(),
+            doc: String::new(),
+            args,
+            result,
+            reasons: Vec::new(),
+            outputs: Vec::new(),
+        }
+    }
+
     /// The widths of the arguments' leaves.
+    #[doc(hidden)]
     pub fn arg_widths(&self) -> Vec<u32> {
         types::widths(self.args.iter().map(|arg| &arg.ty))
     }
 
     /// The widths of the published leaves.
+    #[doc(hidden)]
     pub fn output_widths(&self) -> Vec<u32> {
         types::widths(self.outputs.iter().map(|output| &output.ty))
     }
@@ -164,6 +203,7 @@ impl MethodSchema {
     }
 
     /// Checks the limits of one method.
+    #[doc(hidden)]
     pub fn validate(&self) -> Result<(), Error> {
         ensure(self.doc.len() <= MAX_DOC_BYTES, || {
             format!("a method's description takes at most {MAX_DOC_BYTES} bytes")
@@ -205,6 +245,33 @@ impl MethodSchema {
                 )
             })
         })
+    }
+}
+
+impl Output {
+    #[doc(hidden)]
+    pub fn new(name: &str, ty: Type, role: OutputRole) -> Self {
+        let name = name.to_owned();
+        Self { name, ty, role }
+    }
+}
+
+impl OutputRole {
+    /// Its name, as a schema in JSON spells it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Plain => "plain",
+            Self::Emitted => "emitted",
+            Self::Consumed => "consumed",
+            Self::Summed => "summed",
+        }
+    }
+}
+
+impl TableSchema {
+    #[doc(hidden)]
+    pub fn new(tag: u8, key: Type, value: Type) -> Self {
+        Self { tag, key, value }
     }
 }
 

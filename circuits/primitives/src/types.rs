@@ -10,6 +10,7 @@ use crate::{Address, Code, Error, FIELD_BITS, Fr, fits};
 /// in the order of declaration.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Type {
     /// 0 or 1.
     Bool,
@@ -32,6 +33,7 @@ pub enum Type {
 /// A named part of a struct, an argument, or a parameter.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[non_exhaustive]
 pub struct Member {
     /// Its name.
     pub name: String,

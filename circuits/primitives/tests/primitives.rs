@@ -157,27 +157,9 @@ fn any_code_prints_as_plain_text_and_parses_back() {
 
 #[test]
 fn a_schema_from_outside_is_held_to_its_limits() {
-    let tables = vec![TableSchema {
-        tag: 1,
-        key: Type::Uint(64),
-        value: Type::Uint(64),
-    }];
-    let method = MethodSchema {
-        name: "get".into(),
-        doc: String::new(),
-        args: vec![Member::new("key", Type::Uint(64))],
-        result: Type::Bool,
-        reasons: vec![],
-        outputs: vec![],
-    };
-    let layout = Layout::of(&tables).unwrap();
-    let good = Schema {
-        name: "kv".into(),
-        params: vec![],
-        methods: vec![method],
-        tables,
-        layout,
-    };
+    let tables = vec![TableSchema::new(1, Type::Uint(64), Type::Uint(64))];
+    let method = MethodSchema::new("get", vec![Member::new("key", Type::Uint(64))], Type::Bool);
+    let good = Schema::new("kv", vec![], vec![method], tables).unwrap();
     assert_eq!(good.validate(), Ok(()));
     let changes: [fn(&mut Schema); 7] = [
         |s| s.name = "<b>".into(),

@@ -138,9 +138,10 @@ impl Difference {
     /// Names and types are part of what a proof means. Documentation is not.
     pub(crate) fn in_schema(machine: &Machine, keyed: &Schema) -> Vec<Self> {
         let source = machine.schema();
-        let undocumented = |method: &MethodSchema| MethodSchema {
-            doc: String::new(),
-            ..method.clone()
+        let undocumented = |method: &MethodSchema| {
+            let mut method = method.clone();
+            method.doc.clear();
+            method
         };
         let changed = (0..=u8::MAX)
             .zip(&source.methods)

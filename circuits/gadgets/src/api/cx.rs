@@ -152,14 +152,7 @@ impl<P: Data> Cx<'_, P> {
                 "`{name}` is published twice: `select` one value, and publish that"
             ));
         }
-        outputs.push((
-            Output {
-                name: name.to_owned(),
-                ty: V::Data::describe(),
-                role,
-            },
-            wires(value),
-        ));
+        outputs.push((Output::new(name, V::Data::describe(), role), wires(value)));
     }
 
     /// The constraint system, for arkworks gadgets.

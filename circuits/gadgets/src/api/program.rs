@@ -71,6 +71,7 @@ impl Program {
     }
 
     /// The story that [`Self::demo`] gave it.
+    #[doc(hidden)]
     pub fn demo_script(&self) -> Option<Script> {
         self.script
     }

@@ -62,11 +62,7 @@ impl<K: Data, V: Data> Table<K, V> {
     }
 
     pub(crate) fn info(self) -> TableInfo {
-        let schema = TableSchema {
-            tag: self.tag,
-            key: K::describe(),
-            value: V::describe(),
-        };
+        let schema = TableSchema::new(self.tag, K::describe(), V::describe());
         let (key_widths, value_widths) = (schema.key.widths(), schema.value.widths());
         TableInfo {
             tag: self.tag,

@@ -29,6 +29,7 @@ pub(crate) struct Hasher {
     pending: Vec<Wire>,
 }
 
+#[deny(clippy::wildcard_enum_match_arm)]
 impl Hasher {
     pub(crate) fn new(suite: Suite, domain: impl Into<Fr>, prefix: &[Wire]) -> Self {
         let start = Self {
@@ -45,6 +46,7 @@ impl Hasher {
                 pending: prefix.to_vec(),
                 ..start
             },
+            _ => unreachable!("every suite has a gadget"),
         }
     }
 
@@ -56,6 +58,7 @@ impl Hasher {
             Suite::Poseidon => blocks
                 .chunks(poseidon::MAX_BLOCKS)
                 .fold(self.state, poseidon_blocks),
+            _ => unreachable!("every suite has a gadget"),
         })
     }
 }

@@ -57,14 +57,7 @@ pub(super) fn survey(program: &Program, suite: Suite) -> Result<(Schema, Vec<Sys
     }
 
     let tables: Vec<_> = tables.into_values().map(|table| table.schema).collect();
-    let layout = Layout::of(&tables).map_err(whole)?;
-    let schema = Schema {
-        name: program.name().to_owned(),
-        params,
-        methods,
-        tables,
-        layout,
-    };
+    let schema = Schema::new(program.name(), params, methods, tables).map_err(whole)?;
     schema.validate().map_err(whole)?;
     Ok((schema, bodies))
 }
@@ -87,23 +80,11 @@ fn params(program: &Program) -> Result<Vec<Member>, Mistake> {
 }
 
 fn describe(method: &Definition, outcome: Outcome) -> Result<MethodSchema, Mistake> {
-    let schema = MethodSchema {
-        name: method.name.to_owned(),
-        doc: method.doc.to_owned(),
-        args: method.args.clone(),
-        result: method.result.clone(),
-        reasons: outcome
-            .verdict
-            .reasons
-            .into_iter()
-            .map(str::to_owned)
-            .collect(),
-        outputs: outcome
-            .outputs
-            .into_iter()
-            .map(|(output, _)| output)
-            .collect(),
-    };
+    let mut schema = MethodSchema::new(method.name, method.args.clone(), method.result.clone());
+    let (reasons, outputs) = (outcome.verdict.reasons, outcome.outputs);
+    schema.doc = method.doc.to_owned();
+    schema.reasons = reasons.into_iter().map(str::to_owned).collect();
+    schema.outputs = outputs.into_iter().map(|(output, _)| output).collect();
     schema
         .validate()
         .map_err(|error| Mistake::new(method.line, error))?;

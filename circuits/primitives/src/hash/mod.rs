@@ -20,6 +20,7 @@ pub(crate) mod labels {
 /// The hash that a service uses for records and commitments. Programs do not depend on it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Suite {
     /// MiMC with 110 rounds, as in gnark-crypto.
     #[default]
@@ -30,6 +31,7 @@ pub enum Suite {
 
 impl Suite {
     /// Hashes one or more blocks in a domain.
+    #[doc(hidden)]
     pub fn hash(self, domain: Domain, blocks: &[Fr]) -> Fr {
         match self {
             Self::Mimc => mimc::hash(domain.0, blocks),

@@ -52,12 +52,7 @@ impl Published {
     }
 
     pub(crate) fn role_name(&self) -> &'static str {
-        match self.role {
-            OutputRole::Plain => "plain",
-            OutputRole::Emitted => "emitted",
-            OutputRole::Consumed => "consumed",
-            OutputRole::Summed => "summed",
-        }
+        self.role.name()
     }
 
     pub(crate) fn value_text(&self) -> String {

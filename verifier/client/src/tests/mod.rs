@@ -6,7 +6,7 @@ mod fuzz;
 mod mock;
 mod submissions;
 
-use sumac_primitives::{Layout, Member, MethodSchema, Schema, TableSchema, Type};
+use sumac_primitives::{Member, MethodSchema, Schema, TableSchema, Type};
 
 use crate::Wallet;
 
@@ -16,32 +16,18 @@ pub(crate) fn wallet() -> Wallet {
 
 /// A program with most kinds of argument.
 pub(crate) fn schema() -> Schema {
-    let method = |name: &str, args: &[(&str, Type)]| MethodSchema {
-        name: name.into(),
-        doc: String::new(),
-        args: args
-            .iter()
-            .map(|(name, ty)| Member::new(name, ty.clone()))
-            .collect(),
-        result: Type::Uint(64),
-        reasons: vec!["Zero".into()],
-        outputs: Vec::new(),
+    let method = |name: &str, args: &[(&str, Type)]| {
+        let args = args.iter().map(|(name, ty)| Member::new(name, ty.clone()));
+        let mut method = MethodSchema::new(name, args.collect(), Type::Uint(64));
+        method.reasons.push("Zero".into());
+        method
     };
     let (asset, amount) = (("asset", Type::Code), ("amount", Type::Uint(128)));
-    let tables = vec![TableSchema {
-        tag: 1,
-        key: Type::Code,
-        value: Type::Uint(128),
-    }];
-    Schema {
-        name: "mock".into(),
-        params: Vec::new(),
-        methods: vec![
-            method("create", std::slice::from_ref(&asset)),
-            method("transfer", &[asset, ("to", Type::Address), amount.clone()]),
-            method("debit", &[("r", Type::Blinding), amount]),
-        ],
-        layout: Layout::of(&tables).unwrap(),
-        tables,
-    }
+    let tables = vec![TableSchema::new(1, Type::Code, Type::Uint(128))];
+    let methods = vec![
+        method("create", std::slice::from_ref(&asset)),
+        method("transfer", &[asset, ("to", Type::Address), amount.clone()]),
+        method("debit", &[("r", Type::Blinding), amount]),
+    ];
+    Schema::new("mock", Vec::new(), methods, tables).unwrap()
 }

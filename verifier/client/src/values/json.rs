@@ -24,6 +24,7 @@ pub fn value_to_json(ty: &Type, leaves: &[Fr]) -> Result<Value, Error> {
     value.ok_or_else(|| Error::Input(format!("these leaves are no value of type {ty}")))
 }
 
+#[deny(clippy::wildcard_enum_match_arm)]
 fn take(ty: &Type, leaves: &mut impl Iterator<Item = Fr>) -> Option<Value> {
     Some(match ty {
         Type::Bool => (leaves.next()? == Fr::from(true)).into(),
@@ -49,6 +50,7 @@ fn take(ty: &Type, leaves: &mut impl Iterator<Item = Fr>) -> Option<Value> {
         Type::Array(element, length) => (0..*length)
             .map(|_| take(element, leaves))
             .collect::<Option<_>>()?,
+        _ => return None,
     })
 }
 

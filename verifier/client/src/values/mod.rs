@@ -177,6 +177,7 @@ impl Reader<'_, '_> {
         })
     }
 
+    #[deny(clippy::wildcard_enum_match_arm)]
     fn value(&mut self, path: &str, ty: &Type, text: &str) -> Result<(), Problem> {
         let text = trimmed(text);
         let leaf = match ty {
@@ -194,6 +195,7 @@ impl Reader<'_, '_> {
             Type::Address => self.names.address(text).map(Fr::from),
             Type::Code => self.names.code(text).map(Fr::from),
             Type::Field | Type::Blinding => field(text),
+            _ => Err(format!("a value of type {ty} cannot be given as text")),
         };
         self.read
             .leaves

@@ -41,11 +41,13 @@ impl Wire for Seq {
     }
 }
 
+#[deny(clippy::wildcard_enum_match_arm)]
 impl Wire for Suite {
     fn write(&self, out: Writer) -> Writer {
         out.u8(match self {
             Self::Mimc => 1,
             Self::Poseidon => 2,
+            _ => unreachable!("every suite has a number"),
         })
     }
 

@@ -44,6 +44,7 @@ impl Books {
         }
     }
 
+    #[deny(clippy::wildcard_enum_match_arm)]
     fn book(&mut self, seq: u64, name: &str, role: OutputRole, value: Fr) {
         match role {
             // 2^40 values of 128 bits stay far below the modulus.
@@ -56,7 +57,8 @@ impl Books {
                     tag: value,
                 });
             }
-            _ => {}
+            OutputRole::Plain | OutputRole::Emitted | OutputRole::Consumed => {}
+            _ => unreachable!("every role has an arm"),
         }
     }
 

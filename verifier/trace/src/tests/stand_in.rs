@@ -12,7 +12,7 @@ use ark_ff::{PrimeField, UniformRand};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use sumac_primitives::{
-    BatchStatement, BlindedDigest, CircuitId, DigestBlinding, Layout, MapperStatement, Member,
+    BatchStatement, BlindedDigest, CircuitId, DigestBlinding, MapperStatement, Member,
     MethodSchema, Output, OutputRole, Schema, Slot, Suite, TableSchema, Type, field_to_bytes,
 };
 use sumac_trace::internal::{
@@ -37,19 +37,10 @@ pub(crate) fn key(holder: u8) -> SigningKey {
 }
 
 pub(crate) fn method(name: &str, outputs: &[(&str, Type, OutputRole)]) -> MethodSchema {
-    let outputs = outputs.iter().cloned().map(|(name, ty, role)| Output {
-        name: name.into(),
-        ty,
-        role,
-    });
-    MethodSchema {
-        name: name.into(),
-        doc: String::new(),
-        args: Vec::new(),
-        result: Type::Bool,
-        reasons: Vec::new(),
-        outputs: outputs.collect(),
-    }
+    let mut method = MethodSchema::new(name, Vec::new(), Type::Bool);
+    let output = |(name, ty, role)| Output::new(name, ty, role);
+    method.outputs = outputs.iter().cloned().map(output).collect();
+    method
 }
 
 /// A release before it is checked.
@@ -64,18 +55,9 @@ pub(crate) struct Plan {
 impl Plan {
     /// A program with only `transfer`.
     pub(crate) fn plain() -> Self {
-        let tables = vec![TableSchema {
-            tag: 1,
-            key: Type::Uint(64),
-            value: Type::Uint(64),
-        }];
-        let schema = Schema {
-            name: "bank".into(),
-            params: vec![Member::new("code", Type::Uint(8))],
-            methods: vec![method("transfer", &[])],
-            layout: Layout::of(&tables).unwrap(),
-            tables,
-        };
+        let tables = vec![TableSchema::new(1, Type::Uint(64), Type::Uint(64))];
+        let params = vec![Member::new("code", Type::Uint(8))];
+        let schema = Schema::new("bank", params, vec![method("transfer", &[])], tables).unwrap();
         Self {
             schema,
             suite: Suite::Mimc,

@@ -109,11 +109,9 @@ pub(super) fn upgrade_lies() -> Vec<Lie> {
         lie("a table that widens every record", Rule::SameLayout, |op| {
             with_upgrade(op, |plan| {
                 let value = Type::Array(Box::new(Type::Address), 3);
-                plan.schema.tables.push(TableSchema {
-                    tag: 2,
-                    key: Type::Bool,
-                    value,
-                });
+                plan.schema
+                    .tables
+                    .push(TableSchema::new(2, Type::Bool, value));
             })
         }),
         lie("a table dropped", Rule::SameTables, |op| {
