@@ -38,7 +38,7 @@ impl Packing {
     }
 
     /// How many bits of the first block they take.
-    pub fn first_bits(&self) -> u32 {
+    pub(crate) fn first_bits(&self) -> u32 {
         self.places
             .iter()
             .filter(|(block, ..)| *block == 0)

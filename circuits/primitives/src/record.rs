@@ -17,7 +17,7 @@ pub struct Key([u8; 32]);
 
 impl Key {
     /// The most bits of a key, with its tag.
-    pub const MAX_BITS: u32 = 216;
+    const MAX_BITS: u32 = 216;
     /// The width of a table's tag.
     pub const TAG_BITS: u32 = 8;
     /// Below every record's key, since tags start at 1. An audit starts here.
@@ -51,7 +51,7 @@ pub struct Value(Vec<Fr>);
 
 impl Value {
     /// The most blocks of a value.
-    pub const MAX_BLOCKS: usize = 6;
+    const MAX_BLOCKS: usize = 6;
 
     /// The value with these blocks.
     pub fn from_blocks(blocks: Vec<Fr>) -> Self {

@@ -40,7 +40,7 @@ impl TableBudget {
     }
 
     /// The bytes that tables hold now, those being built included.
-    pub fn used(&self) -> usize {
+    pub(crate) fn used(&self) -> usize {
         self.0.used.load(Ordering::Relaxed)
     }
 

@@ -98,7 +98,7 @@ impl Prover {
     }
 
     /// Whether the next proof will use tables.
-    pub fn has_tables(&self) -> bool {
+    pub(crate) fn has_tables(&self) -> bool {
         self.key.account.tables().is_some()
     }
 

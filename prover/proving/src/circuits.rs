@@ -61,7 +61,7 @@ impl Circuits {
     /// The base-2 logarithm of the largest circuit, unless one is given.
     pub const DEFAULT_LOG_SIZE: u32 = 16;
     /// What that logarithm may be.
-    pub const LOG_SIZES: RangeInclusive<u32> = 10..=22;
+    pub(crate) const LOG_SIZES: RangeInclusive<u32> = 10..=22;
 
     /// A few sizes for each method and one mapper, each of at most 2^`max_log_size` constraints
     /// unless a single request takes more.

@@ -1,7 +1,5 @@
 //! The key file: a header, then the points as they lie in memory.
 
-use std::io::{self, Write};
-
 use super::ProvingKey;
 use super::encoding::{Reader, write_points};
 use crate::{KeyError, VerifyingKey};
@@ -25,11 +23,6 @@ impl ProvingKey {
         write_points(&self.l, &mut out);
         write_points(&self.h, &mut out);
         out
-    }
-
-    /// Writes [`to_bytes`](Self::to_bytes).
-    pub fn write(&self, mut writer: impl Write) -> io::Result<()> {
-        writer.write_all(&self.to_bytes())
     }
 
     /// Reads a key file without checking that its points are in their groups. Proofs under

@@ -32,11 +32,6 @@ impl ProvingKey {
     pub fn verifying_key(&self) -> &VerifyingKey {
         &self.verifying_key
     }
-
-    /// The [hash](crate::R1cs::hash) of the circuit that the key was made or imported for.
-    pub fn r1cs_hash(&self) -> [u8; 32] {
-        self.r1cs_hash
-    }
 }
 
 impl fmt::Debug for ProvingKey {

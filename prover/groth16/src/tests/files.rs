@@ -82,8 +82,7 @@ fn exported_files_hold_the_circuit_and_the_witness() {
 #[test]
 fn a_key_file_reads_back_and_names_an_unknown_version() {
     let key = Sample::new(8, 1).key();
-    let mut bytes = Vec::new();
-    key.write(&mut bytes).unwrap();
+    let mut bytes = key.to_bytes();
     assert_eq!(ProvingKey::read_unchecked(&bytes).unwrap(), key);
     bytes[8] = 2;
     assert!(matches!(

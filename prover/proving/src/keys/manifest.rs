@@ -73,11 +73,6 @@ impl Manifest {
         }
     }
 
-    /// The program's name.
-    pub fn program(&self) -> &str {
-        self.release.name()
-    }
-
     /// What a genesis or an upgrade says about these keys.
     pub fn release(&self) -> &Release {
         &self.release

@@ -30,7 +30,7 @@ use crate::{Job, ProveError};
 /// A folder of keys, with the program that they were made for. Nothing in it is secret.
 pub struct Keys {
     folder: PathBuf,
-    manifest: Manifest,
+    pub(crate) manifest: Manifest,
     machine: Arc<Machine>,
 }
 
@@ -89,11 +89,6 @@ impl Keys {
     /// The program, ready to run.
     pub fn machine(&self) -> &Arc<Machine> {
         &self.machine
-    }
-
-    /// The manifest.
-    pub fn manifest(&self) -> &Manifest {
-        &self.manifest
     }
 
     /// What a genesis or an upgrade says about these keys.

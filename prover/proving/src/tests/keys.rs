@@ -132,7 +132,7 @@ fn a_copy_is_the_same_keys_and_never_replaces_others() {
     let copy = Copy::new();
     let (keys, target) = (copy.open(), copy.scratch.path().join("deep/copy"));
     keys.copy_to(&target).unwrap();
-    assert_eq!(&Manifest::read(&target).unwrap(), keys.manifest());
+    assert_eq!(Manifest::read(&target).unwrap(), keys.manifest);
     assert_eq!(keys.release().key_origin(), KeyOrigin::OneParty);
     assert!(matches!(keys.copy_to(&target), Err(KeysError::Exists(_))));
 }
