@@ -19,9 +19,6 @@ mod generated {
 /// The encoded `FileDescriptorSet` of all `.proto` files, for gRPC reflection.
 pub const DESCRIPTOR_SET: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
 
-/// The most bytes of the trace in one [`v1::TraceChunk`].
-pub const MAX_TRACE_CHUNK: usize = 1 << 20;
-
 impl fmt::Debug for v1::SubmitRequest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("SubmitRequest").finish_non_exhaustive()

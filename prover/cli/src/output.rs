@@ -17,6 +17,11 @@ pub(crate) fn printable(text: &str) -> String {
     shown
 }
 
+/// A number with its noun.
+pub(crate) fn count(number: u64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
 pub(crate) fn to_stderr(text: &str) {
     // If standard error is closed there is nobody left to tell.
     let _ = writeln!(io::stderr(), "{}", printable(text));

@@ -5,6 +5,8 @@
 //! [`Verifier::check_receipt`] turn an operator's fraud into [`Evidence`], and a [`Network`] holds
 //! several services against each other. A client needs [`Charter`], [`SignedRequest`] and
 //! [`Receipt`]. `docs/trace.md` draws the layouts and numbers each [`Rule`].
+//!
+//! Items that this documentation hides are for Sumac's own crates, and may change in any release.
 
 mod chain;
 mod charter;

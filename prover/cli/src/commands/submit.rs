@@ -11,6 +11,7 @@ use sumac_client::internal::{Answer, ReadOptions, RequestFile, Submission, defau
 use sumac_client::{Client, Error, ReceiptFile, Reply, Wallet};
 
 use crate::context::Context;
+use crate::output::count;
 use crate::remote::{self, Server};
 
 /// Send a file of requests, in its order
@@ -94,7 +95,7 @@ fn summarise(file: &RequestFile, context: &Context) -> Result<()> {
         &json!({ "requests": requests, "methods": methods, "fingerprint": fingerprint }),
         format!(
             "{}, all well formed; nothing was sent{counts}",
-            count(requests)
+            count(requests as u64, "request")
         ),
     )
 }
@@ -131,7 +132,7 @@ async fn send(args: &Args, client: &Client, file: &RequestFile, context: &Contex
 
     let counts = format!(
         "{}: {} accepted, {rejected} rejected",
-        count(rows),
+        count(rows as u64, "request"),
         rows - rejected
     );
     context.note(match earlier {
@@ -191,8 +192,4 @@ fn stopped(error: Error, submission: &Submission<'_>) -> anyhow::Error {
         "stopped at row {}: {error}\nAny rows above it have run. {advice}.",
         row.number
     )
-}
-
-fn count(requests: usize) -> String {
-    format!("{requests} request{}", if requests == 1 { "" } else { "s" })
 }

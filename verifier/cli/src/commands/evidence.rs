@@ -53,7 +53,7 @@ pub(super) fn run(args: &Args, console: Console) -> anyhow::Result<Status> {
         .as_ref()
         .map(|charter| charter.operator() == conviction.key);
     let (fraud, seq) = match conviction.fraud {
-        Fraud::BrokenReceipt { seq } => ("broken_receipt", Some(seq)),
+        Fraud::BrokenReceipt { seq, .. } => ("broken_receipt", Some(seq)),
         _ => ("fork", None),
     };
     let json = json!({
@@ -89,7 +89,7 @@ fn read_charter(args: &Args, trace: &Source) -> anyhow::Result<Charter> {
 pub(super) fn charge(conviction: &Conviction, charter: Option<&Charter>) -> String {
     let Conviction { key, epoch, .. } = conviction;
     let fraud = match conviction.fraud {
-        Fraud::BrokenReceipt { seq } => format!(
+        Fraud::BrokenReceipt { seq, .. } => format!(
             "signed a receipt for seq {seq}, and a close of epoch {epoch} that contradicts it"
         ),
         _ => format!("signed two different closes of epoch {epoch}"),

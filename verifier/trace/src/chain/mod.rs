@@ -128,7 +128,7 @@ impl Chain {
     }
 
     /// Whether an amendment may come now.
-    pub fn is_settled(&self) -> bool {
+    fn is_settled(&self) -> bool {
         self.audit.is_none() && self.executed == self.audited()
     }
 

@@ -60,6 +60,7 @@ pub enum Fraud {
     /// The key closed one epoch in two ways.
     Fork,
     /// The key gave a receipt, and closed an epoch that dropped, moved or changed that request.
+    #[non_exhaustive]
     BrokenReceipt {
         /// The `seq` on the receipt.
         seq: u64,

@@ -140,7 +140,7 @@ impl Genesis {
     }
 
     /// Reads the genesis of the service `pinned`. It decodes no key of any other.
-    pub fn from_bytes_pinned(bytes: &[u8], pinned: ServiceId) -> Result<Self, Violation> {
+    pub(crate) fn from_bytes_pinned(bytes: &[u8], pinned: ServiceId) -> Result<Self, Violation> {
         Reader::new(bytes, "genesis")
             .get::<Header>()?
             .check_id(pinned)?;

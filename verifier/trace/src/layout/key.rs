@@ -21,7 +21,8 @@ pub(crate) type Signature = [u8; 64];
 pub struct SigningKey(ed25519_zebra::SigningKey);
 
 impl SigningKey {
-    /// Makes a new key.
+    /// Makes a new key. Hidden, so that the stable API names no version of `rand`.
+    #[doc(hidden)]
     pub fn generate(rng: &mut (impl RngCore + CryptoRng)) -> Self {
         Self(ed25519_zebra::SigningKey::new(rng))
     }

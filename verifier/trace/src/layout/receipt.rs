@@ -64,6 +64,7 @@ fn message(service: ServiceId, outcome: &Outcome) -> Vec<u8> {
 
 impl Receipt {
     /// Signs a receipt. It counts only if `operator` is the key in force at `seq`.
+    #[doc(hidden)]
     pub fn sign(
         operator: &SigningKey,
         service: ServiceId,

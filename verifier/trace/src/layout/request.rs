@@ -70,11 +70,6 @@ impl SignedRequest {
         self.expiry
     }
 
-    /// The caller's key.
-    pub fn caller_key(&self) -> PublicKey {
-        self.caller
-    }
-
     /// The caller's address.
     pub fn caller(&self) -> Address {
         self.caller.address()

@@ -9,8 +9,9 @@ use sumac_primitives::OutputRole;
 use sumac_trace::internal::{Entry, Executed, Replay};
 use sumac_trace::{Fr, Network, ReceiptStatus, TraceError, Verifier};
 
-use super::narrator::{Narrator, count, short};
+use super::narrator::{Narrator, short};
 use super::stage::Published;
+use crate::output::count;
 
 pub(super) fn verify(narrator: &Narrator<'_>, services: &[Published]) -> Result<Vec<Value>> {
     narrator.chapter(

@@ -15,9 +15,10 @@ use serde_json::{Value, json};
 use sumac_circuits::{Program, Script, Story, Suite};
 use sumac_proving::{Keys, Progress};
 
-use self::narrator::{Narrator, count};
+use self::narrator::Narrator;
 use self::stage::Stage;
 use crate::context::Context;
+use crate::output::count;
 
 /// Circuits this small are quick to make keys for. A real service proves larger batches.
 const MAX_LOG_SIZE: u32 = 14;

@@ -85,11 +85,6 @@ fn wrap(text: &str, first: &str, later: &str) -> String {
     lines.join("\n")
 }
 
-/// A number with its noun.
-pub(super) fn count(number: u64, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
 /// The start of a hash or an address, which is enough to tell it from others.
 pub(super) fn short(text: impl ToString) -> String {
     format!("{:.12}…", text.to_string())

@@ -17,7 +17,8 @@ use sumac_prover::{InitOptions, Options, Recovered, Service};
 use sumac_proving::{Keys, Pool, PoolOptions};
 use tokio::runtime::Runtime;
 
-use super::narrator::{Narrator, count, short};
+use super::narrator::{Narrator, short};
+use crate::output::count;
 use crate::remote::plain;
 
 /// How often the bar looks at a service's progress.
