@@ -91,15 +91,6 @@ pub(crate) struct Access {
     #[arg(long, env = "SUMAC_CA", value_name = "FILE", help_heading = "Servers")]
     ca: Option<PathBuf>,
 
-    /// A bearer token, if the server or a proxy asks for one
-    #[arg(
-        long,
-        env = "SUMAC_TOKEN",
-        hide_env_values = true,
-        help_heading = "Servers"
-    )]
-    token: Option<String>,
-
     /// How long to wait for a server
     #[arg(
         long,
@@ -129,9 +120,6 @@ impl Access {
         let mut endpoint = Endpoint::new(url).timeout(Duration::from_secs(self.timeout));
         if let Some(path) = &self.ca {
             endpoint = endpoint.ca_pem(files::read(path)?);
-        }
-        if let Some(token) = &self.token {
-            endpoint = endpoint.token(token);
         }
         // Its own thread keeps the connection alive, and downloads, while this one verifies.
         let mut runtime = tokio::runtime::Builder::new_multi_thread();

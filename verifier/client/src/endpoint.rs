@@ -60,7 +60,8 @@ impl Endpoint {
         self
     }
 
-    /// Sends this bearer token with each request.
+    /// Sends this bearer token with each request that it submits. Connecting and reading the trace
+    /// need none, and never show it.
     pub fn token(mut self, token: impl Into<String>) -> Self {
         self.token = Some(token.into());
         self

@@ -67,8 +67,7 @@ impl Desk {
         let mut command = Command::new(env!("CARGO_BIN_EXE_sumac-verify"));
         command
             .env("SUMAC_SERVICE", &self.service)
-            .env_remove("SUMAC_CA")
-            .env_remove("SUMAC_TOKEN");
+            .env_remove("SUMAC_CA");
         command
             .current_dir(&self.folder)
             .args(words.split_whitespace())
