@@ -81,14 +81,20 @@ impl Endpoint {
     }
 
     /// How many requests the service may run before one that this client signed expires: from 1 to
-    /// 2²⁰. The default is 2¹⁷.
+    /// 2²⁰, or [`Self::connect`] fails. The default is 2¹⁷.
     pub fn lifetime(mut self, requests: u64) -> Self {
-        self.lifetime = requests.clamp(1, EXPIRY_WINDOW);
+        self.lifetime = requests;
         self
     }
 
     /// Connects, and checks what the server says about its service. It tries once.
     pub async fn connect(&self) -> Result<Client, Error> {
+        if !(1..=EXPIRY_WINDOW).contains(&self.lifetime) {
+            return Err(Error::Input(format!(
+                "a lifetime is from 1 to {EXPIRY_WINDOW} requests, not {}",
+                self.lifetime
+            )));
+        }
         Client::start(self.open().await?).await
     }
 

@@ -3,6 +3,7 @@ use std::time::Duration;
 use sumac_primitives::{Fr, Seq, field_to_bytes};
 use sumac_proto::Refusal;
 use sumac_proto::v1::SubmitReply;
+use sumac_trace::EXPIRY_WINDOW;
 use tonic::transport::{Identity, ServerTlsConfig};
 
 use super::mock::{Fault, Mock, OVERLOADED, State, governor};
@@ -246,4 +247,17 @@ async fn the_trace_is_read_from_an_offset() {
         bytes.extend(chunk);
     }
     assert_eq!((bytes, trace.length()), (vec![7, 8, 9], 10));
+}
+
+#[tokio::test]
+async fn a_lifetime_is_kept_exactly_or_refused() {
+    let mock = Mock::start();
+    for lifetime in [1, EXPIRY_WINDOW] {
+        let client = mock.endpoint().lifetime(lifetime).connect().await.unwrap();
+        assert_eq!(debit(&client, 5).expiry(), lifetime);
+    }
+    for lifetime in [0, EXPIRY_WINDOW + 1] {
+        let refused = mock.endpoint().lifetime(lifetime).connect().await;
+        assert!(matches!(refused, Err(Error::Input(why)) if why.contains("from 1 to 1048576")));
+    }
 }
