@@ -157,7 +157,7 @@ impl<R: Read> Replay<R> {
     }
 
     /// After an end: how many bytes of an unfinished entry the input holds.
-    pub fn torn(&self) -> usize {
+    pub(crate) fn torn(&self) -> usize {
         self.frames.torn()
     }
 

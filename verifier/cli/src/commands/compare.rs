@@ -6,13 +6,14 @@ use sumac_trace::{CompareError, Comparison, Relation, Rule, ServiceId, TraceErro
 
 use crate::console::{Console, Status, counted, grouped};
 use crate::files;
-use crate::report::fault_json;
+use crate::report::{fault_json, torn_text};
 use crate::source::{Access, Source};
 
 /// Tell whether one trace extends another, or the operator signed a fork
 ///
 /// It exits with status 0 if one holds all of the other, 1 for a signed fork or a broken trace, and
-/// 3 if they differ in a way that convicts no operator. It checks no proofs.
+/// 3 if they differ in a way that convicts no operator, or one ends inside an entry. It checks no
+/// proofs.
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   sumac-verify compare mine.trace theirs.trace --evidence fork.evidence")]
@@ -42,7 +43,7 @@ pub(super) fn run(args: &Args, console: Console) -> anyhow::Result<Status> {
         Ok(comparison) => comparison,
         Err(error) => return refuse(args, error, console),
     };
-    let (name, status, text) = describe(args, &comparison)?;
+    let (name, mut status, text) = describe(args, &comparison)?;
     let longer = match comparison.relation {
         Relation::FirstExtends => Some("a"),
         Relation::SecondExtends => Some("b"),
@@ -54,13 +55,20 @@ pub(super) fn run(args: &Args, console: Console) -> anyhow::Result<Status> {
         "longer": longer,
         "shared_entries": comparison.shared.entry,
         "shared_audited": comparison.shared_audited,
+        "torn_bytes": { "a": comparison.torn[0], "b": comparison.torn[1] },
     });
-    let text = format!(
+    let mut text = format!(
         "{}: {text}\nThey share {}, closed through seq {}. No proof was checked.",
         name.to_uppercase(),
         counted(comparison.shared.entry, "entry"),
         grouped(comparison.shared_audited),
     );
+    for (source, torn) in [&args.a, &args.b].into_iter().zip(comparison.torn) {
+        if torn > 0 {
+            text += &format!("\n{source} {}", torn_text(torn));
+            status = Status::Short;
+        }
+    }
     console.print(&json, &text)?;
     if let Relation::Fork(evidence) = &comparison.relation {
         console.note(&files::keep_evidence(evidence, args.evidence.as_deref())?);

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use anyhow::bail;
+use anyhow::{anyhow, bail};
 use serde_json::json;
 use sumac_client::ReceiptFile;
 use sumac_trace::{Receipt, ReceiptStatus, TraceError, Verdict};
@@ -36,7 +36,8 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(args: &Args, console: Console) -> anyhow::Result<Status> {
-    let receipt = ReceiptFile::read(&args.receipt)?;
+    // The message has its cause in it, which the chain of causes would repeat.
+    let receipt = ReceiptFile::read(&args.receipt).map_err(|error| anyhow!("{error}"))?;
     let mut verifier = args.pin.verifier(args.access.open(&args.trace, 0)?);
     let (outcome, reach) = (verifier.check_receipt(&receipt), verifier.verdict());
     let (standing, outcome) = match outcome {

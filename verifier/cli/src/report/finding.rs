@@ -32,6 +32,12 @@ pub(crate) fn fault_json(fault: &Fault) -> Value {
     })
 }
 
+/// Completes a sentence that starts with the trace's name.
+pub(crate) fn torn_text(bytes: usize) -> String {
+    let torn = counted(bytes as u64, "byte");
+    format!("ends with {torn} of an unfinished entry: it is cut short, or damaged.")
+}
+
 fn release_json(release: &Release) -> Value {
     json!({ "release": release.hash(), "program": release.name(), "keys": release.key_origin() })
 }
@@ -140,12 +146,7 @@ impl Finding {
                 release.hash()
             )
         });
-        let torn = (verdict.torn > 0).then(|| {
-            let torn = counted(verdict.torn as u64, "byte");
-            format!(
-                "The trace ends with {torn} of an unfinished entry: it is cut short, or damaged."
-            )
-        });
+        let torn = (verdict.torn > 0).then(|| format!("The trace {}", torn_text(verdict.torn)));
         [through, upgrade, torn].into_iter().flatten().collect()
     }
 

@@ -7,6 +7,6 @@ pub(crate) mod page;
 mod published;
 mod tally;
 
-pub(crate) use finding::{Finding, ONE_PARTY, fault_json};
+pub(crate) use finding::{Finding, ONE_PARTY, fault_json, torn_text};
 pub(crate) use published::{Published, tag_text};
 pub(crate) use tally::Tally;

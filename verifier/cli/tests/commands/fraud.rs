@@ -96,6 +96,28 @@ fn compare_tells_a_prefix_from_a_difference_and_a_difference_from_a_fork() {
 }
 
 #[test]
+fn compare_reports_a_torn_or_spoilt_end_unless_a_fork_comes_first() {
+    let (mut one, mut other) = (audited_operator(), audited_operator().fork());
+    let desk = Desk::of(&one);
+    desk.write("torn", [&one.trace[..], b"R\0"].concat());
+    for (name, operator) in [("one", &mut one), ("other", &mut other)] {
+        operator.transfers(1);
+        operator.audit();
+        desk.write(name, [&operator.trace[..], b"?"].concat());
+    }
+    assert_has(
+        &desk.json("compare trace torn", 3),
+        json!({ "status": "same", "torn_bytes": { "a": 0, "b": 2 } }),
+    );
+    desk.says("compare torn trace", 3, &["torn ends with 2 bytes"]);
+    assert_has(
+        &desk.json("compare trace one", 1),
+        json!({ "status": "invalid", "trace": "b" }),
+    );
+    assert_eq!(desk.json("compare one other", 1)["status"], "fork");
+}
+
+#[test]
 fn a_checkpoint_refuses_another_history_and_keeps_the_evidence() {
     let (mut one, mut other) = (audited_operator(), audited_operator().fork());
     let desk = Desk::of(&one);

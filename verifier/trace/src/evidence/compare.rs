@@ -41,6 +41,9 @@ pub struct Comparison {
     pub shared_audited: u64,
     /// What follows.
     pub relation: Relation,
+    /// How many bytes of an unfinished entry each trace ends with, the first's and then the
+    /// second's. They count for nothing in the relation. After a fork, no end is looked for.
+    pub torn: [usize; 2],
 }
 
 /// One of two traces could not be read, or breaks a rule.
@@ -59,6 +62,8 @@ struct Side<R> {
     is_first: bool,
     /// The close just read, if the last entry was one.
     seal: Option<Seal>,
+    /// Once the input has ended: the bytes of an unfinished entry there.
+    torn: Option<usize>,
 }
 
 impl<R: Read> Side<R> {
@@ -69,6 +74,7 @@ impl<R: Read> Side<R> {
             replay,
             is_first,
             seal: None,
+            torn: None,
         })
     }
 
@@ -82,7 +88,18 @@ impl<R: Read> Side<R> {
             Some(Entry::Close(close)) => Some(close.seal),
             _ => None,
         };
+        self.torn = step.is_none().then(|| self.replay.torn());
         Ok(step.is_some())
+    }
+
+    /// Reads to the end, and returns how many bytes are torn there.
+    fn finish(&mut self) -> Result<usize, CompareError> {
+        loop {
+            match self.torn {
+                Some(torn) => return Ok(torn),
+                None => self.advance()?,
+            };
+        }
     }
 
     fn next_seal(&mut self) -> Result<Option<Seal>, CompareError> {
@@ -96,7 +113,8 @@ impl<R: Read> Side<R> {
 }
 
 /// Tells a prefix from a fork. It checks the order of entries and the operator's and governor's
-/// signatures as far as it reads, and no proofs: a fork is fraud even if both sides are valid.
+/// signatures, and no proofs: a fork is fraud even if both sides are valid. It reads both traces to
+/// their ends, unless it finds a fork, which no later fault may hide.
 ///
 /// Without a `pinned` id, the first trace's genesis says which service both must be of.
 pub fn compare(
@@ -116,11 +134,16 @@ pub fn compare(
             (false, true) => Relation::SecondExtends,
             (false, false) => Relation::Same,
         };
+        let torn = match relation {
+            Relation::Fork(_) => [0, 0],
+            _ => [first.finish()?, second.finish()?],
+        };
         return Ok(Comparison {
             service,
             shared,
             shared_audited,
             relation,
+            torn,
         });
     }
 }
