@@ -1,8 +1,10 @@
 use std::fs::File;
+use std::process::Stdio;
 
+use rustix::process::{Pid, Signal, kill_process};
 use sumac_trace::Verifier;
 
-use crate::common::{failure, json, sumac};
+use crate::common::{failure, json, sumac, wait_for};
 
 #[test]
 fn the_demo_ends_in_a_verified_trace_and_refused_copies() {
@@ -23,4 +25,17 @@ fn the_demo_ends_in_a_verified_trace_and_refused_copies() {
     assert_ne!(summary["refused"][0]["rule"], summary["refused"][1]["rule"]);
 
     assert!(failure(sumac().args(["demo", "--keep"]).arg(&folder)).contains("a new folder"));
+}
+
+#[test]
+fn an_interrupted_demo_leaves_nothing_behind() {
+    let temporary = tempfile::tempdir().unwrap();
+    let is_empty = || temporary.path().read_dir().unwrap().next().is_none();
+    let mut demo = sumac();
+    demo.args(["demo", "kv"]).env("TMPDIR", temporary.path());
+    let mut demo = demo.stdout(Stdio::null()).spawn().unwrap();
+    wait_for("the demo's folder", || (!is_empty()).then_some(()));
+    kill_process(Pid::from_child(&demo), Signal::INT).unwrap();
+    assert_eq!(demo.wait().unwrap().code(), Some(130));
+    assert!(is_empty());
 }

@@ -2,6 +2,7 @@
 
 mod auditor;
 mod narrator;
+mod scratch;
 mod stage;
 
 use std::fs;
@@ -16,6 +17,7 @@ use sumac_circuits::{Program, Script, Story, Suite};
 use sumac_proving::{Keys, Progress};
 
 use self::narrator::Narrator;
+use self::scratch::Scratch;
 use self::stage::Stage;
 use crate::context::Context;
 use crate::output::count;
@@ -68,11 +70,8 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
             folder.as_path()
         }
         None => {
-            scratch = tempfile::Builder::new().prefix("sumac-demo-").tempdir();
-            scratch
-                .as_ref()
-                .map_err(|error| anyhow!("cannot make a scratch folder: {error}"))?
-                .path()
+            scratch = Scratch::new()?;
+            scratch.path()
         }
     };
 
