@@ -7,3 +7,4 @@ mod call;
 mod demo;
 mod other_clients;
 mod submit;
+mod upgrade;

@@ -65,12 +65,12 @@ impl Client {
         self.charter().service()
     }
 
-    /// The schema of the service's current program.
+    /// The schema of the service's program, as of the last [`Self::refresh`].
     pub fn schema(&self) -> Schema {
         self.charter().release().schema().clone()
     }
 
-    /// One method of the current program.
+    /// One method of [`Self::schema`].
     pub fn method(&self, name: &str) -> Result<MethodSchema, Error> {
         let charter = self.charter();
         find_method(charter.release().schema(), name)
@@ -79,6 +79,9 @@ impl Client {
     }
 
     /// Asks the service again how far it has come, and what its governor has changed.
+    ///
+    /// The client asks by itself when a reply or a [`Self::call`] does not fit the program that it
+    /// knows. After an upgrade that only renames or reorders arguments or reasons, call this.
     pub async fn refresh(&self) -> Result<(), Error> {
         let latest = describe(&self.connection, Some(self.service())).await?;
         let mut known = self.known();
@@ -141,7 +144,12 @@ impl Client {
                 Err(error) => return Err(error),
             }
         }
-        self.submit(&self.sign(caller, method, args)?).await
+        let mut request = self.sign(caller, method, args);
+        // Replies keep a busy client fresh, and tell it nothing of an upgrade.
+        if request.is_err() && self.refresh().await.is_ok() {
+            request = self.sign(caller, method, args);
+        }
+        self.submit(&request?).await
     }
 
     /// A stream whose requests run in their order, without a round trip for each.
