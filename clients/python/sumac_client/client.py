@@ -138,12 +138,16 @@ class Client:
         send: grpc.UnaryUnaryMultiCallable[bytes, T] = self._channel.unary_unary(
             f"/sumac.v1.Sumac/{rpc}", response_deserializer=decode
         )
-        give_up = time.monotonic() + self._patience
+        give_up, was_lost = time.monotonic() + self._patience, False
         while True:
             try:
                 return send(message, timeout=self._timeout, metadata=self._metadata)
             except grpc.RpcError as error:
+                # A restart may bring other tokens, and an earlier sending may have run.
+                if was_lost and error.code() == grpc.StatusCode.UNAUTHENTICATED:
+                    raise Unreachable("an answer was lost, and now the token is refused") from None
                 overload = _overload_pause(error)
+                was_lost |= overload is None
                 if overload is not None:
                     give_up = time.monotonic() + overload + self._patience
                 elif time.monotonic() >= give_up:

@@ -144,3 +144,10 @@ class Retries(unittest.TestCase):
             self.submit([(grpc.StatusCode.FAILED_PRECONDITION, "expired")], patience=30)
         with self.assertRaises(Unreachable):
             self.submit([(grpc.StatusCode.UNAVAILABLE, "")], patience=0)
+
+    def test_a_refused_token_does_not_hide_a_lost_answer(self) -> None:
+        lost, refused = (grpc.StatusCode.UNAVAILABLE, ""), (grpc.StatusCode.UNAUTHENTICATED, "")
+        with self.assertRaises(Refused):
+            self.submit([refused], patience=30)
+        with self.assertRaises(Unreachable):
+            self.submit([lost, refused], patience=30)

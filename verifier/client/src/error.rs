@@ -109,6 +109,8 @@ fn advice(cause: &str) -> &'static str {
         "check the host's name, and give the authority that signed its certificate (--ca)"
     } else if cause.contains("corrupt message") || cause.contains("frame with invalid size") {
         "check the port, and whether the server speaks https:// or http://"
+    } else if cause.contains("token") {
+        "ask the operator for a valid token"
     } else {
         "check the address, and that the service is running"
     }

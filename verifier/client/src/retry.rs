@@ -24,6 +24,8 @@ const OVERLOAD_NOTICE: Duration = Duration::from_secs(10);
 pub(crate) struct Retry {
     lost_since: Option<Instant>,
     overloaded_since: Option<Instant>,
+    /// Whether some sending has had no answer.
+    may_have_run: bool,
 }
 
 impl Retry {
@@ -39,6 +41,12 @@ impl Retry {
             Some(Refusal::Expired) => return Err(Error::Expired(request)),
             Some(Refusal::Forgotten) => return Err(Error::Forgotten(request)),
             _ if is_lost(status) => self.lost(endpoint, status)?,
+            // A restart may bring other tokens, and this refusal says nothing of earlier sendings.
+            _ if self.may_have_run && status.code() == Code::Unauthenticated => {
+                return Err(
+                    endpoint.unreachable("an answer was lost, and now the token is refused")
+                );
+            }
             _ => return Err(failure(endpoint, status)),
         };
         // Clients that were turned away together should not come back together.
@@ -57,6 +65,7 @@ impl Retry {
 
     /// Each pause is as long as the outage so far, within bounds.
     fn lost(&mut self, endpoint: &Endpoint, status: &Status) -> Result<Duration, Error> {
+        self.may_have_run = true;
         let first = self.lost_since.is_none();
         let outage = self.lost_since.get_or_insert_with(Instant::now).elapsed();
         if outage >= endpoint.patience {
@@ -95,4 +104,19 @@ fn cause(status: &Status) -> String {
     status
         .source()
         .map_or_else(|| status.message().to_owned(), root_cause)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_refused_token_does_not_hide_that_an_earlier_sending_may_have_run() {
+        let (endpoint, id) = (Endpoint::new(""), RequestId::from_bytes([0; 32]));
+        let (mut retry, refused) = (Retry::default(), Status::unauthenticated(""));
+        let mut after = |status: &Status| retry.after(&endpoint, status, id);
+        assert!(matches!(after(&refused), Err(Error::Unauthenticated)));
+        assert!(after(&Status::unavailable("")).is_ok());
+        assert!(matches!(after(&refused), Err(Error::Unreachable { .. })));
+    }
 }
