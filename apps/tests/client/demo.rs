@@ -1,4 +1,5 @@
 use std::fs::File;
+use std::path::Path;
 use std::process::Stdio;
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -30,12 +31,12 @@ fn the_demo_ends_in_a_verified_trace_and_refused_copies() {
 #[test]
 fn an_interrupted_demo_leaves_nothing_behind() {
     let temporary = tempfile::tempdir().unwrap();
-    let is_empty = || temporary.path().read_dir().unwrap().next().is_none();
+    let first_in = |folder: &Path| Some(folder.read_dir().ok()?.next()?.ok()?.path());
     let mut demo = sumac();
     demo.args(["demo", "kv"]).env("TMPDIR", temporary.path());
     let mut demo = demo.stdout(Stdio::null()).spawn().unwrap();
-    wait_for("the demo's folder", || (!is_empty()).then_some(()));
+    wait_for("the demo's keys", || first_in(&first_in(temporary.path())?));
     kill_process(Pid::from_child(&demo), Signal::INT).unwrap();
     assert_eq!(demo.wait().unwrap().code(), Some(130));
-    assert!(is_empty());
+    assert_eq!(temporary.path().read_dir().unwrap().count(), 0);
 }
