@@ -48,7 +48,9 @@ pub use ordered::OrderedStream;
 pub use receipt_file::ReceiptFile;
 pub use reply::Reply;
 pub use request::Request;
-pub use sumac_primitives::{Address, Fr, Member, MethodSchema, Schema, Seq, Type};
+pub use sumac_primitives::{
+    Address, Fr, Member, MethodSchema, Output, OutputRole, Schema, Seq, TableSchema, Type,
+};
 pub use sumac_trace::{Receipt, RequestId, ServiceId, SigningKey};
 pub use trace_stream::TraceStream;
 pub use values::{Arguments, value_to_json};

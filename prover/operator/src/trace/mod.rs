@@ -4,10 +4,12 @@
 mod file;
 
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use sumac_trace::Violation;
 use sumac_trace::internal::{Chain, Entry};
 use tokio::sync::{Notify, watch};
+use tokio::time::{Instant, sleep_until};
 
 use self::file::Append;
 pub(crate) use self::file::{TraceFile, replay};
@@ -17,6 +19,9 @@ use crate::{Error, Result};
 
 /// The most entries that a restart has to read again, give or take one append.
 const BOOKMARK_INTERVAL: u64 = 1 << 14;
+/// Appends start at least this far apart, so that under load many entries share their two syncs.
+/// No reply waits for the trace, and every proof takes longer than this.
+const APPEND_INTERVAL: Duration = Duration::from_millis(20);
 
 /// How far a trace reaches.
 #[derive(Clone, Copy)]
@@ -142,6 +147,7 @@ pub(crate) async fn write(shared: Arc<Shared>) -> Result<()> {
         if append.bytes.is_empty() {
             continue;
         }
+        let next_append = Instant::now() + APPEND_INTERVAL;
         let state = (trace.file.clone(), append);
         let (state, ()) = stop
             .persist(WHAT, state, |(file, append)| file.announce(append))
@@ -156,5 +162,6 @@ pub(crate) async fn write(shared: Arc<Shared>) -> Result<()> {
                 tracing::warn!(%error, "cannot bookmark the trace; the next start will be slower");
             }
         }
+        stop.unless(sleep_until(next_append)).await?;
     }
 }
