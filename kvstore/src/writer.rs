@@ -19,7 +19,7 @@ const FIRST_PAUSE: Duration = Duration::from_millis(5);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 /// While commits overlap, groups start at least this far apart, so that more of them share the
 /// cost of each sync. A lone client never waits for it.
-const GROUP_INTERVAL: Duration = Duration::from_millis(2);
+const GROUP_INTERVAL: Duration = Duration::from_millis(5);
 /// How many absent records are looked at between two groups.
 const ERASE_STEP: usize = 256;
 const FIRST_KEY: Key = [0; 32];

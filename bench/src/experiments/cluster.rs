@@ -43,6 +43,12 @@ pub(super) fn run(bench: &Bench) -> Result<Findings> {
     })?;
     let mut ledgers = [Ledger::open(&local)?, Ledger::open(&operator)?];
 
+    // A service's first batch pays once for threads, and for the tables that verify its proofs.
+    for ledger in &mut ledgers {
+        let tasks = ledger.transfers(circuit.size().into());
+        ledger.service.prove(&tasks, Order::AsGiven)?;
+    }
+
     let count = usize::from(circuit.size()) * bench.pick(16, 2);
     let workers_cpu = || {
         workers
