@@ -140,11 +140,7 @@ impl Board {
                 .and_then(|m| m.try_into().ok())
                 .expect("R1CS has three matrices"),
         };
-        System {
-            shape,
-            rows: self.rows,
-            wires: self.wires,
-        }
+        System::new(shape, self.rows, self.wires)
     }
 
     /// Gives the current line to whatever arkworks gadgets have added behind our back.

@@ -3,6 +3,8 @@
 //! arkworks' `is_satisfied` reads cached sums and so misses a changed wire. Every verdict on a
 //! witness comes from here instead.
 
+use std::sync::OnceLock;
+
 use ark_ff::{AdditiveGroup, Field};
 use ark_relations::gr1cs::Matrix;
 use sumac_primitives::Fr;
@@ -34,9 +36,27 @@ pub(crate) struct System {
     pub(crate) shape: Shape,
     pub(crate) rows: Vec<Origin>,
     pub(crate) wires: Vec<(Holds, Origin)>,
+    sorted: OnceLock<Sorted>,
+}
+
+/// Most rows of a method only say that a wire is 0 or 1, which takes no arithmetic to check.
+#[derive(Default)]
+struct Sorted {
+    /// The `w` of each row `w·w = w`.
+    bit_wires: Vec<usize>,
+    other_rows: Vec<usize>,
 }
 
 impl System {
+    pub(crate) fn new(shape: Shape, rows: Vec<Origin>, wires: Vec<(Holds, Origin)>) -> Self {
+        Self {
+            shape,
+            rows,
+            wires,
+            sorted: OnceLock::new(),
+        }
+    }
+
     /// The terms of a row's three sides.
     pub(crate) fn row(&self, row: usize) -> [&[(Fr, usize)]; 3] {
         self.shape
@@ -59,7 +79,25 @@ impl System {
 
     /// Whether an assignment has the right length and breaks no row.
     pub(crate) fn accepts(&self, assignment: &[Fr]) -> bool {
-        assignment.len() == self.shape.wires && self.broken(assignment).next().is_none()
+        let sorted = self.sorted.get_or_init(|| self.sort());
+        let is_bit = |wire: &usize| [Fr::ZERO, Fr::ONE].contains(&assignment[*wire]);
+        let holds = |row: &usize| self.residue(*row, assignment) == Fr::ZERO;
+        assignment.len() == self.shape.wires
+            && sorted.bit_wires.iter().all(is_bit)
+            && sorted.other_rows.iter().all(holds)
+    }
+
+    fn sort(&self) -> Sorted {
+        let mut sorted = Sorted::default();
+        for row in 0..self.rows.len() {
+            match self.row(row) {
+                [a @ [(weight, wire)], b, c] if *weight == Fr::ONE && a == b && a == c => {
+                    sorted.bit_wires.push(*wire);
+                }
+                _ => sorted.other_rows.push(row),
+            }
+        }
+        sorted
     }
 
     /// Names the first row that an assignment of the right length breaks.

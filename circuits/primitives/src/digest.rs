@@ -15,9 +15,9 @@ use crate::{Fr, elligator::Image};
 pub struct Digest(EdwardsProjective);
 
 impl Digest {
-    /// The digest of the one element with this hash.
-    pub fn of_hash(hash: Fr) -> Self {
-        Self(Image::of(hash).edwards())
+    /// The digest of the elements with these hashes.
+    pub fn of_hashes(hashes: &[Fr]) -> Self {
+        Self(Image::of_all(hashes).map(|image| image.edwards()).sum())
     }
 
     /// `8·self + blinding·G`.

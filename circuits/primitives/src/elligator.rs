@@ -7,7 +7,9 @@
 use std::{collections::HashMap, sync::LazyLock};
 
 use ark_ed_on_bn254::EdwardsProjective;
-use ark_ff::{AdditiveGroup, BigInt, FftField, Field, MontFp, Zero};
+use ark_ff::{
+    AdditiveGroup, BigInt, FftField, Field, MontFp, Zero, serial_batch_inversion_and_mul,
+};
 
 use crate::Fr;
 
@@ -44,8 +46,18 @@ pub struct Image {
 impl Image {
     /// Maps `r` to the curve.
     pub fn of(r: Fr) -> Self {
-        let denominator = Fr::ONE + Z * r.square();
-        let first = -A * denominator.inverse().expect("−1/Z is not a square");
+        Self::from_first(-A / denominator(&r))
+    }
+
+    /// Maps many elements, with one inversion for all.
+    pub(crate) fn of_all(elements: &[Fr]) -> impl Iterator<Item = Self> {
+        let mut firsts: Vec<Fr> = elements.iter().map(denominator).collect();
+        serial_batch_inversion_and_mul(&mut firsts, &-A);
+        firsts.into_iter().map(Self::from_first)
+    }
+
+    /// From the first of the two candidates for `u`.
+    fn from_first(first: Fr) -> Self {
         Self::above(first)
             .or_else(|| Self::above(-A - first))
             .expect("one of the two is on the curve")
@@ -90,6 +102,11 @@ impl Image {
         let (x, below, above) = (X_SCALE * self.u, self.u - Fr::ONE, self.u + Fr::ONE);
         EdwardsProjective::new_unchecked(x * above, below * self.v, x * below, self.v * above)
     }
+}
+
+/// Never zero, since `−1/Z` is not a square.
+fn denominator(r: &Fr) -> Fr {
+    Fr::ONE + Z * r.square()
 }
 
 fn square_times(x: Fr, times: u32) -> Fr {

@@ -4,8 +4,9 @@
 //! running a circuit, and so takes no prover's word for anything.
 
 use crate::{
-    Address, BatchStatement, Blinding, Commitment, Digest, DigestBlinding, Error, Fr, Key, Layout,
-    MapperStatement, MethodSchema, Record, Response, Schema, Seq, Slot, Suite, Value, hash::Domain,
+    Address, BatchStatement, BlindedDigest, Blinding, Commitment, Digest, DigestBlinding, Error,
+    Fr, Key, Layout, MapperStatement, MethodSchema, Record, Response, Schema, Seq, Slot, Suite,
+    Value, hash::Domain,
 };
 
 /// A record as a request found it.
@@ -61,17 +62,6 @@ impl ExecutedRequest {
             outputs: self.outputs.clone(),
         })
     }
-
-    /// The records that it wrote, less those that it read.
-    pub fn digest(&self, layout: &Layout, suite: Suite) -> Digest {
-        let change = |Access { key, old, new }: &Access| {
-            let read = old
-                .as_ref()
-                .map(|old| layout.digest(suite, *key, old.value.as_ref(), old.seq));
-            layout.digest(suite, *key, new.as_ref(), self.seq) - read.unwrap_or_default()
-        };
-        self.accesses.iter().map(change).sum()
-    }
 }
 
 /// The inputs of a batch proof.
@@ -96,15 +86,24 @@ impl BatchJob {
             .requests
             .iter()
             .map(|request| request.slot(method, suite));
-        let digests = self
-            .requests
-            .iter()
-            .map(|request| request.digest(&schema.layout, suite));
         Ok(BatchStatement {
             slots: slots.collect::<Result<_, _>>()?,
             params: self.params.clone(),
-            digest: digests.sum::<Digest>().blind(self.blinding),
+            digest: self.digest(&schema.layout, suite),
         })
+    }
+
+    /// The records that its requests wrote, less those that they read.
+    pub fn digest(&self, layout: &Layout, suite: Suite) -> BlindedDigest {
+        let (mut written, mut read) = (Vec::new(), Vec::new());
+        for request in &self.requests {
+            for Access { key, old, new } in &request.accesses {
+                let hash = layout.hasher(suite, *key);
+                written.push(hash(new.as_ref(), request.seq));
+                read.extend(old.as_ref().map(|old| hash(old.value.as_ref(), old.seq)));
+            }
+        }
+        (Digest::of_hashes(&written) - Digest::of_hashes(&read)).blind(self.blinding)
     }
 }
 
@@ -156,9 +155,8 @@ impl MapperJob {
                 .records
                 .iter()
                 .filter(|record| record.value.is_some() == present);
-            records
-                .map(|r| layout.digest(suite, r.key, r.value.as_ref(), r.seq))
-                .sum()
+            let hashes = records.map(|r| layout.hasher(suite, r.key)(r.value.as_ref(), r.seq));
+            Digest::of_hashes(&Vec::from_iter(hashes))
         };
         MapperStatement {
             lo: self.lo.commitment(suite),

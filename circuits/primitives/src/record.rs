@@ -218,16 +218,23 @@ impl Layout {
 
     /// The digest of one record (clause P6).
     pub fn digest(&self, suite: Suite, key: Key, value: Option<&Value>, seq: Seq) -> Digest {
-        let mut blocks = value.map_or_else(Vec::new, |value| value.0.clone());
-        blocks.resize(self.value_blocks, Fr::ZERO);
-        blocks[0] *= power_of_two(Self::VALUE_SHIFT);
-        blocks[0] += Fr::from(value.is_some()) * power_of_two(Seq::BITS) + Fr::from(seq);
-        if self.inline {
-            blocks[0] += Fr::from(key) * power_of_two(Self::VALUE_SHIFT + self.head_bits);
-        } else {
-            blocks.insert(0, key.into());
+        Digest::of_hashes(&[self.hasher(suite, key)(value, seq)])
+    }
+
+    /// Hashes records of one key, from their value and `seq`.
+    pub(crate) fn hasher(self, suite: Suite, key: Key) -> impl Fn(Option<&Value>, Seq) -> Fr {
+        let key = Fr::from(key);
+        let hash = suite.behind(Domain::RECORD, (!self.inline).then_some(key));
+        move |value, seq| {
+            let mut blocks = value.map_or_else(Vec::new, |value| value.0.clone());
+            blocks.resize(self.value_blocks, Fr::ZERO);
+            blocks[0] *= power_of_two(Self::VALUE_SHIFT);
+            blocks[0] += Fr::from(value.is_some()) * power_of_two(Seq::BITS) + Fr::from(seq);
+            if self.inline {
+                blocks[0] += key * power_of_two(Self::VALUE_SHIFT + self.head_bits);
+            }
+            hash(&blocks)
         }
-        Digest::of_hash(suite.hash(Domain::RECORD, &blocks))
     }
 }
 

@@ -85,7 +85,7 @@ fn every_image_is_on_the_curve_with_the_forced_sign() {
 
 #[test]
 fn blinded_digests_add() {
-    let [a, b] = [1, 2].map(|x| Digest::of_hash(Fr::from(x)));
+    let [a, b] = [1, 2].map(|x| Digest::of_hashes(&[Fr::from(x)]));
     let [r, s] = [3, 4].map(|x| DigestBlinding::from_uniform_bytes(&[x; 64]));
     assert_eq!(a.blind(r) + b.blind(s), (a + b).blind(r + s));
     assert_eq!(a.blind(r) - a.blind(s), (r - s).times_generator());
@@ -94,7 +94,7 @@ fn blinded_digests_add() {
 
 #[test]
 fn each_value_has_one_encoding() {
-    let digest = Digest::of_hash(Fr::ONE).blind(DigestBlinding::default());
+    let digest = Digest::of_hashes(&[Fr::ONE]).blind(DigestBlinding::default());
     assert_eq!(BlindedDigest::from_bytes(&digest.to_bytes()), Some(digest));
     assert_eq!(
         BlindedDigest::from_bytes(&[&digest.to_bytes()[..], &[0]].concat()),

@@ -38,6 +38,15 @@ impl Suite {
             Self::Poseidon => poseidon::hash(domain.0, blocks),
         }
     }
+
+    /// Hashes lists that all start with `prefix`, which MiMC then absorbs only once.
+    pub(crate) fn behind(self, domain: Domain, prefix: Option<Fr>) -> impl Fn(&[Fr]) -> Fr {
+        let chained = (self == Self::Mimc).then(|| mimc::hash(domain.0, prefix.as_slice()));
+        move |rest| match chained {
+            Some(iv) => mimc::hash(iv, rest),
+            None => self.hash(domain, &[prefix.as_slice(), rest].concat()),
+        }
+    }
 }
 
 impl FromStr for Suite {

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use sumac_primitives::{
-    BatchJob, BatchStatement, BlindedDigest, CircuitId, Digest, DigestBlinding, ExecutedRequest,
+    BatchJob, BatchStatement, BlindedDigest, CircuitId, DigestBlinding, ExecutedRequest,
 };
 use sumac_proving::Job;
 use sumac_trace::internal::{self as entry, Entry};
@@ -144,27 +144,21 @@ async fn prove_batch(
 fn job(shared: &Shared, batch: Batch<Unproven>) -> Result<(Job, BlindedDigest)> {
     let (layout, suite) = (&shared.machine.schema().layout, shared.machine.suite());
     let blinding = batch.items.iter().map(|item| item.blinding).sum();
-    let digest: Digest = batch
-        .items
-        .iter()
-        .map(|item| item.executed.digest(layout, suite))
-        .sum();
     let (requests, slots) = batch
         .items
         .into_iter()
         .map(|item| (item.executed, item.public))
         .unzip();
-    let params = shared.charter.genesis().params().to_vec();
-    let statement = BatchStatement {
-        slots,
-        params: params.clone(),
-        digest: digest.blind(blinding),
-    };
     let job = BatchJob {
         method: batch.method,
-        params,
+        params: shared.charter.genesis().params().to_vec(),
         requests,
         blinding,
+    };
+    let statement = BatchStatement {
+        slots,
+        params: job.params.clone(),
+        digest: job.digest(layout, suite),
     };
     let inputs = statement.public_inputs(batch.size).map_err(Error::bug)?;
     Ok((Job::batch(batch.size, job, inputs), statement.digest))

@@ -11,7 +11,7 @@ use sumac_primitives::{Fr, Suite, elligator::Image, hash::Domain};
 use crate::{
     board::{self, Lies, Mode},
     check::Holds,
-    gadgets::{Hasher, Point, Wire},
+    gadgets::{Bit, Hasher, Point, Wire},
 };
 
 /// Runs a gadget on private wires, checks its rows, and returns its result and their number.
@@ -31,6 +31,27 @@ fn run<T>(inputs: &[Fr], gadget: impl FnOnce(&[Wire]) -> T) -> (T, usize) {
 fn random(seed: u64, count: usize) -> Vec<Fr> {
     let rng = &mut ChaCha8Rng::seed_from_u64(seed);
     (0..count).map(|_| Fr::rand(rng)).collect()
+}
+
+#[test]
+fn the_quick_check_of_an_assignment_agrees_with_its_rows() {
+    let circuit = || {
+        Bit::witness(Holds::Given, true);
+        let root = Wire::witness(Holds::Given, 3.into());
+        root * root
+    };
+    let built = board::build(Mode::Rows, &Lies::new(), Location::caller(), 0, circuit);
+    let system = built.unwrap().1.into_system();
+    for (wires, holds) in [
+        ([1, 1, 3, 9], true),
+        ([1, 0, 3, 9], true),
+        ([1, 2, 3, 9], false),
+        ([1, 1, 1, 0], false),
+    ] {
+        let assignment = wires.map(Fr::from);
+        assert_eq!(system.accepts(&assignment), holds);
+        assert_eq!(system.check(&assignment).is_ok(), holds);
+    }
 }
 
 #[test]
