@@ -20,7 +20,7 @@ use crate::{Error, Result};
 /// The most entries that a restart has to read again, give or take one append.
 const BOOKMARK_INTERVAL: u64 = 1 << 14;
 /// Appends start at least this far apart, so that under load many entries share their two syncs.
-/// No reply waits for the trace, and every proof takes longer than this.
+/// No reply waits for the trace.
 const APPEND_INTERVAL: Duration = Duration::from_millis(20);
 
 /// How far a trace reaches.
