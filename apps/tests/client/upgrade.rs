@@ -4,8 +4,8 @@ use std::sync::Arc;
 use sumac_circuits::prelude::*;
 use sumac_client::{Endpoint, Error, Wallet};
 use sumac_kvstore::Disk;
+use sumac_operator::{Ending, Options, Recovered, read_signing_key};
 use sumac_primitives::Fr;
-use sumac_prover::{Ending, Options, Recovered, read_signing_key};
 use sumac_proving::{Keys, Pool, PoolOptions};
 use sumac_trace::Change;
 
@@ -23,7 +23,7 @@ fn keys(label: &str, program: &Program) -> Arc<Keys> {
 }
 
 /// Serves in this process, since the `sumac` binary lacks the upgraded program.
-async fn serve(dir: &Path, keys: &Arc<Keys>, port: u16) -> sumac_prover::Service {
+async fn serve(dir: &Path, keys: &Arc<Keys>, port: u16) -> sumac_operator::Service {
     let without_tables = PoolOptions {
         table_bytes: 0,
         ..PoolOptions::default()

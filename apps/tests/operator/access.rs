@@ -3,10 +3,10 @@
 use std::fs;
 
 use futures_util::stream;
+use sumac_operator::{Error, Options, Recovered, Tokens};
 use sumac_proto::operator::v1::operator_client::OperatorClient;
 use sumac_proto::operator::v1::{AuditRequest, NewKeyRequest, StatusRequest};
 use sumac_proto::v1::DescribeRequest;
-use sumac_prover::{Error, Options, Recovered, Tokens};
 use tonic::{Code, Request};
 use tonic_health::pb::health_check_response::ServingStatus;
 use tonic_health::pb::{HealthCheckRequest, health_client::HealthClient};

@@ -5,9 +5,9 @@ use std::fs::{self, File};
 use sumac_apps::ledger::{self, BALANCES};
 use sumac_circuits::prelude::*;
 use sumac_kvstore::{Disk, Fault, FaultKind, Simulation};
+use sumac_operator::{Control, Ending, Folder, Options, Recovered, read_signing_key};
 use sumac_primitives::Fr;
 use sumac_proto::Refusal;
-use sumac_prover::{Control, Ending, Folder, Options, Recovered, read_signing_key};
 use sumac_trace::{Change, Receipt, SigningKey, Verifier};
 
 use crate::common::{self, Service, failure, json, sumac};
@@ -31,7 +31,7 @@ fn governor(folder: &Folder) -> SigningKey {
     read_signing_key(&Disk::real(), &folder.governor_key()).unwrap()
 }
 
-async fn amend(service: sumac_prover::Service, governor: &SigningKey, change: Change) {
+async fn amend(service: sumac_operator::Service, governor: &SigningKey, change: Change) {
     service
         .govern(|chain| chain.sign_amendment(governor, change))
         .await

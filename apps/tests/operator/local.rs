@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use sumac_circuits::Program;
+use sumac_operator::{InitOptions, Options, Recovered, Service};
 use sumac_primitives::{Blinding, CircuitId, Fr, Suite, field_from_bytes, field_to_bytes};
 use sumac_proto::v1::sumac_client::SumacClient;
 use sumac_proto::v1::{SubmitReply, SubmitRequest};
-use sumac_prover::{InitOptions, Options, Recovered, Service};
 use sumac_proving::{Job, Keys, Pool, PoolOptions, Prover, Proving};
 use sumac_trace::internal::{Entry, Replay};
 use sumac_trace::{ServiceId, SignedRequest, SigningKey, Verdict, Verifier};
@@ -140,7 +140,8 @@ impl Local {
         );
         let mut options = InitOptions::default();
         options.copy_keys = false;
-        let genesis = sumac_prover::init(dir.path(), &version.keys, Vec::new(), &options).unwrap();
+        let genesis =
+            sumac_operator::init(dir.path(), &version.keys, Vec::new(), &options).unwrap();
         Self {
             version,
             id: genesis.id(),

@@ -2,8 +2,8 @@
 
 use std::fs;
 
+use sumac_operator::{Error, Options, Recovered};
 use sumac_primitives::{CircuitId, Suite};
-use sumac_prover::{Error, Options, Recovered};
 use sumac_trace::internal::Entry;
 
 use crate::local::{Local, until};

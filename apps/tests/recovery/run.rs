@@ -10,7 +10,7 @@ use futures_util::future::join_all;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use sumac_kvstore::{FaultKind, Simulation};
-use sumac_prover::{
+use sumac_operator::{
     InitOptions, MirrorChoice, Options, Recovered, RestoreOptions, Service, back_up, init, restore,
 };
 use tempfile::TempDir;
@@ -77,7 +77,7 @@ impl Run {
         ChaCha8Rng::seed_from_u64(self.rng.r#gen())
     }
 
-    pub(crate) async fn start(&self, prover: &Arc<Watched>) -> sumac_prover::Result<Service> {
+    pub(crate) async fn start(&self, prover: &Arc<Watched>) -> sumac_operator::Result<Service> {
         let mut options = Options::default();
         options.disk = self.simulation.disk();
         (options.operator_calls, options.audit_interval) = (false, None);

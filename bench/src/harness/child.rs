@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use sumac_prover::{Error, Options, Recovered, Service};
+use sumac_operator::{Error, Options, Recovered, Service};
 use sumac_proving::{Cluster, Keys, NatsOptions, Pool, PoolOptions, Prover, Worker};
 
 use super::protocol::{Ask, Role, Start, Usage};

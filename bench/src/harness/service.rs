@@ -9,8 +9,8 @@ use anyhow::{Result, anyhow, ensure};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use sumac_circuits::{Call, Data};
 use sumac_client::{Client, Endpoint, Reply, Request, SigningKey};
+use sumac_operator::{Folder, InitOptions, Options};
 use sumac_primitives::{Fr, Key, Value};
-use sumac_prover::{Folder, InitOptions, Options};
 use sumac_trace::{Verdict, Verifier};
 
 use super::Node;
@@ -105,8 +105,8 @@ impl<'a> Service<'a> {
         let mut init = InitOptions::default();
         init.copy_keys = false;
         let genesis = match records {
-            None => sumac_prover::init(&root, keys, params, &init)?,
-            Some(records) => sumac_prover::preload_unproven(&root, keys, params, &init, records)?,
+            None => sumac_operator::init(&root, keys, params, &init)?,
+            Some(records) => sumac_operator::preload_unproven(&root, keys, params, &init, records)?,
         };
         let folder = Folder::open(&init.disk, &root)?;
         let address: SocketAddr = node.ask(&Ask::Open {

@@ -192,7 +192,6 @@ impl Account {
     }
 }
 
-/// Every update leaves the state whole, so a panic elsewhere does not spoil it.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

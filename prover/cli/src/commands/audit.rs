@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::json;
 use sumac_kvstore::Disk;
-use sumac_prover::{Control, Folder, Status};
+use sumac_operator::{Control, Folder, Status};
 
 use crate::context::Context;
 

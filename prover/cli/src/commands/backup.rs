@@ -22,7 +22,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let spinner = context.spinner("copying and checking");
-    let copied = sumac_prover::back_up(&Disk::real(), &args.dir, &args.backup);
+    let copied = sumac_operator::back_up(&Disk::real(), &args.dir, &args.backup);
     spinner.finish_and_clear();
     let copied = copied?;
     let (folder, executed, audited) = (args.backup.display(), copied.executed, copied.audited);

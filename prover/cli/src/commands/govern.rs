@@ -8,7 +8,7 @@ use anyhow::{Context as _, Result, ensure};
 use rand::rngs::OsRng;
 use serde_json::json;
 use sumac_kvstore::Disk;
-use sumac_prover::{Control, Folder, read_signing_key, write_signing_key};
+use sumac_operator::{Control, Folder, read_signing_key, write_signing_key};
 use sumac_proving::Keys;
 use sumac_trace::{Change, Charter, ServiceId, SigningKey};
 

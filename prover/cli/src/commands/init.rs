@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Context as _, Result};
 use serde_json::json;
 use sumac_client::{Arguments, Wallet};
-use sumac_prover::{Folder, InitOptions, read_signing_key};
+use sumac_operator::{Folder, InitOptions, read_signing_key};
 use sumac_proving::Keys;
 use sumac_trace::PublicKey;
 
@@ -61,7 +61,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
         Some(path) => Some(read_signing_key(&options.disk, path)?.public_key()),
         None => args.governor_public,
     };
-    let genesis = sumac_prover::init(&args.dir, &keys, params.leaves().to_vec(), &options)?;
+    let genesis = sumac_operator::init(&args.dir, &keys, params.leaves().to_vec(), &options)?;
 
     let (service, dir) = (genesis.id(), args.dir.display());
     let json = json!({

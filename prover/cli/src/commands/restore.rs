@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use sumac_kvstore::Disk;
-use sumac_prover::RestoreOptions;
+use sumac_operator::RestoreOptions;
 
 use crate::context::Context;
 
@@ -41,7 +41,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     options.not_behind = args.not_behind;
     options.risk_reusing_seq = args.risk_reusing_seq;
     let spinner = context.spinner("copying and checking");
-    let copied = sumac_prover::restore(&Disk::real(), &args.source, &args.dir, &options);
+    let copied = sumac_operator::restore(&Disk::real(), &args.source, &args.dir, &options);
     spinner.finish_and_clear();
     let copied = copied?;
     let (folder, executed, audited) = (args.dir.display(), copied.executed, copied.audited);

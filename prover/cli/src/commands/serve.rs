@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 use serde_json::json;
-use sumac_prover::{
+use sumac_operator::{
     Ending, Folder, Limits, MirrorChoice, Options, Recovered, Service, Tls, Tokens,
 };
 use sumac_proving::{Keys, Manifest, serve_metrics};

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use sumac_kvstore::Disk;
-use sumac_prover::{Control, Error, Folder, Running, Status};
+use sumac_operator::{Control, Error, Folder, Running, Status};
 use sumac_proving::WorkerStatus;
 
 use crate::context::Context;

@@ -13,7 +13,7 @@ use sumac_circuits::internal::{Answer, Host};
 use sumac_client::{
     Address, Client, Endpoint, Fr, Member, Receipt, ServiceId, Type, Wallet, value_to_json,
 };
-use sumac_prover::{InitOptions, Options, Recovered, Service};
+use sumac_operator::{InitOptions, Options, Recovered, Service};
 use sumac_proving::{Keys, Pool, PoolOptions};
 use tokio::runtime::Runtime;
 
@@ -130,7 +130,7 @@ impl<'a> Stage<'a> {
 
     fn start(&mut self, name: &str, params: &[Fr]) -> Result<()> {
         let folder = self.folder.join(format!("{}.service", file_name(name)));
-        sumac_prover::init(
+        sumac_operator::init(
             &folder,
             &self.keys,
             params.to_vec(),
