@@ -8,8 +8,7 @@
 use ark_bn254::Fr;
 use ark_ff::{FftField, Field};
 use rayon::prelude::*;
-
-use crate::arith::{Arithmetic, FR, Limbs};
+use sumac_msm::{Arithmetic, FR, Limbs};
 
 /// Blocks up to this size stay on one thread, and in its L1 cache.
 const SERIAL_SIZE: usize = 1 << 10;

@@ -6,13 +6,11 @@
 //!
 //! Start reading at [`Prover`]. `docs/engine.md` explains the method.
 
-mod arith;
 mod budget;
 mod error;
 mod fft;
 mod iden3;
 mod key;
-mod msm;
 mod prover;
 mod qap;
 mod queries;

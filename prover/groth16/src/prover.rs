@@ -6,10 +6,9 @@ use std::{fmt, thread};
 
 use ark_bn254::Fr;
 use rand::{CryptoRng, RngCore};
+use sumac_msm::{Cpu, Pace, with_arithmetic};
 
-use crate::arith::{Cpu, with_arithmetic};
 use crate::budget::{Account, Reservation};
-use crate::msm::Pace;
 use crate::qap::Qap;
 use crate::queries::Queries;
 use crate::{KeyError, Proof, ProveError, ProvingKey, R1cs, TableBudget, VerifyingKey};

@@ -6,8 +6,8 @@
 use ark_bn254::{Fr, FrConfig};
 use ark_ff::{AdditiveGroup, Field, PrimeField};
 use rayon::prelude::*;
+use sumac_msm::{Arithmetic, FR, Limbs, to_ark};
 
-use crate::arith::{Arithmetic, FR, Limbs, to_ark};
 use crate::fft::{Fft, bit_reversed};
 use crate::r1cs::{Sparse, Term};
 use crate::{ProveError, R1cs};

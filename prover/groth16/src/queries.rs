@@ -4,10 +4,9 @@ use ark_bn254::Bn254;
 use ark_ec::CurveGroup;
 use ark_groth16::Groth16;
 use rand::RngCore;
+use sumac_msm::{Base, Bases, Cpu, Limbs, Pace, Quadratic, Table};
 
-use crate::arith::{Base, Cpu, Limbs, Quadratic};
 use crate::fft::bit_reversed;
-use crate::msm::{Bases, Pace, Table};
 use crate::{Proof, ProvingKey, R1cs, VerifyingKey};
 
 /// A proving key, arranged for the scalars that [`Qap`](crate::qap::Qap) gives.

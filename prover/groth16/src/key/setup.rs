@@ -3,12 +3,11 @@
 use ark_bn254::Fr;
 use ark_ff::{AdditiveGroup, Field, UniformRand};
 use rand::{CryptoRng, RngCore};
+use sumac_msm::{Base, Cpu, Generator, Quadratic};
 use zeroize::Zeroizing;
 
 use super::ProvingKey;
-use crate::arith::{Base, Cpu, Quadratic};
 use crate::fft::root_of_unity;
-use crate::msm::Generator;
 use crate::{R1cs, VerifyingKey};
 
 /// Scalars from which the trapdoor follows. They are wiped when dropped, and must never grow, as

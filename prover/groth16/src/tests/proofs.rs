@@ -1,9 +1,9 @@
 use ark_ff::AdditiveGroup;
 use ark_poly::{EvaluationDomain, Radix2EvaluationDomain};
 use rayon::prelude::*;
+use sumac_msm::Cpu;
 
 use super::*;
-use crate::arith::Cpu;
 use crate::{KeyError, ProveError};
 
 #[test]

@@ -8,19 +8,28 @@ use ark_ff::Field;
 use super::{Arithmetic, FQ, Limbs, to_ark};
 
 /// A coordinate of a point.
-pub(crate) trait Coordinate: Copy + Default + Send + Sync + 'static {
+pub trait Coordinate: Copy + Default + Send + Sync + 'static {
+    /// The curve whose points have such coordinates.
     type Curve: SWCurveConfig<ScalarField = Fr>;
 
+    /// From arkworks' form.
     fn from_ark(value: <Self::Curve as CurveConfig>::BaseField) -> Self;
+    /// To arkworks' form.
     fn to_ark(self) -> <Self::Curve as CurveConfig>::BaseField;
     /// The lowest limb, for a quick test that is almost always negative.
     fn low_limb(&self) -> u64;
 
+    /// `self + other`.
     fn add(&self, other: &Self, arith: impl Arithmetic) -> Self;
+    /// `self − other`.
     fn sub(&self, other: &Self, arith: impl Arithmetic) -> Self;
+    /// `−self` if `negate`, else `self`.
     fn negate_if(&self, negate: bool, arith: impl Arithmetic) -> Self;
+    /// `self · other`.
     fn mul(&self, other: &Self, arith: impl Arithmetic) -> Self;
+    /// `self²`.
     fn square(&self, arith: impl Arithmetic) -> Self;
+    /// `self · factor`.
     fn scale(&self, factor: &Base, arith: impl Arithmetic) -> Self;
     /// The fraction `self / denominator` over a denominator in Fq, where inverting is cheapest.
     fn over(&self, denominator: &Self, arith: impl Arithmetic) -> (Self, Base);
@@ -28,7 +37,7 @@ pub(crate) trait Coordinate: Copy + Default + Send + Sync + 'static {
 
 /// An element of Fq.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Base(Limbs);
+pub struct Base(Limbs);
 
 impl Base {
     /// True of every zero below 2p, and of almost nothing else.
@@ -99,7 +108,7 @@ impl Coordinate for Base {
 
 /// An element `a + b·i` of Fq2, with `i² = −1`.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Quadratic(Base, Base);
+pub struct Quadratic(Base, Base);
 
 /// `a·b + c·d`.
 #[inline(always)]

@@ -6,7 +6,7 @@ use rand::seq::SliceRandom;
 
 use super::*;
 use crate::arith::{Base, Quadratic};
-use crate::tests::seeded;
+use crate::seeded;
 
 /// Zero, ±1, ±2, the halves of the order, and for each power of two itself and its neighbours.
 fn extreme_scalars() -> Vec<Fr> {

@@ -18,15 +18,15 @@ use zeroize::Zeroize;
 
 use self::buckets::{Dealt, Entry};
 use self::digits::Window;
-pub(crate) use self::generator::Generator;
+pub use self::generator::Generator;
 use self::groups::Member;
 use self::point::Point;
-pub(crate) use self::table::{Pace, Table};
+pub use self::table::{Pace, Table};
 use crate::arith::{Coordinate, Cpu, Limbs};
 
 /// The bases of one multiplication, without identities. The wide ones come first, and then those
 /// whose scalar is always 0 or 1, which need no multiples in a table.
-pub(crate) struct Bases<F> {
+pub struct Bases<F> {
     points: Vec<Point<F>>,
     /// Where each point's scalar is.
     scalars: Vec<u32>,
@@ -36,7 +36,7 @@ pub(crate) struct Bases<F> {
 impl<F: Coordinate> Bases<F> {
     /// Takes each base with the index of its scalar. `is_bit` must hold only of indices whose
     /// scalar is 0 or 1 in every multiplication.
-    pub(crate) fn new<'a>(
+    pub fn new<'a>(
         bases: impl Iterator<Item = (usize, &'a Affine<F::Curve>)>,
         is_bit: impl Fn(usize) -> bool,
     ) -> Self {
@@ -56,7 +56,7 @@ impl<F: Coordinate> Bases<F> {
 
     /// The sum of each base times its scalar, an integer below the group's order. `table` is that
     /// of these bases.
-    pub(crate) fn multiply(
+    pub fn multiply(
         &self,
         scalars: &[Limbs],
         table: Option<&Table<F>>,

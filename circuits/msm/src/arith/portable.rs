@@ -5,7 +5,7 @@ use std::array;
 use super::{Arithmetic, Limbs, Modulus};
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Portable;
+pub struct Portable;
 
 impl Arithmetic for Portable {
     #[inline(always)]

@@ -12,7 +12,7 @@ use super::{Arithmetic, Limbs, Modulus};
 
 /// Exists only on a CPU with BMI2 and ADX.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Adx(());
+pub struct Adx(());
 
 impl Adx {
     pub(super) fn detect() -> Option<Self> {

@@ -15,7 +15,7 @@ const SCALARS_PER_TASK: usize = 1 << 10;
 
 /// The generator times every digit in every position, so that a multiple is the sum of one point
 /// for each digit.
-pub(crate) struct Generator<F> {
+pub struct Generator<F> {
     cpu: Cpu,
     window: Window,
     points: Vec<Point<F>>,
@@ -23,7 +23,7 @@ pub(crate) struct Generator<F> {
 
 impl<F: Coordinate> Generator<F> {
     /// Prepares for about `count` multiples.
-    pub(crate) fn new(count: usize, cpu: Cpu) -> Self {
+    pub fn new(count: usize, cpu: Cpu) -> Self {
         let window = Window::cheapest(|window| window.digits() * (count + 2 * window.magnitudes()));
         let mut base = Projective::<F::Curve>::generator();
         let mut powers = Vec::new();
@@ -46,7 +46,7 @@ impl<F: Coordinate> Generator<F> {
     }
 
     /// The generator times each scalar. The scalars are secret, so the scratch space is wiped.
-    pub(crate) fn times(&self, scalars: &[Fr]) -> Vec<Affine<F::Curve>> {
+    pub fn times(&self, scalars: &[Fr]) -> Vec<Affine<F::Curve>> {
         let tasks = scalars.par_chunks(SCALARS_PER_TASK);
         let task = |scalars| self.multiply(scalars);
         tasks.flat_map_iter(task).map(Point::to_ark).collect()

@@ -8,14 +8,15 @@ use rayon::prelude::*;
 use super::Bases;
 use super::digits::Window;
 use super::point::{Batch, Point};
-use crate::arith::{Arithmetic, Coordinate, Cpu, with_arithmetic};
+use crate::arith::{Arithmetic, Coordinate, Cpu};
+use crate::with_arithmetic;
 
 /// The bases that are doubled together.
 const BASES_PER_TASK: usize = 1 << 10;
 
 /// How a table is built.
 #[derive(Clone, Copy)]
-pub(crate) enum Pace<'a> {
+pub enum Pace<'a> {
     /// On all threads of the current pool.
     Parallel,
     /// On this thread alone, for as long as the function says that the table is wanted.
@@ -23,7 +24,7 @@ pub(crate) enum Pace<'a> {
 }
 
 /// For each wide base in turn, one multiple for each digit. Then the bases of the bits.
-pub(crate) struct Table<F> {
+pub struct Table<F> {
     pub(super) window: Window,
     pub(super) points: Vec<Point<F>>,
 }
@@ -38,12 +39,12 @@ impl<F: Coordinate> Bases<F> {
     }
 
     /// The memory that the table takes.
-    pub(crate) fn table_bytes(&self) -> usize {
+    pub fn table_bytes(&self) -> usize {
         self.table_len(self.table_window()) * size_of::<Point<F>>()
     }
 
     /// Builds the table, unless it stops being wanted.
-    pub(crate) fn table(&self, cpu: Cpu, pace: Pace) -> Option<Table<F>> {
+    pub fn table(&self, cpu: Cpu, pace: Pace) -> Option<Table<F>> {
         let window = self.table_window();
         let mut points = super::pages::identities(self.table_len(window));
         let (wide, bits) = self.points.split_at(self.wide);

@@ -3,7 +3,7 @@ use ark_ff::{BigInt, BigInteger, Fp256, MontBackend, MontConfig, UniformRand};
 use rand::Rng;
 
 use super::*;
-use crate::tests::seeded;
+use crate::{seeded, with_arithmetic};
 
 /// Values around 0, p and 2p, values with full limbs, and random ones on both sides of p.
 fn operands<C: MontConfig<4>>(m: &Modulus) -> Vec<Limbs> {

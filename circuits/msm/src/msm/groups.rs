@@ -6,7 +6,8 @@
 //! points are spread over the groups.
 
 use super::point::{Batch, Point};
-use crate::arith::{Arithmetic, Coordinate, Cpu, with_arithmetic};
+use crate::arith::{Arithmetic, Coordinate, Cpu};
+use crate::with_arithmetic;
 
 /// How many members ahead a point is prefetched.
 const LOOKAHEAD: usize = 16;

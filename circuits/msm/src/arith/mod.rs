@@ -14,13 +14,14 @@ mod tests;
 use ark_bn254::{FqConfig, FrConfig};
 use ark_ff::{BigInt, BigInteger, Fp256, MontBackend, MontConfig};
 
-pub(crate) use coordinate::{Base, Coordinate, Quadratic};
+pub use coordinate::{Base, Coordinate, Quadratic};
 
-pub(crate) type Limbs = [u64; 4];
+/// An integer of 256 bits, the lowest limb first.
+pub type Limbs = [u64; 4];
 
 /// A prime, laid out for the assembly to read.
 #[repr(C)]
-pub(crate) struct Modulus {
+pub struct Modulus {
     p: Limbs,
     twice: Limbs,
     /// `−1/p mod 2⁶⁴`.
@@ -30,7 +31,7 @@ pub(crate) struct Modulus {
 /// The base field.
 pub(crate) const FQ: &Modulus = &Modulus::of::<FqConfig>();
 /// The scalar field.
-pub(crate) const FR: &Modulus = &Modulus::of::<FrConfig>();
+pub const FR: &Modulus = &Modulus::of::<FrConfig>();
 
 impl Modulus {
     const fn of<C: MontConfig<4>>() -> Self {
@@ -46,7 +47,7 @@ impl Modulus {
 
 /// The arkworks element that `limbs` stands for.
 #[inline]
-pub(crate) fn to_ark<C: MontConfig<4>>(limbs: Limbs) -> Fp256<MontBackend<C, 4>> {
+pub fn to_ark<C: MontConfig<4>>(limbs: Limbs) -> Fp256<MontBackend<C, 4>> {
     let mut value = BigInt(limbs);
     while value >= C::MODULUS {
         value.sub_with_borrow(&C::MODULUS);
@@ -58,8 +59,10 @@ pub(crate) fn to_ark<C: MontConfig<4>>(limbs: Limbs) -> Fp256<MontBackend<C, 4>>
 ///
 /// Every operand is at most 2p, and so is every result. A result is below 2p if it is a product,
 /// or if the first operand is.
-pub(crate) trait Arithmetic: Copy + Send + Sync {
+pub trait Arithmetic: Copy + Send + Sync {
+    /// `a + b`.
     fn add(self, m: &Modulus, a: &Limbs, b: &Limbs) -> Limbs;
+    /// `a − b`.
     fn sub(self, m: &Modulus, a: &Limbs, b: &Limbs) -> Limbs;
     /// `2p − a` if `negate`, else `a`, without a branch.
     fn negate_if(self, m: &Modulus, a: &Limbs, negate: bool) -> Limbs;
@@ -73,8 +76,10 @@ pub(crate) trait Arithmetic: Copy + Send + Sync {
 
 /// The instruction set in use. It is chosen at run time, so that no build flag is needed.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Cpu {
+pub enum Cpu {
+    /// Plain Rust.
     Portable(portable::Portable),
+    /// x86-64 with BMI2 and ADX.
     #[cfg(target_arch = "x86_64")]
     Adx(adx::Adx),
 }
@@ -83,7 +88,7 @@ impl Cpu {
     const PORTABLE: Self = Self::Portable(portable::Portable);
 
     /// The fastest that this machine has.
-    pub(crate) fn detect() -> Self {
+    pub fn detect() -> Self {
         #[cfg(target_arch = "x86_64")]
         if let Some(adx) = adx::Adx::detect() {
             return Self::Adx(adx);
@@ -91,20 +96,20 @@ impl Cpu {
         Self::PORTABLE
     }
 
-    #[cfg(test)]
-    pub(crate) fn all() -> [Self; 2] {
+    /// The portable arithmetic and the fastest, which must agree.
+    pub fn all() -> [Self; 2] {
         [Self::PORTABLE, Self::detect()]
     }
 }
 
 /// Evaluates an expression with `$arith` bound to the [`Arithmetic`] of a [`Cpu`].
+#[macro_export]
 macro_rules! with_arithmetic {
     ($cpu:expr, |$arith:ident| $body:expr) => {
         match $cpu {
-            $crate::arith::Cpu::Portable($arith) => $body,
+            $crate::Cpu::Portable($arith) => $body,
             #[cfg(target_arch = "x86_64")]
-            $crate::arith::Cpu::Adx($arith) => $body,
+            $crate::Cpu::Adx($arith) => $body,
         }
     };
 }
-pub(crate) use with_arithmetic;
