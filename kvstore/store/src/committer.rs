@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard};
+use std::sync::Arc;
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use crate::durable::Board;
 use crate::entry::{Direction, Entry, Key, MAX_PAYLOAD_BYTES, Position, Progress, Record};
@@ -11,7 +13,6 @@ use crate::format::Mark;
 use crate::index::Index;
 use crate::journal::Queue;
 use crate::transaction::Turns;
-use crate::{lock, wait};
 
 /// Commits wait while this much is queued behind the group that is being synced.
 const MAX_QUEUED_BYTES: usize = 8 << 20;
@@ -73,7 +74,7 @@ impl Committer {
     }
 
     pub(crate) fn state(&self) -> MutexGuard<'_, State> {
-        lock(&self.state)
+        self.state.lock()
     }
 
     pub(crate) fn health(&self, state: &State) -> Result<()> {
@@ -92,7 +93,7 @@ impl Committer {
             if state.queue.bytes() < MAX_QUEUED_BYTES {
                 return Ok(state);
             }
-            state = wait(&self.room, state);
+            self.room.wait(&mut state);
         }
     }
 

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::pin::Pin;
-use std::sync::{Arc, Condvar, Mutex};
+use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
+
+use parking_lot::{Condvar, Mutex};
 
 use crate::entry::{Position, Progress};
 use crate::error::{Error, Result};
-use crate::{lock, wait};
 
 /// Where the writer thread posts its news. No lock is taken while this one is held.
 pub(crate) struct Board {
@@ -47,15 +48,15 @@ impl Board {
     }
 
     pub(crate) fn progress(&self) -> Progress {
-        lock(&self.news).durable
+        self.news.lock().durable
     }
 
     pub(crate) fn health(&self) -> Result<()> {
-        lock(&self.news).failure.clone().map_or(Ok(()), Err)
+        self.news.lock().failure.clone().map_or(Ok(()), Err)
     }
 
     pub(crate) fn advance(&self, durable: Progress) {
-        let mut news = lock(&self.news);
+        let mut news = self.news.lock();
         (news.durable, news.failure) = (durable, None);
         let later = news.wakers.split_off(&(durable.position.next(), 0));
         let ready = std::mem::replace(&mut news.wakers, later);
@@ -64,7 +65,7 @@ impl Board {
     }
 
     pub(crate) fn fail(&self, error: Error) {
-        let mut news = lock(&self.news);
+        let mut news = self.news.lock();
         news.failure = Some(error);
         let all = std::mem::take(&mut news.wakers);
         drop(news);
@@ -97,11 +98,11 @@ impl Durable {
 
     /// Blocks the thread.
     pub fn wait(self) -> Result<()> {
-        let mut news = lock(&self.board.news);
+        let mut news = self.board.news.lock();
         loop {
             match news.outcome(self.position) {
                 Some(outcome) => return outcome,
-                None => news = wait(&self.board.changed, news),
+                None => self.board.changed.wait(&mut news),
             }
         }
     }
@@ -112,7 +113,7 @@ impl Future for Durable {
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<()>> {
         let this = self.get_mut();
-        let mut news = lock(&this.board.news);
+        let mut news = this.board.news.lock();
         if let Some(outcome) = news.outcome(this.position) {
             return Poll::Ready(outcome);
         }
@@ -127,7 +128,7 @@ impl Future for Durable {
 impl Drop for Durable {
     fn drop(&mut self) {
         if let Some(waiter) = self.waiter {
-            let mut news = lock(&self.board.news);
+            let mut news = self.board.news.lock();
             news.wakers.remove(&(self.position, waiter));
         }
     }

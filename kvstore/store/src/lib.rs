@@ -44,17 +44,3 @@ pub use mirror::Mirror;
 pub use snapshot::{Records, Snapshot};
 pub use store::{Options, Store};
 pub use transaction::Transaction;
-
-/// Locks `mutex` even if a thread panicked under it. The only foreign code that runs under a lock
-/// of this crate is a caller's closure, and nothing is changed before that returns.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(|poison| poison.into_inner())
-}
-
-/// Waits on `condition`, with the same view of panics as [`lock`].
-fn wait<'a, T>(
-    condition: &std::sync::Condvar,
-    guard: std::sync::MutexGuard<'a, T>,
-) -> std::sync::MutexGuard<'a, T> {
-    condition.wait(guard).unwrap_or_else(|e| e.into_inner())
-}

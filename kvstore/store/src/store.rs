@@ -2,8 +2,10 @@
 
 use std::io;
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::thread::{self, JoinHandle};
+
+use parking_lot::Mutex;
 
 use crate::checkpoint::Checkpoint;
 use crate::committer::Committer;
@@ -15,11 +17,11 @@ use crate::folder::{Folder, HEAD, Name};
 use crate::format::Mark;
 use crate::index::Index;
 use crate::journal::{Appender, Head, JournalReader};
+use crate::merge;
 use crate::recovery::Survey;
 use crate::snapshot::{self, Snapshot};
 use crate::transaction::Transaction;
 use crate::writer::Writer;
-use crate::{lock, merge};
 
 /// How much memory a store uses.
 #[derive(Clone, Debug)]
@@ -218,7 +220,7 @@ impl Store {
     /// Reads the journal from just after commit `seq`, or from just after the checkpoint's cut if
     /// that is later. Save no checkpoint beyond a reader that you still need.
     pub fn journal_after(&self, seq: u64) -> Result<JournalReader> {
-        let _no_pruning = lock(&self.pruning);
+        let _no_pruning = self.pruning.lock();
         let start = Checkpoint::open(&self.folder)?.mark;
         JournalReader::new(&self.folder, self.committer.board.clone(), start, seq)
     }
@@ -233,7 +235,7 @@ impl Store {
         if cut > self.progress().cuts {
             self.durable(pending.position).wait()?;
         }
-        let mut snapshots = lock(&self.snapshots);
+        let mut snapshots = self.snapshots.lock();
         let snapshots = snapshots.as_mut().ok_or(Error::Closed)?;
         if cut < snapshots.checkpoint {
             return Err(Error::Invalid(format!(
@@ -257,12 +259,12 @@ impl Store {
         cut: u64,
         data: impl FnOnce(&mut dyn io::Write) -> io::Result<()>,
     ) -> Result<()> {
-        let _saving = lock(&self.saving);
+        let _saving = self.saving.lock();
         Checkpoint::write(&self.folder, &self.snapshot(cut)?, data)?;
-        if let Some(snapshots) = lock(&self.snapshots).as_mut() {
+        if let Some(snapshots) = self.snapshots.lock().as_mut() {
             snapshots.checkpoint = cut;
         }
-        let _pruning = lock(&self.pruning);
+        let _pruning = self.pruning.lock();
         self.folder.remove_where(|name| match name {
             Name::Journal(epoch) => epoch <= cut,
             Name::Snapshot(number) => number < cut,
@@ -278,15 +280,15 @@ impl Store {
     /// Syncs what is pending, stops the writer thread and unlocks the folder and its mirror. An
     /// error means that entries which were not yet durable may be lost. Closing again does nothing.
     pub fn close(&self) -> Result<()> {
-        let mut running = lock(&self.running);
+        let mut running = self.running.lock();
         let Some((thread, _unlocked_last)) = running.take() else {
             return Ok(());
         };
         self.committer.state().closing = true;
         self.committer.work.notify_one();
         let stopped = thread.join().unwrap_or(Err(Error::Closed));
-        let _not_saving = lock(&self.saving);
-        *lock(&self.snapshots) = None;
+        let _not_saving = self.saving.lock();
+        *self.snapshots.lock() = None;
         self.folder.disk.unlock_mirror();
         stopped
     }

@@ -6,15 +6,16 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::RangeInclusive;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::thread::{self, Thread};
+
+use parking_lot::Mutex;
 
 use crate::committer::{Claims, Committer, State};
 use crate::entry::{
     Change, Commit, Direction, Entry, Key, MAX_TOUCHED_KEYS, MAX_VALUE_BYTES, Position, Record,
 };
 use crate::error::{CommitError, Error, Result};
-use crate::lock;
 
 /// A transaction. Dropping it without a commit leaves no trace.
 ///
@@ -231,19 +232,19 @@ struct Line {
 
 impl Turns {
     fn wait(&self) {
-        let mut line = lock(&self.0);
+        let mut line = self.0.lock();
         line.tickets += 1;
         let ticket = line.tickets;
         line.waiting.push_back((ticket, thread::current()));
         while line.waiting.front().is_some_and(|first| first.0 != ticket) {
             drop(line);
             thread::park();
-            line = lock(&self.0);
+            line = self.0.lock();
         }
     }
 
     fn pass(&self) {
-        let mut line = lock(&self.0);
+        let mut line = self.0.lock();
         line.waiting.pop_front();
         if let Some((_, next)) = line.waiting.front() {
             next.unpark();

@@ -3,8 +3,10 @@
 //! A failing disk undoes nothing. The thread keeps its group and tries again, and new commits are
 //! refused until it succeeds. So within one process a `seq` is never given out twice.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
 
 use crate::committer::Committer;
 use crate::entry::Key;
@@ -13,7 +15,6 @@ use crate::folder::Folder;
 use crate::format::Mark;
 use crate::index::Index;
 use crate::journal::{Appender, Queue};
-use crate::{lock, wait};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(5);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
@@ -92,7 +93,7 @@ impl Writer {
                 }
                 _ if state.closing => return Task::Stop,
                 _ if state.index.is_err() => return Task::Rebuild,
-                _ => state = wait(&self.committer.work, state),
+                _ => self.committer.work.wait(&mut state),
             }
         }
     }
@@ -139,7 +140,7 @@ impl Writer {
     fn rebuild(&self) {
         let mut pause = FIRST_PAUSE;
         while self.pause(&mut pause) {
-            let no_pruning = lock(&self.pruning);
+            let no_pruning = self.pruning.lock();
             let index = Index::rebuild(&self.folder, self.end.progress.position, self.cache_bytes);
             drop(no_pruning);
             let is_rebuilt = index.is_ok();
@@ -162,8 +163,7 @@ impl Writer {
         while !state.closing
             && let Some(left) = until.checked_duration_since(Instant::now())
         {
-            let woken = self.committer.work.wait_timeout(state, left);
-            state = woken.unwrap_or_else(|poison| poison.into_inner()).0;
+            self.committer.work.wait_for(&mut state, left);
         }
         true
     }

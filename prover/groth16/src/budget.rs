@@ -5,8 +5,10 @@
 
 use std::fmt;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
 
 use crate::queries::Tables;
 
@@ -52,7 +54,7 @@ impl TableBudget {
             last_used: Instant::now(),
             streak: 0,
         }));
-        let mut accounts = lock(&self.0.accounts);
+        let mut accounts = self.0.accounts.lock();
         accounts.retain(|account| account.strong_count() > 0);
         accounts.push(Arc::downgrade(&usage));
         let budget = self.clone();
@@ -65,7 +67,7 @@ impl TableBudget {
 
     /// Sets `bytes` aside. If evicting idle tables makes room, it evicts the longest idle first.
     fn reserve(&self, bytes: usize, now: Instant) -> Option<Reservation> {
-        let accounts = lock(&self.0.accounts);
+        let accounts = self.0.accounts.lock();
         let shortfall = || {
             self.used()
                 .saturating_add(bytes)
@@ -73,7 +75,7 @@ impl TableBudget {
         };
         let mut idle = Vec::new();
         for account in accounts.iter().filter_map(Weak::upgrade) {
-            let usage = lock(&account);
+            let usage = account.lock();
             if let Some(held) = usage.tables.as_ref().filter(|_| usage.is_idle(now)) {
                 idle.push((
                     usage.last_used,
@@ -87,7 +89,7 @@ impl TableBudget {
         }
         idle.sort_by_key(|&(last_used, ..)| last_used);
         for (.., account) in idle.iter().take_while(|_| shortfall() > 0) {
-            lock(account).tables = None;
+            account.lock().tables = None;
         }
         // A proof that is still running keeps its evicted tables, and their memory.
         (shortfall() == 0).then(|| {
@@ -153,13 +155,13 @@ pub(crate) struct Account {
 
 impl Account {
     pub(crate) fn tables(&self) -> Option<Arc<Held>> {
-        lock(&self.usage).tables.clone()
+        self.usage.lock().tables.clone()
     }
 
     /// Counts a proof. If that earns tables and there is room, the caller is to build them, and
     /// then to call [`end_background_build`](Self::end_background_build).
     pub(crate) fn count_proof(&self, now: Instant) -> Option<Reservation> {
-        let mut usage = lock(&self.usage);
+        let mut usage = self.usage.lock();
         let before = if usage.is_idle(now) { 0 } else { usage.streak };
         (usage.streak, usage.last_used) = (before.saturating_add(1), now);
         if usage.streak < PROOFS_TO_EARN_TABLES || usage.building || usage.tables.is_some() {
@@ -175,7 +177,7 @@ impl Account {
     }
 
     pub(crate) fn end_background_build(&self) {
-        lock(&self.usage).building = false;
+        self.usage.lock().building = false;
     }
 
     pub(crate) fn reserve(&self, now: Instant) -> Option<Reservation> {
@@ -183,15 +185,11 @@ impl Account {
     }
 
     pub(crate) fn install(&self, tables: Tables, reservation: Reservation) {
-        let mut usage = lock(&self.usage);
+        let mut usage = self.usage.lock();
         usage.tables = Some(Arc::new(Held {
             tables,
             reservation,
         }));
         usage.last_used = usage.last_used.max(Instant::now());
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

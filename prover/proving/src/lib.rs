@@ -16,11 +16,8 @@ mod metrics;
 mod nats;
 mod pool;
 mod prover;
-mod stop;
 #[cfg(test)]
 mod tests;
-
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use circuits::{Circuits, Difference, Measure};
 pub use job::{Inputs, Job};
@@ -29,13 +26,6 @@ pub use metrics::serve_metrics;
 pub use nats::{Cluster, NatsError, NatsOptions, Worker};
 pub use pool::{Pool, PoolOptions};
 pub use prover::{ProveError, Prover, Proving, WorkerStatus};
-
-use crate::stop::Stop;
-
-/// Nothing here is left half changed by a panic, so a poisoned lock is as good as any.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// Makes text from another process or a stranger's file safe to log or show.
 fn plain(text: &str) -> String {

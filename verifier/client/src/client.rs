@@ -1,9 +1,10 @@
 //! A connection to one service.
 
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use sumac_primitives::{Blinding, Fr, MethodSchema, Schema};
 use sumac_proto::v1::{DescribeReply, DescribeRequest, SubmitReply};
 use sumac_trace::{Amendment, Charter, Genesis, ServiceId, SignedRequest, SigningKey};
@@ -84,7 +85,7 @@ impl Client {
     /// knows. After an upgrade that only renames or reorders arguments or reasons, call this.
     pub async fn refresh(&self) -> Result<(), Error> {
         let latest = describe(&self.connection, Some(self.service())).await?;
-        let mut known = self.known();
+        let mut known = self.known.lock();
         // A server that leaves amendments out must not bring a replaced key back.
         if latest.charter.amendments().len() >= known.charter.amendments().len() {
             *known = latest;
@@ -103,7 +104,8 @@ impl Client {
             .commit_request(release.suite(), blinding, args)
             .map_err(|error| Error::Input(format!("the arguments of {}: {error}", method.name)))?;
         let expiry = self
-            .known()
+            .known
+            .lock()
             .next_seq
             .saturating_add(self.connection.endpoint.lifetime - 1);
         let signed = SignedRequest::sign(caller, service, &method.name, commitment, expiry);
@@ -137,7 +139,7 @@ impl Client {
         method: &str,
         args: &[Fr],
     ) -> Result<Reply, Error> {
-        if self.known().heard.elapsed() > FRESH {
+        if self.known.lock().heard.elapsed() > FRESH {
             // If the service is away, `submit` has the patience for it.
             match self.refresh().await {
                 Ok(()) | Err(Error::Unreachable { .. }) => {}
@@ -171,7 +173,7 @@ impl Client {
             }
         };
         // The reply to a request that is sent again may be old, and says nothing of the present.
-        let mut known = self.known();
+        let mut known = self.known.lock();
         if reply.seq().get() >= known.next_seq {
             (known.next_seq, known.heard) = (reply.seq().get() + 1, Instant::now());
         }
@@ -179,11 +181,7 @@ impl Client {
     }
 
     fn charter(&self) -> Arc<Charter> {
-        self.known().charter.clone()
-    }
-
-    fn known(&self) -> MutexGuard<'_, Known> {
-        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+        self.known.lock().charter.clone()
     }
 }
 

@@ -3,10 +3,11 @@
 use std::io::{self, BufRead, BufReader, Read};
 use std::ops::Range;
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 use super::device::Handle;
-use crate::lock;
 
 /// How much is read or copied at a time.
 pub(super) const CHUNK_BYTES: usize = 64 << 10;
@@ -55,7 +56,7 @@ impl DiskFile {
 
     /// Writes all of `bytes`.
     pub fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
-        let mut twin = self.0.twin.as_ref().map(lock);
+        let mut twin = self.0.twin.as_ref().map(Mutex::lock);
         if let Some(twin) = &mut twin {
             let new = offset..offset + bytes.len() as u64;
             let old = twin.behind.take().unwrap_or(new.clone());
@@ -66,7 +67,7 @@ impl DiskFile {
 
     /// Cuts the file off at `size`.
     pub fn truncate(&self, size: u64) -> io::Result<()> {
-        if let Some(twin) = self.0.twin.as_ref().map(lock)
+        if let Some(twin) = self.0.twin.as_ref().map(Mutex::lock)
             && twin.file.size()? > size
         {
             twin.file.truncate(size)?;
@@ -77,7 +78,7 @@ impl DiskFile {
 
     /// Makes what was written durable, in the mirror too.
     pub fn sync(&self) -> io::Result<()> {
-        let twin = self.0.twin.as_ref().map(lock);
+        let twin = self.0.twin.as_ref().map(Mutex::lock);
         self.0.file.sync()?;
         if let Some(mut twin) = twin {
             if let Some(behind) = twin.behind.clone() {

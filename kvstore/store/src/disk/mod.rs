@@ -9,11 +9,12 @@ mod simulation;
 use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use device::Device;
 pub(crate) use device::FolderLock;
 pub use file::DiskFile;
+use parking_lot::Mutex;
 pub use simulation::{Fault, FaultKind, Operation, Simulation};
 
 /// Ends the name of a file that is still being written.
@@ -161,7 +162,7 @@ impl Disk {
     /// Lets the mirror be opened again, although clones of this disk may linger.
     pub(crate) fn unlock_mirror(&self) {
         if let Some(mirroring) = &self.mirroring {
-            crate::lock(&mirroring.lock).take();
+            mirroring.lock.lock().take();
         }
     }
 

@@ -4,15 +4,15 @@ use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::Disk;
 use super::device::Device;
 use super::power::Unsynced;
-use crate::lock;
 
 /// A kind of disk operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -129,7 +129,7 @@ impl Simulation {
     pub fn disk(&self) -> Disk {
         let life = Life {
             state: self.0.clone(),
-            number: lock(&self.0).life,
+            number: self.0.lock().life,
         };
         Disk {
             device: Device::Simulated(life),
@@ -139,49 +139,49 @@ impl Simulation {
 
     /// Sets the next fault, in place of any that still waits.
     pub fn inject(&self, fault: Fault) {
-        lock(&self.0).fault = Some(fault);
+        self.0.lock().fault = Some(fault);
     }
 
     /// Whether the injected fault has yet to strike.
     pub fn fault_is_waiting(&self) -> bool {
-        lock(&self.0).fault.is_some()
+        self.0.lock().fault.is_some()
     }
 
     /// How many injected faults have struck, over all restarts.
     pub fn faults_struck(&self) -> u64 {
-        lock(&self.0).struck
+        self.0.lock().struck
     }
 
     /// Leaves no room on the disk.
     pub fn fill(&self) {
-        lock(&self.0).full = true;
+        self.0.lock().full = true;
     }
 
     /// Ends a full disk.
     pub fn make_room(&self) {
-        lock(&self.0).full = false;
+        self.0.lock().full = false;
     }
 
     /// Kills the process now: from here on, it can neither read nor change anything.
     pub fn crash(&self) {
-        lock(&self.0).crashed = true;
+        self.0.lock().crashed = true;
     }
 
     /// Whether the process has crashed since the last restart.
     pub fn has_crashed(&self) -> bool {
-        lock(&self.0).crashed
+        self.0.lock().crashed
     }
 
     /// Kills the process as `kill -9` does, which keeps what was written, and clears all faults.
     /// Ask for a new [`disk`](Self::disk) afterwards.
     pub fn restart(&self) {
-        lock(&self.0).restart();
+        self.0.lock().restart();
     }
 
     /// Like [`restart`](Self::restart), but first discards or tears what was not synced: sectors,
     /// sizes and the names in folders, each by itself.
     pub fn cut_power(&self) -> io::Result<()> {
-        let state = &mut *lock(&self.0);
+        let state = &mut *self.0.lock();
         state.restart();
         std::mem::take(&mut state.unsynced).lose(&mut state.rng)
     }
@@ -195,7 +195,7 @@ impl Life {
         effect: Effect<'_>,
         call: impl FnOnce() -> io::Result<T>,
     ) -> io::Result<T> {
-        let state = &mut *lock(&self.state);
+        let state = &mut *self.state.lock();
         if state.crashed || state.life != self.number {
             return Err(failure(FaultKind::Crash));
         }

@@ -5,9 +5,9 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 use std::thread;
 
+use parking_lot::Mutex;
 use sumac_groth16::{ProvingKey, R1cs};
 use sumac_primitives::CircuitId;
 use sumac_trace::internal::{Circuit, VerifyingKey};
@@ -17,7 +17,6 @@ use tempfile::TempDir;
 use super::manifest::Manifest;
 use super::{Keys, KeysError, key_file, probe_hashes, sha256};
 use crate::circuits::{self, Circuits};
-use crate::lock;
 
 /// Building a circuit takes one thread and much memory, and making its key takes all threads. A
 /// few circuits at once fill the gaps.
@@ -82,12 +81,12 @@ impl Draft {
             Mutex::new(ids.into_iter()),
             Mutex::new((Vec::new(), progress)),
         );
-        let next = || lock(&waiting).next();
+        let next = || waiting.lock().next();
         let work = || {
             while let Some(id) = next() {
                 let written = self.add(circuits, id, &make);
-                let written = written.inspect_err(|_| lock(&waiting).by_ref().for_each(drop))?;
-                let (all, progress) = &mut *lock(&done);
+                let written = written.inspect_err(|_| waiting.lock().by_ref().for_each(drop))?;
+                let (all, progress) = &mut *done.lock();
                 all.push(written);
                 let (circuit, done) = (id.name(circuits.machine.schema()), all.len());
                 progress(Progress {
@@ -106,7 +105,7 @@ impl Draft {
             let mut ends = lanes.into_iter().map(|lane| lane.join());
             ends.try_for_each(|end| end.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         })?;
-        Ok(std::mem::take(&mut lock(&done).0))
+        Ok(std::mem::take(&mut done.lock().0))
     }
 
     fn add(

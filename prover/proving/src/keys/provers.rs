@@ -1,15 +1,15 @@
 //! The engine's prover for each circuit, loaded when it is first needed.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Instant;
 
+use parking_lot::Mutex;
 use sumac_groth16::{Prover, TableBudget};
 use sumac_primitives::CircuitId;
 use tracing::debug;
 
 use super::{Keys, KeysError};
-use crate::lock;
 
 pub(crate) struct Provers {
     keys: Arc<Keys>,
@@ -30,7 +30,7 @@ impl Provers {
 
     pub(crate) fn get(&self, id: CircuitId) -> Result<Arc<Prover>, KeysError> {
         let unknown = || KeysError::NoCircuit(self.keys.circuit_name(id));
-        let mut slot = lock(self.loaded.get(&id).ok_or_else(unknown)?);
+        let mut slot = self.loaded.get(&id).ok_or_else(unknown)?.lock();
         if let Some(prover) = &*slot {
             return Ok(prover.clone());
         }

@@ -1,18 +1,20 @@
 //! The operator's end: it listens to workers, and sizes the flow of jobs to their threads.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use async_nats::{Client, Message, Subscriber};
 use futures_util::{FutureExt, StreamExt};
+use parking_lot::Mutex;
 use prometheus_client::registry::Registry;
 use prost::Message as _;
 use sumac_proto::jobs::v1::{Admission, Heartbeat, JobResult};
 use tokio::runtime::Handle;
 use tokio::sync::{Semaphore, mpsc, oneshot, watch};
 use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
 use tracing::{info, warn};
 
 use super::dispatch::{News, dispatch};
@@ -22,7 +24,7 @@ use super::roster::{Roster, Wanted};
 use super::stream::JobStream;
 use super::wire::VERSION;
 use super::{HEARTBEAT, NatsError, NatsOptions};
-use crate::{Job, Keys, Pool, ProveError, Prover, Proving, Stop, WorkerStatus, lock};
+use crate::{Job, Keys, Pool, ProveError, Prover, Proving, WorkerStatus};
 
 /// After this long without a worker, an operator that may prove does so.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -54,7 +56,7 @@ pub(super) struct Shared {
     /// It starts at random, so that a result for an earlier run matches no job.
     next_id: AtomicU64,
     window_sizes: Mutex<[usize; 2]>,
-    stop: Stop,
+    stop: CancellationToken,
 }
 
 impl Cluster {
@@ -86,7 +88,7 @@ impl Cluster {
             metrics: Metrics::new(),
             next_id: AtomicU64::new(rand::random()),
             window_sizes: Mutex::default(),
-            stop: Stop::new(),
+            stop: CancellationToken::new(),
         });
         tokio::spawn(shared.clone().run(heartbeats, results));
         let runtime = Handle::current();
@@ -107,7 +109,7 @@ impl Prover for Cluster {
         self.runtime.spawn(async move {
             tokio::select! {
                 biased;
-                () = shared.stop.wait() => {}
+                () = shared.stop.cancelled() => {}
                 () = reply.closed() => {}
                 outcome = dispatch(&shared, id, job) => drop(reply.send(outcome)),
             }
@@ -123,7 +125,7 @@ impl Prover for Cluster {
     }
 
     fn workers(&self) -> Vec<WorkerStatus> {
-        lock(&self.shared.roster).statuses()
+        self.shared.roster.lock().statuses()
     }
 
     fn register_metrics(&self, registry: &mut Registry) {
@@ -134,7 +136,7 @@ impl Prover for Cluster {
     }
 
     fn shutdown(&self) {
-        self.shared.stop.set();
+        self.shared.stop.cancel();
         if let Some(pool) = &self.shared.local {
             pool.shutdown();
         }
@@ -156,21 +158,21 @@ impl Shared {
             }
         };
         tokio::select! {
-            () = self.stop.wait() => {}
+            () = self.stop.cancelled() => {}
             () = heartbeats.for_each(|message| self.on_heartbeat(message)) => {}
             () = results.for_each(async |message| self.on_result(&message)) => {}
             () = self.watch_workers() => {}
             () = watch_stream => {}
         }
         // The subscriptions end only with the client. Jobs must not wait for them in vain.
-        self.stop.set();
+        self.stop.cancel();
     }
 
     async fn on_heartbeat(&self, message: Message) {
         let Ok(beat) = Heartbeat::decode(message.payload) else {
             return;
         };
-        let verdict = lock(&self.roster).hear(&beat, Instant::now());
+        let verdict = self.roster.lock().hear(&beat, Instant::now());
         if verdict.is_ok() {
             for &job in &beat.holding {
                 self.tell(job, News::Held(beat.instance));
@@ -201,7 +203,7 @@ impl Shared {
     /// Whether anyone waits for the job. News past its inbox's bound is dropped: at worst the job
     /// then counts as lost.
     fn tell(&self, job: u64, news: News) -> bool {
-        let jobs = lock(&self.jobs);
+        let jobs = self.jobs.lock();
         jobs.get(&job).is_some_and(|job| job.try_send(news).is_ok())
     }
 
@@ -209,7 +211,7 @@ impl Shared {
         let mut staffed = Instant::now();
         loop {
             sleep(HEARTBEAT).await;
-            lock(&self.roster).forget_the_silent(Instant::now());
+            self.roster.lock().forget_the_silent(Instant::now());
             if self.count_workers() > 0 {
                 staffed = Instant::now();
             } else if staffed.elapsed() >= PATIENCE && !self.set_deserted(true) {
@@ -223,7 +225,7 @@ impl Shared {
 
     /// Fits the windows and the metrics to the workers, and returns their threads.
     fn count_workers(&self) -> usize {
-        let (workers, threads, refused) = lock(&self.roster).census();
+        let (workers, threads, refused) = self.roster.lock().census();
         self.metrics.workers.set(workers as i64);
         self.metrics.threads.set(threads as i64);
         self.metrics.refused.set(refused as i64);
@@ -231,7 +233,7 @@ impl Shared {
             info!("jobs go to workers again");
         }
         let wanted = JOBS_FOR_EACH_THREAD * threads;
-        for (window, size) in self.windows.iter().zip(&mut *lock(&self.window_sizes)) {
+        for (window, size) in self.windows.iter().zip(&mut *self.window_sizes.lock()) {
             window.add_permits(wanted.saturating_sub(*size));
             // Permits that are in use cannot be forgotten yet. A later call gets them.
             *size = wanted.max(*size) - window.forget_permits(size.saturating_sub(wanted));

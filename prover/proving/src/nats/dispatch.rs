@@ -16,7 +16,7 @@ use super::cluster::Shared;
 use super::stream::{Place, Whereabouts};
 use super::wire;
 use super::{HEARTBEAT, SILENCE};
-use crate::{Job, ProveError, Prover, lock, plain};
+use crate::{Job, ProveError, Prover, plain};
 
 /// After so many failed attempts a job is reported, and proven locally if that is allowed.
 const MAX_FAILURES: u32 = 3;
@@ -124,7 +124,7 @@ struct Flight<'a> {
 impl<'a> Flight<'a> {
     fn new(shared: &'a Shared, id: u64, job: Arc<Job>) -> Self {
         let (sender, news) = mpsc::channel(MAX_UNREAD_NEWS);
-        lock(&shared.jobs).insert(id, sender);
+        shared.jobs.lock().insert(id, sender);
         Self {
             shared,
             message: wire::encode_job(id, &job),
@@ -183,7 +183,7 @@ impl<'a> Flight<'a> {
         let setback = match result.outcome {
             Some(Outcome::Proof(bytes)) => match self.verify(bytes).await {
                 Some(proof) => {
-                    lock(&self.shared.roster).credit(result.instance);
+                    self.shared.roster.lock().credit(result.instance);
                     debug!(job = self.message.id, "took a worker's proof");
                     return Some(Ok(proof));
                 }
@@ -197,7 +197,7 @@ impl<'a> Flight<'a> {
             return None;
         }
         if matches!(setback, Setback::Invalid) {
-            lock(&self.shared.roster).blame(result.instance);
+            self.shared.roster.lock().blame(result.instance);
         }
         self.worker = Some(result.instance);
         Some(Err(setback))
@@ -219,7 +219,7 @@ impl<'a> Flight<'a> {
             job = self.message.id,
             circuit = self.shared.keys.circuit_name(self.job.circuit()),
             attempt = self.message.attempt,
-            worker = self.worker.map(|w| lock(&self.shared.roster).name(w)),
+            worker = self.worker.map(|w| self.shared.roster.lock().name(w)),
             "{setback}"
         );
     }
@@ -240,7 +240,7 @@ impl<'a> Flight<'a> {
 
 impl Drop for Flight<'_> {
     fn drop(&mut self) {
-        lock(&self.shared.jobs).remove(&self.message.id);
+        self.shared.jobs.lock().remove(&self.message.id);
         self.shared.metrics.ignored.inc_by(
             std::iter::from_fn(|| self.news.try_recv().ok())
                 .filter(|news| matches!(news, News::Done(_)))

@@ -1,18 +1,17 @@
 //! The JetStream work queue, as the operator sees it.
 
-use std::sync::Mutex;
 use std::time::Duration;
 
 use async_nats::Client;
 use async_nats::jetstream::consumer::{AckPolicy, pull};
 use async_nats::jetstream::stream::{Config, RetentionPolicy, StorageType};
 use async_nats::jetstream::{self, Context};
+use parking_lot::Mutex;
 use prost::bytes::Bytes;
 use tracing::{debug, warn};
 
 use super::options::Names;
 use super::{MAX_WORKERS, NatsError};
-use crate::lock;
 
 /// Workers acknowledge a job on receipt, so this only covers one that died while it asked.
 const ACK_WAIT: Duration = Duration::from_secs(3);
@@ -53,14 +52,14 @@ impl JobStream {
         // Mostly there is none. Any other failure shows in the next call.
         let _ = stream.jetstream.delete_stream(&stream.names.stream).await;
         let front = stream.find_front().await;
-        *lock(&stream.front) = Some(front.map_err(|e| NatsError::JetStream(e.to_string()))?);
+        *stream.front.lock() = Some(front.map_err(|e| NatsError::JetStream(e.to_string()))?);
         Ok(stream)
     }
 
     /// Looks how far the workers have got, and makes the queue again if NATS has forgotten it.
     pub(super) async fn refresh(&self) {
         let front = self.find_front().await;
-        let mut known = lock(&self.front);
+        let mut known = self.front.lock();
         if let (Err(error), Some(_)) = (&front, *known) {
             warn!(%error, "the job queue is out of reach");
         }
@@ -104,7 +103,7 @@ impl JobStream {
     /// `None` if NATS did not take the job. It carries no message id, for JetStream would drop a
     /// second attempt under the same one, and a job that runs twice does no harm.
     pub(super) async fn publish(&self, job: Bytes) -> Option<Place> {
-        let life = lock(&self.front).as_ref()?.life;
+        let life = self.front.lock().as_ref()?.life;
         let stored = async {
             self.jetstream
                 .publish(self.names.jobs.clone(), job)
@@ -120,7 +119,7 @@ impl JobStream {
     }
 
     pub(super) fn whereabouts(&self, job: Place) -> Whereabouts {
-        match *lock(&self.front) {
+        match *self.front.lock() {
             Some(front) if front.life != job.life => Whereabouts::Forgotten,
             Some(front) if front.sequence > job.sequence => Whereabouts::Taken,
             _ => Whereabouts::Waiting,

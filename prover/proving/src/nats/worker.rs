@@ -1,6 +1,6 @@
 //! The worker's end: it takes a job whenever it has a thread free, and keeps nothing.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use async_nats::Client;
@@ -8,6 +8,7 @@ use async_nats::jetstream::consumer::PullConsumer;
 use async_nats::jetstream::{self, Message};
 use futures_util::stream::FuturesUnordered;
 use futures_util::{Stream, StreamExt};
+use parking_lot::Mutex;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 use prost::Message as _;
@@ -20,7 +21,7 @@ use tracing::{debug, info, warn};
 use super::options::Names;
 use super::wire::{self, VERSION};
 use super::{HEARTBEAT, NatsError, NatsOptions};
-use crate::{Keys, ProveError, Prover, lock, plain};
+use crate::{Keys, ProveError, Prover, plain};
 
 const MAX_NAME: usize = 64;
 /// How long one request for a job stays open.
@@ -122,7 +123,7 @@ impl Worker {
             program: self.keys.release().name().to_owned(),
             keys: self.keys.fingerprint().to_vec(),
             threads: self.threads as u32,
-            holding: lock(&self.holding).clone(),
+            holding: self.holding.lock().clone(),
             joining: !*self.admitted.borrow(),
             leaving: false,
         }
@@ -200,7 +201,7 @@ impl Worker {
             warn!("dropped a message that is no job");
             return Ok(());
         };
-        lock(&self.holding).push(job.id);
+        self.holding.lock().push(job.id);
         let result = JobResult {
             version: VERSION,
             job: job.id,
@@ -213,7 +214,7 @@ impl Worker {
         if let Err(error) = sent.await {
             warn!(job = job.id, %error, "cannot send a result");
         }
-        lock(&self.holding).retain(|&held| held != job.id);
+        self.holding.lock().retain(|&held| held != job.id);
         Ok(())
     }
 

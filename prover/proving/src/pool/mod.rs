@@ -24,11 +24,12 @@ use sumac_groth16::TableBudget;
 use sumac_primitives::CircuitId;
 use sumac_trace::internal::Proof;
 use tokio::sync::oneshot;
+use tokio_util::sync::CancellationToken;
 
 use self::queue::FairQueue;
 use crate::keys::Provers;
 use crate::metrics::ProofTimes;
-use crate::{Inputs, Job, Keys, KeysError, ProveError, Prover, Proving, Stop};
+use crate::{Inputs, Job, Keys, KeysError, ProveError, Prover, Proving};
 
 /// What a [`Pool`] may use.
 #[derive(Clone, Copy, Debug)]
@@ -64,7 +65,7 @@ struct Shared {
     provers: Provers,
     threads: ThreadPool,
     queue: FairQueue<Order>,
-    stop: Stop,
+    stop: CancellationToken,
     times: ProofTimes,
     busy: Gauge,
     failures: Counter,
@@ -86,7 +87,7 @@ impl Pool {
             keys,
             threads,
             queue: FairQueue::new(),
-            stop: Stop::new(),
+            stop: CancellationToken::new(),
             times: ProofTimes::new(),
             busy: Gauge::default(),
             failures: Counter::default(),
@@ -121,7 +122,7 @@ impl Prover for Pool {
             tokio::select! {
                 biased;
                 outcome = proof => outcome.unwrap_or(Err(ProveError::Stopped)),
-                () = stop.wait() => Err(ProveError::Stopped),
+                () = stop.cancelled() => Err(ProveError::Stopped),
             }
         };
         outcome.boxed()
@@ -148,7 +149,7 @@ impl Prover for Pool {
     /// A proof that is under way cannot be interrupted. Its threads end after it, unwatched.
     fn shutdown(&self) {
         self.shared.queue.close();
-        self.shared.stop.set();
+        self.shared.stop.cancel();
     }
 }
 

@@ -1,10 +1,10 @@
 //! The queue of a pool: first in, first out within a kind, and the kinds take turns.
 
 use std::collections::VecDeque;
-use std::sync::{Condvar, Mutex, PoisonError};
+
+use parking_lot::{Condvar, Mutex};
 
 use crate::job::Kind;
-use crate::lock;
 
 /// Its length is bounded by the caller's backlog.
 pub(super) struct FairQueue<T> {
@@ -32,7 +32,7 @@ impl<T> FairQueue<T> {
 
     /// A closed queue drops the item.
     pub(super) fn push(&self, kind: Kind, item: T) {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         if !state.closed {
             state.waiting[kind as usize].push_back(item);
             self.changed.notify_one();
@@ -41,7 +41,7 @@ impl<T> FairQueue<T> {
 
     /// Waits for an item, or for the queue to close.
     pub(super) fn pop(&self) -> Option<T> {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         while !state.closed {
             for kind in [state.turn, 1 - state.turn] {
                 if let Some(item) = state.waiting[kind].pop_front() {
@@ -49,17 +49,14 @@ impl<T> FairQueue<T> {
                     return Some(item);
                 }
             }
-            state = self
-                .changed
-                .wait(state)
-                .unwrap_or_else(PoisonError::into_inner);
+            self.changed.wait(&mut state);
         }
         None
     }
 
     /// Drops what is waiting and wakes everyone.
     pub(super) fn close(&self) {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         state.closed = true;
         state.waiting = Default::default();
         self.changed.notify_all();

@@ -1,10 +1,11 @@
 //! The demo's folder, when the user keeps none.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::{fs, process, thread};
 
 use anyhow::{Context as _, Result};
+use parking_lot::{Mutex, MutexGuard};
 use tokio::runtime::Builder;
 
 use crate::commands::worker::stop_signal;
@@ -55,7 +56,7 @@ impl Drop for Scratch {
 }
 
 fn remove<'a>(path: &Path, removing: &'a Mutex<()>) -> MutexGuard<'a, ()> {
-    let held = removing.lock().unwrap_or_else(PoisonError::into_inner);
+    let held = removing.lock();
     for _ in (0..MAX_REMOVALS).take_while(|_| path.exists()) {
         let _ = fs::remove_dir_all(path);
     }
