@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::format::Mark;
 use crate::index::Index;
 use crate::journal::Queue;
-use crate::transaction::Turns;
+use crate::ticket_lock::TicketLock;
 
 /// Commits wait while this much is queued behind the group that is being synced.
 const MAX_QUEUED_BYTES: usize = 8 << 20;
@@ -25,7 +25,8 @@ pub(crate) struct Committer {
     /// Wakes commits that wait for room in the queue.
     pub(crate) room: Condvar,
     pub(crate) board: Arc<Board>,
-    pub(crate) turns: Turns,
+    /// Held by the protected transaction.
+    pub(crate) protected: TicketLock,
 }
 
 pub(crate) struct State {
@@ -69,7 +70,7 @@ impl Committer {
             work: Condvar::new(),
             room: Condvar::new(),
             board: Arc::new(Board::new(end.progress)),
-            turns: Turns::default(),
+            protected: TicketLock::default(),
         }
     }
 

@@ -78,16 +78,12 @@ pub enum Entry {
     Commit(Commit),
     /// The end of an epoch.
     Cut(Cut),
-    /// The caller's own bytes, ordered with the commits.
-    Note(Vec<u8>),
 }
 
 impl Entry {
     pub(crate) fn payload(&self) -> &[u8] {
         match self {
-            Self::Commit(Commit { payload, .. })
-            | Self::Cut(Cut { payload, .. })
-            | Self::Note(payload) => payload,
+            Self::Commit(Commit { payload, .. }) | Self::Cut(Cut { payload, .. }) => payload,
         }
     }
 }
@@ -124,7 +120,6 @@ impl Progress {
         match entry {
             Entry::Commit(_) => self.seq += 1,
             Entry::Cut(_) => (self.cuts, self.cut_seq) = (self.cuts + 1, self.seq),
-            Entry::Note(_) => {}
         }
         self
     }
@@ -170,7 +165,6 @@ impl fmt::Debug for Entry {
         match self {
             Self::Commit(commit) => commit.fmt(f),
             Self::Cut(cut) => cut.fmt(f),
-            Self::Note(_) => f.write_str("Note"),
         }
     }
 }

@@ -8,8 +8,8 @@
 //! and the snapshot at the last checkpoint are the truth. sled is only an index of them, which is
 //! rebuilt whenever there is any doubt about it.
 //!
-//! All durable I/O goes through [`Disk`], which can also write to a [`Mirror`], or run on a
-//! [`Simulation`] that injects faults.
+//! All durable I/O goes through [`Disk`], which can also write to a [`Mirror`]. With the feature
+//! `simulation`, tests get a disk that injects faults.
 
 mod backup;
 mod checkpoint;
@@ -27,12 +27,15 @@ mod mirror;
 mod recovery;
 mod snapshot;
 mod store;
+mod ticket_lock;
 mod transaction;
 mod writer;
 
 pub use backup::back_up;
 pub use checkpoint::Checkpoint;
-pub use disk::{Disk, DiskFile, Fault, FaultKind, Operation, Simulation};
+#[cfg(feature = "simulation")]
+pub use disk::simulation::{Fault, FaultKind, Operation, Simulation};
+pub use disk::{Disk, DiskFile};
 pub use durable::Durable;
 pub use entry::{
     Change, Commit, Cut, Direction, Entry, Key, MAX_PAYLOAD_BYTES, MAX_TOUCHED_KEYS,

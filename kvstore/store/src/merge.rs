@@ -46,7 +46,6 @@ fn gather(cursor: &mut Cursor, limit: usize) -> Result<(Changes, Option<Cut>)> {
         match cursor.read()? {
             Entry::Commit(commit) => changes.extend(commit.into_records()),
             Entry::Cut(cut) => return Ok((changes, Some(cut))),
-            Entry::Note(_) => {}
         }
         if changes.len() >= limit {
             return Ok((changes, None));

@@ -11,7 +11,7 @@ use crate::checkpoint::Checkpoint;
 use crate::committer::Committer;
 use crate::disk::{Disk, FolderLock, if_found};
 use crate::durable::Durable;
-use crate::entry::{Cut, Entry, Key, MAX_VALUE_BYTES, Position, Progress, Record};
+use crate::entry::{Cut, Entry, Key, Position, Progress, Record};
 use crate::error::{Error, Result};
 use crate::folder::{Folder, HEAD, Name};
 use crate::format::Mark;
@@ -67,23 +67,18 @@ struct Snapshots {
 impl Store {
     /// Makes an empty store in `folder`, which must be new or empty.
     pub fn create(disk: &Disk, folder: &Path) -> Result<()> {
-        Self::create_with_unproven_records(disk, folder, [])
+        Self::create_with(disk, folder, std::iter::empty())
     }
 
-    /// For benchmarks only: makes a store whose snapshot 0 holds `records`, with `seq` 0. No
-    /// request wrote them, so no audit from the empty state accepts them. The keys must ascend.
+    /// Makes a store whose snapshot 0 holds `records`, by rising key. They are stamped as if the
+    /// first commit had written them, so that commit must touch none. No audit accepts them.
+    #[cfg(feature = "preload")]
     pub fn create_with_unproven_records(
         disk: &Disk,
         folder: &Path,
         records: impl IntoIterator<Item = (Key, Vec<u8>)>,
     ) -> Result<()> {
-        disk.create_dir(folder)?;
-        if !disk.list(folder)?.is_empty() {
-            let mistake = format!("{folder:?} is not empty; choose a new folder for the store");
-            return Err(Error::Invalid(mistake));
-        }
-        let folder = Folder::new(disk, folder);
-        let _lock = folder.lock()?;
+        use crate::entry::MAX_VALUE_BYTES;
         let mut previous = None;
         let records = records.into_iter().map(|(key, value)| {
             if previous.replace(key) >= Some(key) || value.len() > MAX_VALUE_BYTES {
@@ -92,8 +87,23 @@ impl Store {
                 )));
             }
             let value = Some(value);
-            Ok((key, Record { value, seq: 0 }))
+            Ok((key, Record { value, seq: 1 }))
         });
+        Self::create_with(disk, folder, records)
+    }
+
+    fn create_with(
+        disk: &Disk,
+        folder: &Path,
+        records: impl Iterator<Item = Result<(Key, Record)>>,
+    ) -> Result<()> {
+        disk.create_dir(folder)?;
+        if !disk.list(folder)?.is_empty() {
+            let mistake = format!("{folder:?} is not empty; choose a new folder for the store");
+            return Err(Error::Invalid(mistake));
+        }
+        let folder = Folder::new(disk, folder);
+        let _lock = folder.lock()?;
         let origin = Mark::origin();
         disk.replace(&folder.snapshot(0), |file| {
             snapshot::write(file, &origin, &[], records)
@@ -186,12 +196,6 @@ impl Store {
         };
         let position = self.committer.push(&mut state, &Entry::Cut(cut.clone()))?;
         Ok((position, cut))
-    }
-
-    /// Journals the caller's own bytes, in order with the commits.
-    pub fn note(&self, payload: Vec<u8>) -> Result<Position> {
-        let mut state = self.committer.enter()?;
-        self.committer.push(&mut state, &Entry::Note(payload))
     }
 
     /// Ends once `position` is durable, which may lie in the future. It does not block.

@@ -4,12 +4,9 @@
 //! of one key would conflict. What a transaction computes depends only on values, and the
 //! committer settles the old stamps itself.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
-use std::thread::{self, Thread};
-
-use parking_lot::Mutex;
 
 use crate::committer::{Claims, Committer, State};
 use crate::entry::{
@@ -49,7 +46,7 @@ impl Seek {
 impl Transaction {
     pub(crate) fn begin(committer: Arc<Committer>, is_protected: bool) -> Self {
         if is_protected {
-            committer.turns.wait();
+            committer.protected.acquire();
         }
         Self {
             committer,
@@ -195,7 +192,7 @@ impl Drop for Transaction {
     fn drop(&mut self) {
         if self.is_protected {
             self.committer.state().claims = Claims::default();
-            self.committer.turns.pass();
+            self.committer.protected.release();
         }
     }
 }
@@ -217,37 +214,4 @@ fn check_limits(touched: &[(Key, Option<Vec<u8>>)]) -> Result<()> {
         return Ok(());
     };
     Err(Error::Invalid(mistake))
-}
-
-/// Lets protected transactions run one at a time, first come first served.
-#[derive(Default)]
-pub(crate) struct Turns(Mutex<Line>);
-
-#[derive(Default)]
-struct Line {
-    tickets: u64,
-    /// The first has the turn.
-    waiting: VecDeque<(u64, Thread)>,
-}
-
-impl Turns {
-    fn wait(&self) {
-        let mut line = self.0.lock();
-        line.tickets += 1;
-        let ticket = line.tickets;
-        line.waiting.push_back((ticket, thread::current()));
-        while line.waiting.front().is_some_and(|first| first.0 != ticket) {
-            drop(line);
-            thread::park();
-            line = self.0.lock();
-        }
-    }
-
-    fn pass(&self) {
-        let mut line = self.0.lock();
-        line.waiting.pop_front();
-        if let Some((_, next)) = line.waiting.front() {
-            next.unpark();
-        }
-    }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use rand::Rng;
 use rand::rngs::OsRng;
 use sumac_kvstore::{Disk, Store};
-use sumac_primitives::{Fr, Key, Value};
+use sumac_primitives::Fr;
 use sumac_proving::Keys;
 use sumac_trace::internal::Entry;
 use sumac_trace::{Genesis, PublicKey, SigningKey};
@@ -44,13 +44,13 @@ pub fn init(root: &Path, keys: &Keys, params: Vec<Fr>, options: &InitOptions) ->
 
 /// For benchmarks: as [`init`], but the state starts with `records`, by rising key. No request
 /// accounts for them, so an audit proves all its mappers and then fails as [`Error::Unbalanced`].
-#[doc(hidden)]
+#[cfg(feature = "preload")]
 pub fn preload_unproven(
     root: &Path,
     keys: &Keys,
     params: Vec<Fr>,
     options: &InitOptions,
-    records: impl IntoIterator<Item = (Key, Value)>,
+    records: impl IntoIterator<Item = (sumac_primitives::Key, sumac_primitives::Value)>,
 ) -> Result<Genesis> {
     let records = records
         .into_iter()

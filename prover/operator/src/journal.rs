@@ -118,9 +118,7 @@ pub(crate) fn record(key: &store::Key, record: &store::Record) -> Option<Record>
     Some(Record {
         key: Key::from_bytes(key)?,
         value: value(record.value.as_deref())?,
-        // Only what a benchmark preloads has no position. It is proven like any other record,
-        // though no audit over it balances.
-        seq: Seq::new(record.seq.max(1))?,
+        seq: Seq::new(record.seq)?,
     })
 }
 

@@ -35,7 +35,9 @@ pub use copies::{Copied, MirrorChoice, RestoreOptions, back_up, restore};
 pub use error::{Error, Result};
 pub use folder::Folder;
 pub use grpc::{Tls, Tokens};
-pub use init::{InitOptions, init, preload_unproven};
+#[cfg(feature = "preload")]
+pub use init::preload_unproven;
+pub use init::{InitOptions, init};
 pub use key_file::{read_signing_key, write_signing_key};
 pub use options::{Limits, Options};
 pub use recovery::Recovered;

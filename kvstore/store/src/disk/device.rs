@@ -1,21 +1,24 @@
 //! The system calls, each of which a simulation can watch and fail.
 
-use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
+use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, FileExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::simulation::{Effect, Life, Operation};
+use super::operation::{Effect, Operation};
+use super::os::{private, read_fully};
+#[cfg(feature = "simulation")]
+use super::simulation::Life;
 use super::{if_found, parent};
 
-const FILE_MODE: u32 = 0o600;
 const FOLDER_MODE: u32 = 0o700;
 
 /// One file system, without a mirror.
 #[derive(Clone, Debug)]
 pub(super) enum Device {
     Real,
+    #[cfg(feature = "simulation")]
     Simulated(Life),
 }
 
@@ -56,9 +59,10 @@ impl Device {
         effect: Effect<'_>,
         call: impl FnOnce() -> io::Result<T>,
     ) -> io::Result<T> {
-        let result = match self {
-            Self::Real => call(),
-            Self::Simulated(life) => life.run(operation, path, effect, call),
+        let result = match (self, effect) {
+            (Self::Real, _) => call(),
+            #[cfg(feature = "simulation")]
+            (Self::Simulated(life), effect) => life.run(operation, path, effect, call),
         };
         result.map_err(|error| {
             let verb = operation.verb();
@@ -137,27 +141,6 @@ impl Device {
             path: path.to_owned(),
         }
     }
-}
-
-/// Options to read and write a file that only its owner may open.
-pub(super) fn private() -> OpenOptions {
-    let mut options = OpenOptions::new();
-    options.read(true).write(true).mode(FILE_MODE);
-    options
-}
-
-/// Fills `buffer` unless the file ends first, and returns the count.
-pub(super) fn read_fully(file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
-    let mut filled = 0;
-    while filled < buffer.len() {
-        match file.read_at(&mut buffer[filled..], offset + filled as u64) {
-            Ok(0) => break,
-            Ok(count) => filled += count,
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            Err(error) => return Err(error),
-        }
-    }
-    Ok(filled)
 }
 
 impl Handle {

@@ -3,8 +3,10 @@
 mod copy;
 mod device;
 mod file;
-mod power;
-mod simulation;
+mod operation;
+mod os;
+#[cfg(feature = "simulation")]
+pub(crate) mod simulation;
 
 use std::fs;
 use std::io::{self, Read};
@@ -14,8 +16,8 @@ use std::sync::Arc;
 use device::Device;
 pub(crate) use device::FolderLock;
 pub use file::DiskFile;
+use operation::Operation;
 use parking_lot::Mutex;
-pub use simulation::{Fault, FaultKind, Operation, Simulation};
 
 /// Ends the name of a file that is still being written.
 pub(crate) const UNFINISHED: &str = ".tmp";
@@ -43,6 +45,14 @@ impl Disk {
     pub fn real() -> Self {
         Self {
             device: Device::Real,
+            mirroring: None,
+        }
+    }
+
+    #[cfg(feature = "simulation")]
+    fn simulated(life: simulation::Life) -> Self {
+        Self {
+            device: Device::Simulated(life),
             mirroring: None,
         }
     }

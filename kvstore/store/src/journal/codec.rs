@@ -5,7 +5,6 @@ use crate::format::{Input, put_value};
 
 const COMMIT: u8 = 1;
 const CUT: u8 = 2;
-const NOTE: u8 = 3;
 
 pub(super) fn encode(entry: &Entry, out: &mut Vec<u8>) {
     match entry {
@@ -23,10 +22,6 @@ pub(super) fn encode(entry: &Entry, out: &mut Vec<u8>) {
             out.extend(cut.number.to_le_bytes());
             out.extend(cut.seq.to_le_bytes());
             out.extend_from_slice(&cut.payload);
-        }
-        Entry::Note(payload) => {
-            out.push(NOTE);
-            out.extend_from_slice(payload);
         }
     }
 }
@@ -62,7 +57,6 @@ pub(super) fn decode(bytes: &[u8], before: Progress) -> Option<Entry> {
             seq: input.u64().filter(|&seq| seq == before.seq)?,
             payload: input.0.to_vec(),
         })),
-        NOTE => Some(Entry::Note(input.0.to_vec())),
         _ => None,
     }
 }
@@ -112,7 +106,6 @@ mod tests {
                 seq: 0,
                 payload: payload(),
             }),
-            Entry::Note(payload()),
         ]
     }
 

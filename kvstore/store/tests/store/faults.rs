@@ -128,11 +128,7 @@ impl Run {
                 store.save_checkpoint(cut, |out| out.write_all(&checkpoint_data(cut)))?;
                 self.checkpoint = cut;
             }
-            3 => {
-                store.note(vec![9; 700])?;
-                self.model.apply(Entry::Note(vec![9; 700]));
-            }
-            4..14 => store.durable(store.pending_progress().position).wait()?,
+            3..14 => store.durable(store.pending_progress().position).wait()?,
             14..20 => self.seek(store)?,
             _ => self.transact(store)?,
         }

@@ -43,7 +43,6 @@ impl Model {
                     .push(self.records.clone().into_iter().collect());
                 self.records.retain(|_, record| record.value.is_some());
             }
-            Entry::Note(_) => {}
         }
         self.entries.push(entry);
     }

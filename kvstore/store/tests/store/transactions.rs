@@ -191,7 +191,7 @@ fn a_task_that_awaits_a_position_is_woken_by_its_sync_or_by_the_close() {
     assert!(first.as_mut().poll(context).is_pending());
     assert!(second.as_mut().poll(context).is_pending());
 
-    store.note(vec![]).unwrap();
+    store.cut(|_, _| Vec::new()).unwrap();
     woken.recv().unwrap();
     assert!(matches!(first.poll(context), Poll::Ready(Ok(()))));
     assert!(second.as_mut().poll(context).is_pending());

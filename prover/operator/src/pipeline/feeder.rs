@@ -96,7 +96,6 @@ impl Feeder {
                 match self.journal.next_entry()? {
                     Some(store::Entry::Commit(commit)) => self.request(&commit)?,
                     Some(store::Entry::Cut(cut)) => self.cut(&cut)?,
-                    Some(store::Entry::Note(_)) => {}
                     None => break,
                 }
             }

@@ -1,6 +1,7 @@
 //! A disk that fails, fills up, crashes and loses power on demand.
 
-use std::fs::File;
+mod power;
+
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
@@ -10,46 +11,10 @@ use parking_lot::Mutex;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
+use self::power::Unsynced;
 use super::Disk;
-use super::device::Device;
-use super::power::Unsynced;
-
-/// A kind of disk operation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Operation {
-    /// Opening, reading or listing.
-    Read,
-    /// Making a file or a folder.
-    Create,
-    /// Writing to a file.
-    Write,
-    /// Cutting a file short.
-    Truncate,
-    /// Syncing a file.
-    Sync,
-    /// Renaming a file. Its path is the new name.
-    Rename,
-    /// Removing a file.
-    Remove,
-    /// Syncing a folder.
-    SyncDir,
-    /// Writing a record to sled.
-    IndexWrite,
-}
-
-impl Operation {
-    pub(super) fn verb(self) -> &'static str {
-        match self {
-            Self::Read => "read",
-            Self::Create => "create",
-            Self::Write | Self::IndexWrite => "write",
-            Self::Truncate => "truncate",
-            Self::Sync | Self::SyncDir => "sync",
-            Self::Rename => "rename a file to",
-            Self::Remove => "remove",
-        }
-    }
-}
+use super::operation::Effect;
+pub use super::operation::Operation;
 
 /// What a [`Fault`] does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -100,17 +65,6 @@ pub(super) struct Life {
     number: u64,
 }
 
-/// What an operation does that matters to a power cut.
-#[derive(Clone, Copy)]
-pub(super) enum Effect<'a> {
-    None,
-    Write(&'a Arc<File>, u64, &'a [u8]),
-    Truncate(&'a Arc<File>, u64),
-    Sync(&'a Arc<File>),
-    Names(&'a [&'a Path]),
-    SyncNames,
-}
-
 impl Simulation {
     /// A healthy disk. Files that exist already count as durable.
     pub fn new(seed: u64) -> Self {
@@ -131,10 +85,7 @@ impl Simulation {
             state: self.0.clone(),
             number: self.0.lock().life,
         };
-        Disk {
-            device: Device::Simulated(life),
-            mirroring: None,
-        }
+        Disk::simulated(life)
     }
 
     /// Sets the next fault, in place of any that still waits.

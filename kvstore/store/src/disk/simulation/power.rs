@@ -10,9 +10,9 @@ use std::sync::Arc;
 
 use rand::Rng;
 
-use super::device::{private, read_fully};
-use super::simulation::Effect;
-use super::{if_found, parent};
+use crate::disk::operation::Effect;
+use crate::disk::os::{private, read_fully};
+use crate::disk::{if_found, parent};
 
 const SECTOR_BYTES: usize = 512;
 
