@@ -75,7 +75,7 @@ checks! {
 
 /// What a private wire holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Holds {
+pub(crate) enum WireKind {
     /// A value that the rows around it determine.
     Derived,
     /// One bit of a range check.

@@ -13,7 +13,7 @@
 extern crate self as sumac_circuits;
 
 mod api;
-mod board;
+mod builder;
 mod check;
 mod circuit;
 mod gadgets;
@@ -51,8 +51,8 @@ pub mod internal {
     pub use sumac_primitives::{Member, Type};
 
     pub use crate::{
-        api::{Answer, Definition, Entry, Host, Leaf},
-        gadgets::primitive_costs,
+        api::{Answer, Definition, Entry, Host},
+        gadgets::{BoundedWire, primitive_costs},
         machine::{Invocation, Machine},
         request::{Direction, Execution, Store, Touch},
         system::Shape,

@@ -10,7 +10,7 @@ use ark_relations::gr1cs::Matrix;
 use sumac_primitives::Fr;
 
 use crate::{
-    check::{Check, Holds},
+    check::{Check, WireKind},
     mistake::{Line, Mistake},
 };
 
@@ -35,7 +35,7 @@ pub(crate) struct Origin {
 pub(crate) struct System {
     pub(crate) shape: Shape,
     pub(crate) rows: Vec<Origin>,
-    pub(crate) wires: Vec<(Holds, Origin)>,
+    pub(crate) wires: Vec<(WireKind, Origin)>,
     sorted: OnceLock<Sorted>,
 }
 
@@ -48,7 +48,7 @@ struct Sorted {
 }
 
 impl System {
-    pub(crate) fn new(shape: Shape, rows: Vec<Origin>, wires: Vec<(Holds, Origin)>) -> Self {
+    pub(crate) fn new(shape: Shape, rows: Vec<Origin>, wires: Vec<(WireKind, Origin)>) -> Self {
         Self {
             shape,
             rows,

@@ -71,11 +71,11 @@ pub(crate) fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
         impl #api::Variable for #variable {
             type Data = #name;
 
-            fn write_leaves(&self, leaves: &mut ::std::vec::Vec<#internal::Leaf>) {
+            fn write_leaves(&self, leaves: &mut ::std::vec::Vec<#internal::BoundedWire>) {
                 #(#api::Variable::write_leaves(&self.#names, leaves);)*
             }
 
-            fn read_leaves(leaves: &mut dyn ::std::iter::Iterator<Item = #internal::Leaf>) -> Self {
+            fn read_leaves(leaves: &mut dyn ::std::iter::Iterator<Item = #internal::BoundedWire>) -> Self {
                 Self { #(#names: #api::Variable::read_leaves(leaves),)* }
             }
         }

@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::folder::{CHECKPOINT, Folder};
 use crate::format::Mark;
 use crate::journal::Head;
-use crate::recovery::Survey;
+use crate::recovery::Recovery;
 
 /// How often a copy starts again because a newer checkpoint pruned a file that it needed.
 const MAX_ATTEMPTS: usize = 50;
@@ -40,7 +40,7 @@ pub fn back_up(
                 let cut = checkpoint.cut().number;
                 to.remove_where(|name| name.is_needless(cut, u64::MAX))?;
                 Head::create(&to, &head)?;
-                return Ok(Survey::take(&to, |_| {})?.end.progress);
+                return Ok(Recovery::read(&to, |_| {})?.end.progress);
             }
             Err(Error::Damaged { .. }) if Checkpoint::open(&from)?.mark != checkpoint.mark => {}
             Err(error) => return Err(error),

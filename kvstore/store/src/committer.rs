@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use crate::durable::Board;
+use crate::durable::Watermark;
 use crate::entry::{Direction, Entry, Key, MAX_PAYLOAD_BYTES, Position, Progress, Record};
 use crate::error::{Error, Result};
 use crate::format::Mark;
@@ -24,7 +24,7 @@ pub(crate) struct Committer {
     pub(crate) work: Condvar,
     /// Wakes commits that wait for room in the queue.
     pub(crate) room: Condvar,
-    pub(crate) board: Arc<Board>,
+    pub(crate) watermark: Arc<Watermark>,
     /// Held by the protected transaction.
     pub(crate) protected: TicketLock,
 }
@@ -38,18 +38,18 @@ pub(crate) struct State {
     /// Or why there is none at present.
     pub(crate) index: Result<Arc<Index>>,
     /// What the protected transaction has read.
-    pub(crate) claims: Claims,
+    pub(crate) read_locks: ReadLocks,
     pub(crate) closing: bool,
 }
 
 /// Keys and ranges whose values no other transaction may change.
 #[derive(Default)]
-pub(crate) struct Claims {
+pub(crate) struct ReadLocks {
     pub(crate) keys: BTreeSet<Key>,
     pub(crate) ranges: Vec<RangeInclusive<Key>>,
 }
 
-impl Claims {
+impl ReadLocks {
     pub(crate) fn cover(&self, key: &Key) -> bool {
         self.keys.contains(key) || self.ranges.iter().any(|range| range.contains(key))
     }
@@ -62,14 +62,14 @@ impl Committer {
             queued_records: BTreeMap::new(),
             writing_records: Arc::default(),
             index: Ok(Arc::new(index)),
-            claims: Claims::default(),
+            read_locks: ReadLocks::default(),
             closing: false,
         };
         Self {
             state: Mutex::new(state),
             work: Condvar::new(),
             room: Condvar::new(),
-            board: Arc::new(Board::new(end.progress)),
+            watermark: Arc::new(Watermark::new(end.progress)),
             protected: TicketLock::default(),
         }
     }
@@ -82,7 +82,7 @@ impl Committer {
         if state.closing {
             return Err(Error::Closed);
         }
-        self.board.health()?;
+        self.watermark.health()?;
         state.index().map(drop)
     }
 

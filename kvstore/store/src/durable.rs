@@ -10,13 +10,13 @@ use parking_lot::{Condvar, Mutex};
 use crate::entry::{Position, Progress};
 use crate::error::{Error, Result};
 
-/// Where the writer thread posts its news. No lock is taken while this one is held.
-pub(crate) struct Board {
-    news: Mutex<News>,
+/// How far the journal is durable, as the writer thread reports it. No lock is taken while this one is held.
+pub(crate) struct Watermark {
+    state: Mutex<State>,
     changed: Condvar,
 }
 
-struct News {
+struct State {
     durable: Progress,
     /// Why the journal does not advance.
     failure: Option<Error>,
@@ -24,7 +24,7 @@ struct News {
     waiters_so_far: u64,
 }
 
-impl News {
+impl State {
     fn outcome(&self, position: Position) -> Option<Result<()>> {
         if position <= self.durable.position {
             return Some(Ok(()));
@@ -33,42 +33,42 @@ impl News {
     }
 }
 
-impl Board {
+impl Watermark {
     pub(crate) fn new(durable: Progress) -> Self {
-        let news = News {
+        let state = State {
             durable,
             failure: None,
             wakers: BTreeMap::new(),
             waiters_so_far: 0,
         };
         Self {
-            news: Mutex::new(news),
+            state: Mutex::new(state),
             changed: Condvar::new(),
         }
     }
 
     pub(crate) fn progress(&self) -> Progress {
-        self.news.lock().durable
+        self.state.lock().durable
     }
 
     pub(crate) fn health(&self) -> Result<()> {
-        self.news.lock().failure.clone().map_or(Ok(()), Err)
+        self.state.lock().failure.clone().map_or(Ok(()), Err)
     }
 
     pub(crate) fn advance(&self, durable: Progress) {
-        let mut news = self.news.lock();
-        (news.durable, news.failure) = (durable, None);
-        let later = news.wakers.split_off(&(durable.position.next(), 0));
-        let ready = std::mem::replace(&mut news.wakers, later);
-        drop(news);
+        let mut state = self.state.lock();
+        (state.durable, state.failure) = (durable, None);
+        let later = state.wakers.split_off(&(durable.position.next(), 0));
+        let ready = std::mem::replace(&mut state.wakers, later);
+        drop(state);
         self.wake(ready);
     }
 
     pub(crate) fn fail(&self, error: Error) {
-        let mut news = self.news.lock();
-        news.failure = Some(error);
-        let all = std::mem::take(&mut news.wakers);
-        drop(news);
+        let mut state = self.state.lock();
+        state.failure = Some(error);
+        let all = std::mem::take(&mut state.wakers);
+        drop(state);
         self.wake(all);
     }
 
@@ -81,16 +81,16 @@ impl Board {
 /// Ends when a position of the journal is durable. Await it, or call [`wait`](Self::wait).
 #[must_use = "nothing may be revealed before it is durable"]
 pub struct Durable {
-    board: Arc<Board>,
+    watermark: Arc<Watermark>,
     position: Position,
     /// Tells this waiter's waker from the others, once it has left one.
     waiter: Option<u64>,
 }
 
 impl Durable {
-    pub(crate) fn new(board: Arc<Board>, position: Position) -> Self {
+    pub(crate) fn new(watermark: Arc<Watermark>, position: Position) -> Self {
         Self {
-            board,
+            watermark,
             position,
             waiter: None,
         }
@@ -98,11 +98,11 @@ impl Durable {
 
     /// Blocks the thread.
     pub fn wait(self) -> Result<()> {
-        let mut news = self.board.news.lock();
+        let mut state = self.watermark.state.lock();
         loop {
-            match news.outcome(self.position) {
+            match state.outcome(self.position) {
                 Some(outcome) => return outcome,
-                None => self.board.changed.wait(&mut news),
+                None => self.watermark.changed.wait(&mut state),
             }
         }
     }
@@ -113,14 +113,14 @@ impl Future for Durable {
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<()>> {
         let this = self.get_mut();
-        let mut news = this.board.news.lock();
-        if let Some(outcome) = news.outcome(this.position) {
+        let mut state = this.watermark.state.lock();
+        if let Some(outcome) = state.outcome(this.position) {
             return Poll::Ready(outcome);
         }
-        news.waiters_so_far += 1;
-        let waiter = *this.waiter.get_or_insert(news.waiters_so_far);
+        state.waiters_so_far += 1;
+        let waiter = *this.waiter.get_or_insert(state.waiters_so_far);
         let waker = context.waker().clone();
-        news.wakers.insert((this.position, waiter), waker);
+        state.wakers.insert((this.position, waiter), waker);
         Poll::Pending
     }
 }
@@ -128,8 +128,8 @@ impl Future for Durable {
 impl Drop for Durable {
     fn drop(&mut self) {
         if let Some(waiter) = self.waiter {
-            let mut news = self.board.news.lock();
-            news.wakers.remove(&(self.position, waiter));
+            let mut state = self.watermark.state.lock();
+            state.wakers.remove(&(self.position, waiter));
         }
     }
 }

@@ -8,7 +8,8 @@ use crate::error::{Error, Result};
 pub(crate) const HEAD: &str = "head";
 pub(crate) const CHECKPOINT: &str = "checkpoint";
 pub(crate) const INDEX: &str = "sled";
-pub(crate) const SEAL: &str = "seal";
+/// Written at a clean stop. It vouches for the index.
+pub(crate) const CLEAN_MARKER: &str = "seal";
 const LOCK: &str = "lock";
 const JOURNAL: &str = "journal-";
 const SNAPSHOT: &str = "snapshot-";

@@ -27,7 +27,7 @@ pub(crate) mod magic {
     pub(crate) const JOURNAL: &[u8; 8] = b"SUMACJNL";
     pub(crate) const SNAPSHOT: &[u8; 8] = b"SUMACSNP";
     pub(crate) const CHECKPOINT: &[u8; 8] = b"SUMACCKP";
-    pub(crate) const SEAL: &[u8; 8] = b"SUMACSEL";
+    pub(crate) const CLEAN_MARKER: &[u8; 8] = b"SUMACSEL";
     pub(crate) const MIRROR: &[u8; 8] = b"SUMACMIR";
 }
 

@@ -1,7 +1,7 @@
 //! The current records, in sled.
 //!
 //! sled's `flush` does not survive a power cut, and sled promises nothing about damaged files. So
-//! it is only ever opened on the very bytes that a clean stop left, which a seal vouches for. In
+//! it is only ever opened on the very bytes that a clean stop left, which a marker vouches for. In
 //! every other case it is thrown away and built again from the snapshot and the journal.
 
 use std::fs;
@@ -14,7 +14,7 @@ use crate::checkpoint::Checkpoint;
 use crate::disk::{Disk, if_found};
 use crate::entry::{Direction, Entry, Key, Position, Record};
 use crate::error::{Error, Result};
-use crate::folder::{Folder, INDEX, SEAL};
+use crate::folder::{CLEAN_MARKER, Folder, INDEX};
 use crate::format::{Frame, HEADER_BYTES, Input, Mark, magic, put_frame};
 use crate::journal::Cursor;
 
@@ -33,12 +33,12 @@ pub(crate) struct Index {
 }
 
 impl Index {
-    /// The index as of `end`: the sealed one if it is that, or else a new one.
+    /// The index as of `end`: the one that a clean stop left if it is that, or else a new one.
     pub(crate) fn recover(folder: &Folder, end: &Mark, cache_bytes: u64) -> Result<Self> {
         let folder = Folder::new(&folder.disk.unmirrored(), &folder.path);
-        let sealed = Self::open_sealed(&folder, end, cache_bytes);
-        folder.disk.remove(&folder.file(SEAL))?;
-        sealed.or_else(|reason| {
+        let reopened = Self::reopen(&folder, end, cache_bytes);
+        folder.disk.remove(&folder.file(CLEAN_MARKER))?;
+        reopened.or_else(|reason| {
             if end.progress.position > Position(0) {
                 tracing::info!(%reason, "rebuilding sled from the snapshot and the journal");
             }
@@ -46,16 +46,18 @@ impl Index {
         })
     }
 
-    fn open_sealed(folder: &Folder, end: &Mark, cache_bytes: u64) -> Result<Self> {
+    fn reopen(folder: &Folder, end: &Mark, cache_bytes: u64) -> Result<Self> {
         let doubt = |reason: &str| Error::Invalid(reason.to_owned());
-        let seal = if_found(folder.disk.open_read(&folder.file(SEAL)))?;
-        let seal = seal.ok_or_else(|| doubt("the last stop was not clean"))?;
-        if Mark::read(&seal, 0, magic::SEAL)? != *end {
+        let marker = if_found(folder.disk.open_read(&folder.file(CLEAN_MARKER)))?;
+        let marker = marker.ok_or_else(|| doubt("the last stop was not clean"))?;
+        if Mark::read(&marker, 0, magic::CLEAN_MARKER)? != *end {
             return Err(doubt("it is stale"));
         }
-        let body = Frame::read(&seal, HEADER_BYTES as u64, end.chain)?.body;
+        let body = Frame::read(&marker, HEADER_BYTES as u64, end.chain)?.body;
         let mut input = Input(&body);
-        let generation = input.u64().ok_or_else(|| doubt("its seal is malformed"))?;
+        let generation = input
+            .u64()
+            .ok_or_else(|| doubt("its marker is malformed"))?;
         if input.u32() != Some(fingerprint(&folder.disk, &path_of(folder, generation))?) {
             return Err(doubt("its files have changed"));
         }
@@ -101,18 +103,20 @@ impl Index {
     }
 
     /// Closes sled, and vouches that its files hold the records as of `end`.
-    pub(crate) fn seal(self, folder: &Folder, end: &Mark) -> Result<()> {
+    pub(crate) fn close_cleanly(self, folder: &Folder, end: &Mark) -> Result<()> {
         self.disk.before_index_write(&self.path)?;
         self.db.flush().map_err(|error| self.failure(error))?;
         drop(self.db);
         make_private(&self.path)?;
         let fingerprint = fingerprint(&self.disk, &self.path)?;
-        let mut seal = end.header(magic::SEAL);
-        put_frame(&mut seal, end.chain, |out| {
+        let mut marker = end.header(magic::CLEAN_MARKER);
+        put_frame(&mut marker, end.chain, |out| {
             out.extend(self.generation.to_le_bytes());
             out.extend(fingerprint.to_le_bytes());
         });
-        Ok(self.disk.write_atomic(&folder.file(SEAL), &seal)?)
+        Ok(self
+            .disk
+            .write_atomic(&folder.file(CLEAN_MARKER), &marker)?)
     }
 
     /// The record of `key`, if it is present.

@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::folder::{CHECKPOINT, Folder, HEAD, Name};
 use crate::format::{Mark, magic};
 use crate::journal::Head;
-use crate::recovery::Survey;
+use crate::recovery::Recovery;
 use crate::store::Store;
 
 /// A mirror of a folder that holds a store, checked and locked but not yet written to.
@@ -77,8 +77,8 @@ impl Mirror {
     ) -> Result<Disk, E> {
         let disk = &self.store.disk;
         // Whatever the mirror gets must be durable here first, or a power cut would put it ahead.
-        let survey = Survey::take(&self.store, |_| {})?;
-        survey.repair(&self.store)?;
+        let recovery = Recovery::read(&self.store, |_| {})?;
+        recovery.repair(&self.store)?;
         let copy = |name: &str| disk.copy(&self.store.file(name), &self.twin.file(name));
         let names = disk.list(&self.store.path)?;
         let is_data =
@@ -129,13 +129,13 @@ fn claim(disk: &Disk, root: &Path, mirror: &Path, head: &Mark) -> Result<()> {
 /// Checks all of `store`, and says what a mirror with this head has that the store lacks.
 fn lead(store: &Folder, held: Option<Mark>) -> Result<Option<String>> {
     let mut is_on_the_way = false;
-    let survey = Survey::take(store, |mark| is_on_the_way |= Some(*mark) == held)?;
+    let recovery = Recovery::read(store, |mark| is_on_the_way |= Some(*mark) == held)?;
     let Some(Mark { progress, .. }) = held else {
         return Ok(None);
     };
-    let end = survey.end.progress;
+    let end = recovery.end.progress;
     Ok(
-        if is_on_the_way || progress.position < survey.checkpoint.progress.position {
+        if is_on_the_way || progress.position < recovery.checkpoint.progress.position {
             None
         } else if progress.position > end.position {
             Some(format!(

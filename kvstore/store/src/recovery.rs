@@ -9,7 +9,7 @@ use crate::format::Mark;
 use crate::journal::{Cursor, Head};
 
 /// What a store's files hold, all of it checked.
-pub(crate) struct Survey {
+pub(crate) struct Recovery {
     pub(crate) checkpoint: Mark,
     /// The end of what may have been acknowledged.
     pub(crate) acknowledged: Mark,
@@ -17,9 +17,9 @@ pub(crate) struct Survey {
     pub(crate) end: Mark,
 }
 
-impl Survey {
+impl Recovery {
     /// Reads every durable byte and changes none. `visit` sees each mark from the checkpoint on.
-    pub(crate) fn take(folder: &Folder, mut visit: impl FnMut(&Mark)) -> Result<Self> {
+    pub(crate) fn read(folder: &Folder, mut visit: impl FnMut(&Mark)) -> Result<Self> {
         let head = Head::read(folder)?;
         let checkpoint = Checkpoint::open(folder)?;
         io::copy(&mut checkpoint.data(), &mut io::sink())?;

@@ -18,7 +18,7 @@ use crate::format::Mark;
 use crate::index::Index;
 use crate::journal::{Appender, Head, JournalReader};
 use crate::merge;
-use crate::recovery::Survey;
+use crate::recovery::Recovery;
 use crate::snapshot::{self, Snapshot};
 use crate::transaction::Transaction;
 use crate::writer::Writer;
@@ -130,7 +130,7 @@ impl Store {
     /// Checks every durable byte of a store that is not running, changes none, and says how far it
     /// would reach once opened.
     pub fn verify(disk: &Disk, folder: &Path) -> Result<Progress> {
-        Ok(Survey::take(&Folder::new(disk, folder), |_| {})?
+        Ok(Recovery::read(&Folder::new(disk, folder), |_| {})?
             .end
             .progress)
     }
@@ -140,10 +140,10 @@ impl Store {
     pub fn open(disk: &Disk, folder: &Path, options: &Options) -> Result<Self> {
         let folder = Folder::new(disk, folder);
         let folder_lock = folder.lock()?;
-        let survey = Survey::take(&folder, |_| {})?;
-        let head = survey.repair(&folder)?;
-        let index = Index::recover(&folder, &survey.end, options.cache_bytes)?;
-        let committer = Arc::new(Committer::new(survey.end, index));
+        let recovery = Recovery::read(&folder, |_| {})?;
+        let head = recovery.repair(&folder)?;
+        let index = Index::recover(&folder, &recovery.end, options.cache_bytes)?;
+        let committer = Arc::new(Committer::new(recovery.end, index));
         let pruning = Arc::new(Mutex::new(()));
         let writer = Writer {
             committer: committer.clone(),
@@ -151,11 +151,11 @@ impl Store {
             appender: Appender::new(folder.clone(), head),
             pruning: pruning.clone(),
             cache_bytes: options.cache_bytes,
-            end: survey.end,
+            end: recovery.end,
         };
         let thread = thread::Builder::new().name("journal".to_owned());
         let thread = thread.spawn(move || writer.run())?;
-        let checkpoint = survey.checkpoint.progress.cuts;
+        let checkpoint = recovery.checkpoint.progress.cuts;
         Ok(Self {
             folder,
             options: options.clone(),
@@ -203,12 +203,12 @@ impl Store {
     /// It ends with an error while the journal cannot be written. That does not undo the entry,
     /// which becomes durable when the disk recovers, or may be lost if the process dies first.
     pub fn durable(&self, position: Position) -> Durable {
-        Durable::new(self.committer.board.clone(), position)
+        Durable::new(self.committer.watermark.clone(), position)
     }
 
     /// What is durable, and so may be revealed. It does not block.
     pub fn progress(&self) -> Progress {
-        self.committer.board.progress()
+        self.committer.watermark.progress()
     }
 
     /// What is committed, whether durable or not. Never reveal it.
@@ -226,7 +226,7 @@ impl Store {
     pub fn journal_after(&self, seq: u64) -> Result<JournalReader> {
         let _no_pruning = self.pruning.lock();
         let start = Checkpoint::open(&self.folder)?.mark;
-        JournalReader::new(&self.folder, self.committer.board.clone(), start, seq)
+        JournalReader::new(&self.folder, self.committer.watermark.clone(), start, seq)
     }
 
     /// The records at a cut, which must not lie before the checkpoint's. The first call waits for

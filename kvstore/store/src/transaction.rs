@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use crate::committer::{Claims, Committer, State};
+use crate::committer::{Committer, ReadLocks, State};
 use crate::entry::{
     Change, Commit, Direction, Entry, Key, MAX_TOUCHED_KEYS, MAX_VALUE_BYTES, Position, Record,
 };
@@ -63,7 +63,7 @@ impl Transaction {
         }
         let mut state = self.committer.state();
         if self.is_protected {
-            state.claims.keys.insert(*key);
+            state.read_locks.keys.insert(*key);
         }
         let (recent, index) = (state.recent(key).cloned(), state.index()?.clone());
         // sled may have to go to the disk, and the committer need not wait for that.
@@ -98,7 +98,7 @@ impl Transaction {
             found: found.clone(),
         };
         if self.is_protected {
-            state.claims.ranges.push(seek.searched());
+            state.read_locks.ranges.push(seek.searched());
         }
         self.seeks.push(seek);
         Ok(found)
@@ -160,7 +160,7 @@ impl Transaction {
         for (key, new) in touched {
             let old = state.record(&key)?;
             let changes_value = value_of(&old) != new.as_ref();
-            if changes_value && !self.is_protected && state.claims.cover(&key) {
+            if changes_value && !self.is_protected && state.read_locks.cover(&key) {
                 return Ok(None);
             }
             changes.push(Change { key, old, new });
@@ -191,7 +191,7 @@ impl Transaction {
 impl Drop for Transaction {
     fn drop(&mut self) {
         if self.is_protected {
-            self.committer.state().claims = Claims::default();
+            self.committer.state().read_locks = ReadLocks::default();
             self.committer.protected.release();
         }
     }

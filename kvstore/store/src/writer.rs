@@ -71,7 +71,7 @@ impl Writer {
                     erase_from = self.with_index(erase).flatten();
                 }
                 Task::Stop => {
-                    self.seal();
+                    self.close_index();
                     return Ok(());
                 }
             }
@@ -104,7 +104,7 @@ impl Writer {
             if pause == FIRST_PAUSE {
                 tracing::error!(%error, "refusing requests until the journal can be written");
             }
-            self.committer.board.fail(error.clone());
+            self.committer.watermark.fail(error.clone());
             if !self.pause(&mut pause) {
                 return Err(error);
             }
@@ -113,7 +113,7 @@ impl Writer {
             tracing::info!("the journal can be written again");
         }
         self.end = group.end;
-        self.committer.board.advance(self.end.progress);
+        self.committer.watermark.advance(self.end.progress);
         Ok(())
     }
 
@@ -168,11 +168,11 @@ impl Writer {
         true
     }
 
-    /// Without a seal the next start is slower, and nothing is lost.
-    fn seal(&self) {
+    /// Without the marker of a clean stop the next start is slower, and nothing is lost.
+    fn close_index(&self) {
         let index = std::mem::replace(&mut self.committer.state().index, Err(Error::Closed));
         if let Some(index) = index.ok().and_then(Arc::into_inner)
-            && let Err(error) = index.seal(&self.folder, &self.end)
+            && let Err(error) = index.close_cleanly(&self.folder, &self.end)
         {
             tracing::warn!(%error, "sled will be rebuilt at the next start");
         }
@@ -182,7 +182,7 @@ impl Writer {
 impl Drop for Writer {
     /// Also runs if the thread panics, so that nobody waits for it for ever.
     fn drop(&mut self) {
-        self.committer.board.fail(Error::Closed);
+        self.committer.watermark.fail(Error::Closed);
         let mut state = self.committer.state();
         (state.closing, state.index) = (true, Err(Error::Closed));
         self.committer.room.notify_all();

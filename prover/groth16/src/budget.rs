@@ -19,9 +19,9 @@ pub(crate) const IDLE_AFTER: Duration = Duration::from_secs(120);
 
 /// The memory that provers may spend on tables, together. Clones share one budget.
 #[derive(Clone)]
-pub struct TableBudget(Arc<Shared>);
+pub struct TableBudget(Arc<Inner>);
 
-struct Shared {
+struct Inner {
     limit: usize,
     /// Grows only under the lock of `accounts`.
     used: AtomicUsize,
@@ -34,7 +34,7 @@ impl TableBudget {
 
     /// A budget of `bytes`. With 0, no tables are built.
     pub fn new(bytes: usize) -> Self {
-        Self(Arc::new(Shared {
+        Self(Arc::new(Inner {
             limit: bytes,
             used: AtomicUsize::new(0),
             accounts: Mutex::default(),

@@ -52,7 +52,7 @@ pub mod internal {
     pub use crate::groth16::key::VerifyingKey;
     pub use crate::groth16::proof::Proof;
     pub use crate::groth16::snarkjs::snarkjs;
-    pub use crate::layout::close::{Close, EpochEnd, Seal};
+    pub use crate::layout::close::{Close, EpochEnd, SignedEpochEnd};
     pub use crate::layout::entry::{Batch, Cut, Entry, Executed, Frame, Mapper};
     pub use crate::layout::release::Circuit;
     pub use crate::reader::{Frames, Replay, Step};

@@ -9,7 +9,7 @@ use crate::rule::Violation;
 pub(crate) const MAX_DEPTH: usize = 64;
 
 fn node(left: &Hash, right: &Hash) -> Hash {
-    Label::Node.start().put(left).put(right).hash()
+    Label::MerkleNode.start().put(left).put(right).hash()
 }
 
 /// One step from a leaf towards the root.

@@ -7,13 +7,13 @@ use ark_r1cs_std::{alloc::AllocVar, boolean::Boolean, fields::fp::FpVar};
 use sumac_primitives::{Fr, Type};
 
 use super::{
-    Data, Leaf, Variable,
+    Data, Variable,
     data::{leaves, next},
     scalar::import,
 };
 use crate::{
-    board,
-    gadgets::{Bit, Wire},
+    builder,
+    gadgets::{Bit, BoundedWire, Wire},
 };
 
 /// `Var<bool>`. Combine it with `!`, `&`, `|` and `^`, each at most one constraint.
@@ -25,16 +25,16 @@ impl Bool {
     /// `yes` if this is true, otherwise `no`. One constraint for each field that differs.
     #[track_caller]
     pub fn select<V: Variable>(self, yes: V, no: V) -> V {
-        board::mark();
+        builder::mark();
         let pairs = leaves(yes).into_iter().zip(leaves(no));
-        V::read_leaves(&mut pairs.map(|(yes, no)| Leaf::select(self.0, yes, no)))
+        V::read_leaves(&mut pairs.map(|(yes, no)| BoundedWire::select(self.0, yes, no)))
     }
 
     /// The same truth value, for an arkworks gadget. Two constraints.
     #[track_caller]
     pub fn to_boolean(self) -> Boolean<Fr> {
-        board::mark();
-        let boolean = Boolean::new_witness(board::cs(), || Ok(self.0.value()));
+        builder::mark();
+        let boolean = Boolean::new_witness(builder::cs(), || Ok(self.0.value()));
         let boolean = boolean.expect("the wire has a value");
         self.0
             .wire()
@@ -45,7 +45,7 @@ impl Bool {
     /// A truth value from an arkworks gadget. Two constraints.
     #[track_caller]
     pub fn from_boolean(boolean: &Boolean<Fr>) -> Self {
-        board::mark();
+        builder::mark();
         import(&FpVar::from(boolean.clone()))
     }
 }
@@ -69,11 +69,11 @@ impl Data for bool {
 impl Variable for Bool {
     type Data = bool;
 
-    fn write_leaves(&self, leaves: &mut Vec<Leaf>) {
+    fn write_leaves(&self, leaves: &mut Vec<BoundedWire>) {
         leaves.push(self.0.into());
     }
 
-    fn read_leaves(leaves: &mut dyn Iterator<Item = Leaf>) -> Self {
+    fn read_leaves(leaves: &mut dyn Iterator<Item = BoundedWire>) -> Self {
         // Whoever reads a `bool` supplies a leaf of one bit.
         Self(Bit::assume(next(leaves).wire()))
     }
@@ -98,7 +98,7 @@ impl ops::BitAnd for Bool {
 
     #[track_caller]
     fn bitand(self, other: Self) -> Self {
-        board::mark();
+        builder::mark();
         Self(self.0 & other.0)
     }
 }

@@ -6,10 +6,10 @@ use sumac_primitives::{
     BLOCK_BITS, Blinding, Commitment, FIELD_BITS, Packing, Suite, hash::Domain,
 };
 
-use super::{Cx, Data, Leaf, Reason, Scalar, Var, Variable, data::wires, leaves_of};
+use super::{Cx, Data, Reason, Scalar, Var, Variable, data::wires, leaves_of};
 use crate::{
-    board,
-    gadgets::{Hasher, pack},
+    builder,
+    gadgets::{BoundedWire, Hasher, pack},
 };
 
 fn scheme<T: Data>() -> (Domain, Packing) {
@@ -32,11 +32,11 @@ impl<P: Data> Cx<'_, P> {
     /// message must be told apart, give each a constant field that names its kind.
     #[track_caller]
     pub fn commit<V: Variable>(&self, r: Var<Blinding>, message: V) -> Var<Commitment> {
-        board::mark();
+        builder::mark();
         let (domain, packing) = scheme::<V::Data>();
         let hasher = Hasher::new(self.request.setting.suite, domain, &[r.0.wire()]);
         let hash = hasher.finish(&pack(&packing, &wires(message)));
-        Scalar(Leaf::assume(hash, FIELD_BITS), PhantomData)
+        Scalar(BoundedWire::assume(hash, FIELD_BITS), PhantomData)
     }
 
     /// Rejects the request for `reason` unless `r` and `message` open `commitment`.

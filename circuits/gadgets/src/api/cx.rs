@@ -5,7 +5,7 @@ use sumac_primitives::{Address, Commitment, Fr, Output, OutputRole};
 
 use super::{Bool, Data, Failure, Reason, Uint, Unsigned, Var, Variable, data::wires};
 use crate::{
-    board,
+    builder,
     request::{Request, verdict},
 };
 
@@ -33,7 +33,7 @@ impl<P: Data> Cx<'_, P> {
     /// runs, to no effect.
     #[track_caller]
     pub fn require(&self, condition: Bool, reason: impl Reason) {
-        board::mark();
+        builder::mark();
         verdict::require(condition.0, reason.name());
     }
 
@@ -54,7 +54,7 @@ impl<P: Data> Cx<'_, P> {
     /// ```
     #[track_caller]
     pub fn when<V: Variable>(&self, condition: Bool, block: impl Fn() -> V) -> V {
-        board::mark();
+        builder::mark();
         condition.select(verdict::guarded(condition.0, block), V::zero())
     }
 
@@ -77,7 +77,7 @@ impl<P: Data> Cx<'_, P> {
         yes: impl Fn() -> V,
         no: impl Fn() -> V,
     ) -> V {
-        board::mark();
+        builder::mark();
         condition.select(
             verdict::guarded(condition.0, yes),
             verdict::guarded(!condition.0, no),
@@ -146,9 +146,9 @@ impl<P: Data> Cx<'_, P> {
         let value = Bool(verdict::guard()).select(value, V::zero());
         let mut outputs = self.request.outputs.borrow_mut();
         if verdict::is_checking_hint() {
-            board::report("a hint's check may not publish");
+            builder::report("a hint's check may not publish");
         } else if outputs.iter().any(|(output, _)| output.name == name) {
-            board::report(format!(
+            builder::report(format!(
                 "`{name}` is published twice: `select` one value, and publish that"
             ));
         }
@@ -161,7 +161,7 @@ impl<P: Data> Cx<'_, P> {
     /// satisfiable for every request and for all-zero inputs, and must determine their results.
     #[track_caller]
     pub fn cs(&self) -> ConstraintSystemRef<Fr> {
-        board::mark();
-        board::cs()
+        builder::mark();
+        builder::cs()
     }
 }

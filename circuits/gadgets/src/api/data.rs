@@ -2,10 +2,10 @@
 
 use sumac_primitives::{BLOCK_BITS, Fr, Member, Packing, Type};
 
-use super::{Bool, Leaf};
+use super::Bool;
 use crate::{
-    board,
-    gadgets::{Bit, Wire, pack},
+    builder,
+    gadgets::{Bit, BoundedWire, Wire, pack},
 };
 
 /// The variable that stands for a `T` inside a method.
@@ -49,25 +49,25 @@ pub trait Variable: Copy {
     type Data: Data<Var = Self>;
 
     #[doc(hidden)]
-    fn write_leaves(&self, leaves: &mut Vec<Leaf>);
+    fn write_leaves(&self, leaves: &mut Vec<BoundedWire>);
 
     #[doc(hidden)]
-    fn read_leaves(leaves: &mut dyn Iterator<Item = Leaf>) -> Self;
+    fn read_leaves(leaves: &mut dyn Iterator<Item = BoundedWire>) -> Self;
 
     /// The variable that is `value` for every request.
     fn constant(value: Self::Data) -> Self {
-        Self::read_leaves(&mut leaves_of(&value).into_iter().map(Leaf::constant))
+        Self::read_leaves(&mut leaves_of(&value).into_iter().map(BoundedWire::constant))
     }
 
     /// Zero, `false`, or a struct of those: what an absent record reads as.
     fn zero() -> Self {
-        Self::read_leaves(&mut std::iter::repeat(Leaf::constant(Fr::default())))
+        Self::read_leaves(&mut std::iter::repeat(BoundedWire::constant(Fr::default())))
     }
 
     /// Whether the two are equal. Two constraints for every 253 bits.
     #[track_caller]
     fn equals(self, other: impl Into<Self>) -> Bool {
-        board::mark();
+        builder::mark();
         let packing = Packing::new(&Self::Data::describe().widths(), BLOCK_BITS);
         let [a, b] = [self, other.into()].map(|side| pack(&packing, &wires(side)));
         Bool(
@@ -87,16 +87,16 @@ pub trait Variable: Copy {
     /// field, then its second, and so on. The type may have 252 bits, and each costs a constraint.
     #[track_caller]
     fn precedes(self, other: Self) -> Bool {
-        board::mark();
+        builder::mark();
         let widths = Self::Data::describe().widths();
         let bits: u32 = widths.iter().sum();
         if bits >= BLOCK_BITS {
-            board::report(format!("a type of {bits} bits is too wide to put in order"));
+            builder::report(format!("a type of {bits} bits is too wide to put in order"));
             return Bool::zero();
         }
         // Each leaf fits its width, so the whole fits their sum.
         let [a, b] =
-            [self, other].map(|side| Leaf::assume(Wire::join(&wires(side), &widths), bits));
+            [self, other].map(|side| BoundedWire::assume(Wire::join(&wires(side), &widths), bits));
         Bool(!a.minus(b).1)
     }
 }
@@ -111,7 +111,7 @@ pub(crate) fn from_leaves<T: Data>(leaves: impl IntoIterator<Item = Fr>) -> T {
     T::read(&mut leaves.into_iter())
 }
 
-pub(crate) fn leaves(variable: impl Variable) -> Vec<Leaf> {
+pub(crate) fn leaves(variable: impl Variable) -> Vec<BoundedWire> {
     let mut leaves = Vec::new();
     variable.write_leaves(&mut leaves);
     leaves
@@ -121,14 +121,16 @@ pub(crate) fn leaves(variable: impl Variable) -> Vec<Leaf> {
 pub(crate) fn wires<V: Variable>(variable: V) -> Vec<Wire> {
     let (leaves, widths) = (leaves(variable), V::Data::describe().widths());
     if leaves.len() != widths.len() || leaves.iter().zip(widths).any(|(leaf, w)| leaf.bits() > w) {
-        board::report("a variable does not fit its type: derive `Data`, and do not implement it");
+        builder::report("a variable does not fit its type: derive `Data`, and do not implement it");
     }
-    leaves.into_iter().map(Leaf::wire).collect()
+    leaves.into_iter().map(BoundedWire::wire).collect()
 }
 
 /// The next leaf of a value that is being read. Derived code asks for no more than there are.
-pub(crate) fn next(leaves: &mut dyn Iterator<Item = Leaf>) -> Leaf {
-    leaves.next().unwrap_or(Leaf::constant(Fr::default()))
+pub(crate) fn next(leaves: &mut dyn Iterator<Item = BoundedWire>) -> BoundedWire {
+    leaves
+        .next()
+        .unwrap_or(BoundedWire::constant(Fr::default()))
 }
 
 macro_rules! tuples {
@@ -154,11 +156,11 @@ macro_rules! tuples {
         impl<$($part: Variable),*> Variable for ($($part,)*) {
             type Data = ($($part::Data,)*);
 
-            fn write_leaves(&self, leaves: &mut Vec<Leaf>) {
+            fn write_leaves(&self, leaves: &mut Vec<BoundedWire>) {
                 $(self.$index.write_leaves(leaves);)*
             }
 
-            fn read_leaves(leaves: &mut dyn Iterator<Item = Leaf>) -> Self {
+            fn read_leaves(leaves: &mut dyn Iterator<Item = BoundedWire>) -> Self {
                 ($($part::read_leaves(leaves),)*)
             }
         }
@@ -193,11 +195,11 @@ impl<T: Data, const N: usize> Data for [T; N] {
 impl<V: Variable, const N: usize> Variable for [V; N] {
     type Data = [V::Data; N];
 
-    fn write_leaves(&self, leaves: &mut Vec<Leaf>) {
+    fn write_leaves(&self, leaves: &mut Vec<BoundedWire>) {
         self.iter().for_each(|element| element.write_leaves(leaves));
     }
 
-    fn read_leaves(leaves: &mut dyn Iterator<Item = Leaf>) -> Self {
+    fn read_leaves(leaves: &mut dyn Iterator<Item = BoundedWire>) -> Self {
         std::array::from_fn(|_| V::read_leaves(leaves))
     }
 }

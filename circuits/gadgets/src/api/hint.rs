@@ -9,11 +9,12 @@ use ark_ff::Field;
 use sumac_primitives::{Fr, Key, power_of_two};
 
 use super::{
-    Bool, Cx, Data, Leaf, Table, TableInfo, Var, Variable, data::leaves, from_leaves, leaves_of,
+    Bool, Cx, Data, Table, TableInfo, Var, Variable, data::leaves, from_leaves, leaves_of,
 };
 use crate::{
-    board::{self, under},
-    check::{Check, Holds},
+    builder::{self, under},
+    check::{Check, WireKind},
+    gadgets::BoundedWire,
     request::{Direction, Hint, Request, SharedStore, Source, verdict},
 };
 
@@ -33,7 +34,7 @@ impl<P: Data> Cx<'_, P> {
         find: impl FnOnce(&View<'_>) -> T,
         check: impl Fn(Var<T>) -> Bool,
     ) -> Var<T> {
-        let (line, request, enabled) = (board::mark(), self.request, verdict::enabled());
+        let (line, request, enabled) = (builder::mark(), self.request, verdict::enabled());
         let values = match request.source {
             Source::Live(store) if enabled.value() => leaves_of(&find(&View { request, store })),
             Source::Replay(executed) => {
@@ -49,10 +50,12 @@ impl<P: Data> Cx<'_, P> {
         };
         let leaf = |(i, bits): (usize, u32)| {
             let (position, value) = (
-                board::next_wire(),
+                builder::next_wire(),
                 values.get(i).copied().unwrap_or_default(),
             );
-            let leaf = under(Check::HintRange, || Leaf::witness(Holds::Hint, value, bits));
+            let leaf = under(Check::HintRange, || {
+                BoundedWire::witness(WireKind::Hint, value, bits)
+            });
             under(Check::HintOff, || enabled.or_zero(leaf.wire()));
             (position, leaf)
         };
@@ -66,7 +69,7 @@ impl<P: Data> Cx<'_, P> {
         request.hints.borrow_mut().push(Hint { line, leaves });
         verdict::checking_hint(|| {
             let passes = check(hint);
-            board::move_to(line);
+            builder::move_to(line);
             passes.0
         });
         hint

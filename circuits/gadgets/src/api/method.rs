@@ -5,8 +5,12 @@ use std::{marker::PhantomData, panic::Location, slice};
 use ark_relations::gr1cs::SynthesisError;
 use sumac_primitives::{Fr, Member, Type};
 
-use super::{Cx, Data, Leaf, Variable, data::wires, from_leaves};
-use crate::{gadgets::Wire, mistake::Line, request::Request};
+use super::{Cx, Data, Variable, data::wires, from_leaves};
+use crate::{
+    gadgets::{BoundedWire, Wire},
+    mistake::Line,
+    request::Request,
+};
 
 /// A method, as [`Program::method`](crate::Program::method) takes it. Only `#[method]` implements
 /// this.
@@ -54,13 +58,17 @@ impl Definition {
 /// Hands a method's body its typed context and arguments, and takes its result.
 pub struct Entry<'a> {
     request: &'a Request<'a>,
-    params: &'a [Leaf],
-    args: slice::Iter<'a, Leaf>,
+    params: &'a [BoundedWire],
+    args: slice::Iter<'a, BoundedWire>,
     result: Vec<Wire>,
 }
 
 impl<'a> Entry<'a> {
-    pub(crate) fn new(request: &'a Request<'a>, params: &'a [Leaf], args: &'a [Leaf]) -> Self {
+    pub(crate) fn new(
+        request: &'a Request<'a>,
+        params: &'a [BoundedWire],
+        args: &'a [BoundedWire],
+    ) -> Self {
         Self {
             request,
             params,

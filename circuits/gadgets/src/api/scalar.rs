@@ -5,18 +5,18 @@ use std::marker::PhantomData;
 use ark_r1cs_std::fields::fp::FpVar;
 use sumac_primitives::{Address, Blinding, Code, Commitment, Fr, Type};
 
-use super::{Data, Leaf, Variable, data::next};
+use super::{Data, Variable, data::next};
 use crate::{
-    board::{self, under},
-    check::{Check, Holds},
-    gadgets::Wire,
+    builder::{self, under},
+    check::{Check, WireKind},
+    gadgets::{BoundedWire, Wire},
     request::verdict,
 };
 
 /// The variable for an [`Address`], a [`Code`], a [`Commitment`], a [`Blinding`] or an [`Fr`].
 /// It has no arithmetic; see [`Variable`] for what it can do.
 #[must_use]
-pub struct Scalar<T>(pub(crate) Leaf, pub(crate) PhantomData<T>);
+pub struct Scalar<T>(pub(crate) BoundedWire, pub(crate) PhantomData<T>);
 
 impl<T> Clone for Scalar<T> {
     fn clone(&self) -> Self {
@@ -30,7 +30,7 @@ impl<T: Data<Var = Self>> Scalar<T> {
     /// The same value, for an arkworks gadget. Free.
     #[track_caller]
     pub fn to_fp(self) -> FpVar<Fr> {
-        board::mark();
+        builder::mark();
         self.0.wire().to_fp()
     }
 
@@ -38,7 +38,7 @@ impl<T: Data<Var = Self>> Scalar<T> {
     /// fit the type.
     #[track_caller]
     pub fn from_fp(fp: &FpVar<Fr>) -> Self {
-        board::mark();
+        builder::mark();
         import(fp)
     }
 }
@@ -49,7 +49,7 @@ pub(super) fn import<V: Variable>(fp: &FpVar<Fr>) -> V {
     let leaf = |bits| {
         let honest = foreign.value() * enabled.value();
         let leaf = under(Check::ImportRange, || {
-            Leaf::witness(Holds::Derived, honest, bits)
+            BoundedWire::witness(WireKind::Derived, honest, bits)
         });
         foreign.enforce_product(enabled, leaf.wire());
         leaf
@@ -88,11 +88,11 @@ scalars! {
 impl<T: Data<Var = Self>> Variable for Scalar<T> {
     type Data = T;
 
-    fn write_leaves(&self, leaves: &mut Vec<Leaf>) {
+    fn write_leaves(&self, leaves: &mut Vec<BoundedWire>) {
         leaves.push(self.0);
     }
 
-    fn read_leaves(leaves: &mut dyn Iterator<Item = Leaf>) -> Self {
+    fn read_leaves(leaves: &mut dyn Iterator<Item = BoundedWire>) -> Self {
         Self(next(leaves), PhantomData)
     }
 }

@@ -8,10 +8,10 @@ use std::{
 
 use sumac_primitives::{Layout, TableSchema};
 
-use super::{Bool, Cx, Data, Leaf, Reason, Var, Variable, data::wires};
+use super::{Bool, Cx, Data, Reason, Var, Variable, data::wires};
 use crate::{
-    board,
-    gadgets::Bit,
+    builder,
+    gadgets::{Bit, BoundedWire},
     mistake::{Line, Mistake},
     request::{Contents, Request},
 };
@@ -172,7 +172,7 @@ impl<'a, P: Data> Cx<'a, P> {
     /// Opens a key's cell. Returns it, whether the record is present, and the record.
     #[track_caller]
     fn open<K: Data, V: Data>(&self, table: Table<K, V>, key: Var<K>) -> (usize, Bit, Var<V>) {
-        board::mark();
+        builder::mark();
         let info = table.info();
         let cell = self.request.open(&info, wires(key));
         let Contents { present, leaves } = self.request.cells.borrow().read(cell);
@@ -180,7 +180,7 @@ impl<'a, P: Data> Cx<'a, P> {
         let mut leaves = leaves
             .into_iter()
             .zip(info.value_widths)
-            .map(|(w, bits)| Leaf::assume(w, bits));
+            .map(|(w, bits)| BoundedWire::assume(w, bits));
         (cell, present, Variable::read_leaves(&mut leaves))
     }
 
@@ -241,7 +241,7 @@ impl<'a, P: Data> Cx<'a, P> {
     ) {
         let mut record = self.lock(table, key);
         if table.sparse {
-            board::report(
+            builder::report(
                 "`insert` needs a `Table::new`: a sparse table forgets a key whose value is zero",
             );
         }

@@ -5,10 +5,12 @@ use std::{marker::PhantomData, ops};
 use ark_r1cs_std::fields::fp::FpVar;
 use sumac_primitives::{Fr, Type};
 
-use super::{
-    Bool, Data, Failure, Leaf, Reason, Variable, data::next, leaf::low_u128, scalar::import,
+use super::{Bool, Data, Failure, Reason, Variable, data::next, scalar::import};
+use crate::{
+    builder,
+    gadgets::{Bit, BoundedWire, low_u128},
+    request::verdict,
 };
-use crate::{board, gadgets::Bit, request::verdict};
 
 mod sealed {
     pub trait Width {
@@ -27,11 +29,11 @@ pub trait Unsigned: Data<Var = Uint<Self>> + Copy + sealed::Width {}
 /// each bit; less, or none, when the operands are known to be narrower than their type.
 #[derive(Clone, Copy)]
 #[must_use]
-pub struct Uint<T>(Leaf, PhantomData<T>);
+pub struct Uint<T>(BoundedWire, PhantomData<T>);
 
 impl<T: Unsigned> Uint<T> {
     /// `leaf`, which fits, after rejecting the request for `reason` unless it is `right`.
-    fn checked((leaf, right): (Leaf, Bit), reason: impl Reason) -> Self {
+    fn checked((leaf, right): (BoundedWire, Bit), reason: impl Reason) -> Self {
         verdict::require(right, reason.name());
         Self(leaf, PhantomData)
     }
@@ -39,7 +41,7 @@ impl<T: Unsigned> Uint<T> {
     /// The sum, or a rejection for `reason` if it does not fit.
     #[track_caller]
     pub fn add_or(self, other: impl Into<Self>, reason: impl Reason) -> Self {
-        board::mark();
+        builder::mark();
         Self::checked(self.0.plus(other.into().0).narrow(T::BITS), reason)
     }
 
@@ -47,7 +49,7 @@ impl<T: Unsigned> Uint<T> {
     /// a comparison and then a subtraction.
     #[track_caller]
     pub fn sub_or(self, other: impl Into<Self>, reason: impl Reason) -> Self {
-        board::mark();
+        builder::mark();
         Self::checked(self.0.minus(other.into().0), reason)
     }
 
@@ -55,7 +57,7 @@ impl<T: Unsigned> Uint<T> {
     /// between them, so one side of a `u128` product must come from a narrower type.
     #[track_caller]
     pub fn mul_or(self, other: impl Into<Self>, reason: impl Reason) -> Self {
-        board::mark();
+        builder::mark();
         Self::checked(self.0.times(other.into().0).narrow(T::BITS), reason)
     }
 
@@ -63,7 +65,7 @@ impl<T: Unsigned> Uint<T> {
     /// in [`Self::mul_or`].
     #[track_caller]
     pub fn div_rem(self, divisor: impl Into<Self>) -> (Self, Self) {
-        board::mark();
+        builder::mark();
         let (quotient, remainder, defined) = self.0.divide(divisor.into().0);
         (
             Self::checked((quotient, defined), Failure::DivisionByZero),
@@ -74,14 +76,14 @@ impl<T: Unsigned> Uint<T> {
     /// The same number in another type. Widening is free; narrowing may overflow.
     #[track_caller]
     pub fn cast<U: Unsigned>(self) -> Uint<U> {
-        board::mark();
+        builder::mark();
         Uint::checked(self.0.narrow(U::BITS), Failure::Overflow)
     }
 
     /// `self ≥ other`.
     #[track_caller]
     pub fn ge(self, other: impl Into<Self>) -> Bool {
-        board::mark();
+        builder::mark();
         Bool(self.0.minus(other.into().0).1)
     }
 
@@ -110,7 +112,7 @@ impl<T: Unsigned> Uint<T> {
         let least = self.ge(other).select(other, self).0.wire();
         // It is no larger than either.
         Self(
-            Leaf::assume(least, self.0.bits().min(other.0.bits())),
+            BoundedWire::assume(least, self.0.bits().min(other.0.bits())),
             PhantomData,
         )
     }
@@ -125,7 +127,7 @@ impl<T: Unsigned> Uint<T> {
     /// The same number, for an arkworks gadget. Free.
     #[track_caller]
     pub fn to_fp(self) -> FpVar<Fr> {
-        board::mark();
+        builder::mark();
         self.0.wire().to_fp()
     }
 
@@ -133,7 +135,7 @@ impl<T: Unsigned> Uint<T> {
     /// proof, and the server refuses it. Where the method is switched off, it is zero.
     #[track_caller]
     pub fn from_fp(fp: &FpVar<Fr>) -> Self {
-        board::mark();
+        builder::mark();
         import(fp)
     }
 }
@@ -141,11 +143,11 @@ impl<T: Unsigned> Uint<T> {
 impl<T: Unsigned> Variable for Uint<T> {
     type Data = T;
 
-    fn write_leaves(&self, leaves: &mut Vec<Leaf>) {
+    fn write_leaves(&self, leaves: &mut Vec<BoundedWire>) {
         leaves.push(self.0);
     }
 
-    fn read_leaves(leaves: &mut dyn Iterator<Item = Leaf>) -> Self {
+    fn read_leaves(leaves: &mut dyn Iterator<Item = BoundedWire>) -> Self {
         Self(next(leaves), PhantomData)
     }
 }

@@ -6,10 +6,10 @@ use sumac_primitives::{
 
 use super::setkv::{self, Stamp};
 use crate::{
-    api::{Definition, Leaf},
-    board::under,
-    check::{Check, Holds},
-    gadgets::{Bit, Hasher, Point, Wire, pack},
+    api::Definition,
+    builder::under,
+    check::{Check, WireKind},
+    gadgets::{Bit, BoundedWire, Hasher, Point, Wire, pack},
     request::{self, Inputs, Outcome, Setting, Source},
 };
 
@@ -29,7 +29,7 @@ pub(crate) struct Batch<'a> {
 }
 
 impl Batch<'_> {
-    /// Builds the circuit on the current board. The slots past the job's requests are empty.
+    /// Builds the circuit on the current builder. The slots past the job's requests are empty.
     ///
     /// Assumes that `seq`, the caller and the parameters fit their types: the verifier builds
     /// those inputs itself.
@@ -63,9 +63,9 @@ impl Batch<'_> {
         let in_use = !under(Check::SlotInUse, || Bit::is_zero(seq));
         // An empty slot sees only zeros, so that the one run that was checked when the program
         // was loaded stands for every service's empty slots.
-        let params: Vec<Leaf> = params
+        let params: Vec<BoundedWire> = params
             .iter()
-            .map(|(p, bits)| Leaf::assume(in_use.mask(*p), *bits))
+            .map(|(p, bits)| BoundedWire::assume(in_use.mask(*p), *bits))
             .collect();
         let inputs = Inputs {
             in_use,
@@ -106,7 +106,7 @@ impl Batch<'_> {
         let hasher = Hasher::new(
             self.setting.suite,
             Domain::MESSAGE,
-            &[Wire::witness(Holds::Secret, r)],
+            &[Wire::witness(WireKind::Secret, r)],
         );
         let commit = |role: MessageRole, widths: &[u32], leaves: &[Wire]| {
             let leaves = [&[Wire::constant(Fr::from(role as u8))], leaves].concat();

@@ -4,8 +4,8 @@ use sumac_primitives::{Blinding, Fr, MapperJob, Record, Seq, hash::Domain};
 
 use super::setkv::RecordHasher;
 use crate::{
-    board::under,
-    check::{Check, Holds},
+    builder::under,
+    check::{Check, WireKind},
     gadgets::{Bit, Hasher, Point, Wire, range_check},
     request::Setting,
 };
@@ -23,19 +23,19 @@ struct Run {
     dropped: Point,
 }
 
-/// Builds the circuit on the current board. The slots past the job's records are unused.
+/// Builds the circuit on the current builder. The slots past the job's records are unused.
 ///
 /// Both ends and every step are below 2²¹⁶, and there are fewer than 2¹⁶ steps, so no sum wraps:
 /// each key lies between the ends, and needs no range check of its own.
 pub(crate) fn build(setting: Setting, size: usize, job: &MapperJob) {
     let boundary = |key: Wire, r: Blinding, range: Check, commitment: Check, index: usize| {
         under(range, || range_check(key, setting.layout.key_bits));
-        let r = Wire::witness(Holds::Secret, r.into());
+        let r = Wire::witness(WireKind::Secret, r.into());
         let hash = Hasher::new(setting.suite, Domain::BOUNDARY, &[]).finish(&[r, key]);
         under(commitment, || hash.publish_product(Wire::ONE, index));
     };
     let lo = under(Check::LoRange, || {
-        Wire::witness(Holds::Secret, job.lo.key.into())
+        Wire::witness(WireKind::Secret, job.lo.key.into())
     });
     boundary(lo, job.lo.blinding, Check::LoRange, Check::LoCommitment, LO);
     let start = Run {
@@ -66,10 +66,10 @@ fn step(setting: Setting, run: &Run, record: Option<&Record>) -> Run {
     let layout = setting.layout;
     let value = record.and_then(|record| record.value.as_ref());
     let used = under(Check::UsedBit, || {
-        Bit::witness(Holds::Secret, record.is_some())
+        Bit::witness(WireKind::Secret, record.is_some())
     });
     let kept = under(Check::KeptBit, || {
-        Bit::witness(Holds::Secret, value.is_some())
+        Bit::witness(WireKind::Secret, value.is_some())
     });
     under(Check::KeptIsUsed, || used.or_zero(kept.wire()));
     // `kept` implies `used`.
@@ -77,7 +77,7 @@ fn step(setting: Setting, run: &Run, record: Option<&Record>) -> Run {
 
     let key = under(Check::KeysRise, || {
         let key = Wire::witness(
-            Holds::Secret,
+            WireKind::Secret,
             record.map_or(run.key.value(), |r| r.key.into()),
         );
         range_check(key - run.key - used.wire(), layout.key_bits);
@@ -85,7 +85,7 @@ fn step(setting: Setting, run: &Run, record: Option<&Record>) -> Run {
     });
     let seq = under(Check::MapperSeqRange, || {
         let seq = Wire::witness(
-            Holds::Secret,
+            WireKind::Secret,
             record.map_or(Fr::default(), |r| r.seq.into()),
         );
         range_check(seq, Seq::BITS);
@@ -96,7 +96,7 @@ fn step(setting: Setting, run: &Run, record: Option<&Record>) -> Run {
             .and_then(|value| value.blocks().get(i))
             .copied()
             .unwrap_or_default();
-        let block = Wire::witness(Holds::Secret, honest);
+        let block = Wire::witness(WireKind::Secret, honest);
         kept.or_zero(block);
         block
     };

@@ -3,8 +3,8 @@
 use sumac_primitives::{Fr, Layout, Seq, hash::Domain, power_of_two};
 
 use crate::{
-    board::under,
-    check::{Check, Holds},
+    builder::under,
+    check::{Check, WireKind},
     gadgets::{Bit, Hasher, Point, Wire, pack, range_check},
     request::{Cell, Contents, Setting},
 };
@@ -63,7 +63,7 @@ pub(super) fn apply(
     stamp: &Stamp,
 ) -> Point {
     let stored = under(Check::StoredBit, || {
-        Bit::witness(Holds::Secret, old_seq.is_some())
+        Bit::witness(WireKind::Secret, old_seq.is_some())
     });
     under(Check::ReadOnce, || cell.first.or_zero(stored.wire()));
     under(Check::FreshIsAbsent, || {
@@ -72,7 +72,7 @@ pub(super) fn apply(
 
     // With the difference alone, a "negative" seq could borrow from the value packed above it.
     let old_seq = under(Check::OldSeqRange, || {
-        let old_seq = Wire::witness(Holds::Secret, old_seq.map_or(Fr::default(), Fr::from));
+        let old_seq = Wire::witness(WireKind::Secret, old_seq.map_or(Fr::default(), Fr::from));
         range_check(old_seq, Seq::BITS);
         old_seq
     });

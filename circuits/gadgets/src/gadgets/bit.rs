@@ -8,8 +8,8 @@ use sumac_primitives::{FIELD_BITS, Fr, bit_range, fits, power_of_two};
 
 use super::Wire;
 use crate::{
-    board::{self, under},
-    check::{Check, Holds},
+    builder::{self, under},
+    check::{Check, WireKind},
 };
 
 /// A wire that is known to be 0 or 1.
@@ -21,8 +21,8 @@ impl Bit {
     pub(crate) const TRUE: Self = Self(Wire::ONE);
 
     /// A bit of the prover's choice. One row.
-    pub(crate) fn witness(holds: Holds, honest: bool) -> Self {
-        let wire = Wire::witness(holds, if honest { Fr::ONE } else { Fr::ZERO });
+    pub(crate) fn witness(kind: WireKind, honest: bool) -> Self {
+        let wire = Wire::witness(kind, if honest { Fr::ONE } else { Fr::ZERO });
         wire.enforce_product(wire, wire);
         Self(wire)
     }
@@ -38,9 +38,9 @@ impl Bit {
         if wire.as_constant().is_some() {
             return Self(Wire::constant(zero.into()));
         }
-        let bit = Wire::witness(Holds::Derived, zero.into());
+        let bit = Wire::witness(WireKind::Derived, zero.into());
         let inverse = (Fr::ONE - bit.value()) * wire.value().inverse().unwrap_or_default();
-        Wire::witness(Holds::Inverse, inverse).enforce_product(wire, Wire::ONE - bit);
+        Wire::witness(WireKind::Inverse, inverse).enforce_product(wire, Wire::ONE - bit);
         wire.enforce_product(bit, Wire::ZERO);
         Self(bit)
     }
@@ -103,9 +103,9 @@ pub(crate) fn range_check(wire: Wire, bits: u32) {
     }
     let number = wire.value().into_bigint();
     let upper: Vec<Bit> = (1..bits)
-        .map(|i| Bit::witness(Holds::RangeBit, number.get_bit(i as usize)))
+        .map(|i| Bit::witness(WireKind::RangeBit, number.get_bit(i as usize)))
         .collect();
-    board::row(|| {
+    builder::row(|| {
         let upper = (1..)
             .zip(&upper)
             .map(|(i, bit)| bit.0.term(-power_of_two(i)));
@@ -123,7 +123,7 @@ pub(crate) fn split(wire: Wire, bits: u32) -> (Wire, Bit) {
     let carry = match wire.as_constant() {
         Some(_) => Bit(Wire::constant(top)),
         None => under(Check::CarryBit, || {
-            Bit::witness(Holds::Derived, top == Fr::ONE)
+            Bit::witness(WireKind::Derived, top == Fr::ONE)
         }),
     };
     let low = Wire::sum(&[(Fr::ONE, wire), (-power_of_two(bits), carry.0)]);

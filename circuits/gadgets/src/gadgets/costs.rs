@@ -6,22 +6,22 @@ use sumac_primitives::{Fr, Suite, hash::Domain};
 
 use super::{Hasher, Point, Wire};
 use crate::{
-    board::{self, Lies, Mode},
-    check::Holds,
+    builder::{self, Lies, Mode},
+    check::WireKind,
     mistake::Mistake,
 };
 
 /// The constraints of hashing one block, of mapping to the curve, of adding two points, and of
 /// committing to one block.
 pub fn primitive_costs(suite: Suite) -> Result<[usize; 4], Mistake> {
-    let wire = || Wire::witness(Holds::Secret, Fr::from(1));
+    let wire = || Wire::witness(WireKind::Secret, Fr::from(1));
     let point = || Point {
         x: wire(),
         y: wire(),
     };
     let rows = |gadget: &dyn Fn()| {
-        let built = board::build(Mode::Rows, &Lies::new(), Location::caller(), 0, gadget);
-        built.map(|((), board)| board.row_count())
+        let built = builder::build(Mode::Rows, &Lies::new(), Location::caller(), 0, gadget);
+        built.map(|((), builder)| builder.row_count())
     };
     Ok([
         rows(&|| _ = Hasher::new(suite, Domain::RECORD, &[]).finish(&[wire()]))?,

@@ -12,8 +12,8 @@ use sumac_primitives::{
 
 use super::{Bit, Wire};
 use crate::{
-    board::under,
-    check::{Check, Holds},
+    builder::under,
+    check::{Check, WireKind},
 };
 
 /// A blinding is multiplied into the generator this many bits at a time.
@@ -53,7 +53,7 @@ impl Point {
         let image = Image::of(r.value());
         let first = Wire::constant(-A).over((r * Z).mul_add(r, Wire::ONE));
         let u = under(Check::Candidate, || {
-            let u = Wire::witness(Holds::Secret, image.u);
+            let u = Wire::witness(WireKind::Secret, image.u);
             (u - first).enforce_product(u + first + A, Wire::ZERO);
             u
         });
@@ -81,7 +81,7 @@ impl Point {
     pub(crate) fn blinded(self, blinding: DigestBlinding) -> Self {
         let bit = |i| {
             under(Check::BlindingBit, || {
-                Bit::witness(Holds::Secret, blinding.bit(i))
+                Bit::witness(WireKind::Secret, blinding.bit(i))
             })
         };
         let cleared = (0..3).fold(self, |point, _| point + point);
@@ -124,7 +124,7 @@ impl Point {
 /// A wire of the form `z^(2²⁸)·ω^j` with `j < 2²⁷`, by Horner's rule. Of `v` and `−v` exactly one
 /// has that form. 55 rows.
 fn forced_root(image: &Image) -> Wire {
-    let z = Wire::witness(Holds::Secret, image.z());
+    let z = Wire::witness(WireKind::Secret, image.z());
     (0..SIGN_BITS).rev().fold(z * z, |a, bit| {
         let square = a * a;
         let factor = if image.j >> bit & 1 == 1 {
@@ -132,7 +132,7 @@ fn forced_root(image: &Image) -> Wire {
         } else {
             Fr::ONE
         };
-        let next = Wire::witness(Holds::Secret, square.value() * factor);
+        let next = Wire::witness(WireKind::Secret, square.value() * factor);
         (next - square * OMEGA).enforce_product(next - square, Wire::ZERO);
         next
     })

@@ -7,7 +7,7 @@ use sumac_primitives::{
 };
 
 use super::Wire;
-use crate::{board::under, check::Check};
+use crate::{builder::under, check::Check};
 
 /// Packs leaves into blocks. Injective only if each leaf is known to fit its width. Free.
 pub(crate) fn pack(packing: &Packing, leaves: &[Wire]) -> Vec<Wire> {

@@ -7,7 +7,7 @@ use ark_r1cs_std::fields::fp::{AllocatedFp, FpVar};
 use ark_relations::gr1cs::{LinearCombination, Variable};
 use sumac_primitives::{Fr, power_of_two};
 
-use crate::{board, check::Holds};
+use crate::{builder, check::WireKind};
 
 /// A field element, with nothing known of its range. Sums are free; a product costs one row,
 /// unless a factor is constant.
@@ -30,8 +30,8 @@ impl Wire {
     }
 
     /// A private wire that nothing constrains yet.
-    pub(crate) fn witness(holds: Holds, honest: Fr) -> Self {
-        let (variable, value) = board::witness(holds, honest);
+    pub(crate) fn witness(kind: WireKind, honest: Fr) -> Self {
+        let (variable, value) = builder::witness(kind, honest);
         Self {
             value,
             variable: Some(variable),
@@ -42,7 +42,7 @@ impl Wire {
     pub(crate) fn input(index: usize, value: Fr) -> Self {
         Self {
             value,
-            variable: Some(board::input(index, value)),
+            variable: Some(builder::input(index, value)),
         }
     }
 
@@ -86,7 +86,7 @@ impl Wire {
             weight => wire.value * weight,
         };
         let variable = live().any(|(_, wire)| wire.variable.is_some()).then(|| {
-            board::combination(|| LinearCombination(live().map(|(w, x)| x.term(*w)).collect()))
+            builder::combination(|| LinearCombination(live().map(|(w, x)| x.term(*w)).collect()))
         });
         Self {
             value: live().map(scaled).sum(),
@@ -103,7 +103,7 @@ impl Wire {
 
     /// Enforces `self·factor = product`: one row, even on constants, which arkworks would pass.
     pub(crate) fn enforce_product(self, factor: Self, product: Self) {
-        board::row(|| [self, factor, product].map(|x| LinearCombination(vec![x.term(Fr::ONE)])));
+        builder::row(|| [self, factor, product].map(|x| LinearCombination(vec![x.term(Fr::ONE)])));
     }
 
     /// `self·factor + addend`, on a wire of its own so that later rows stay short.
@@ -113,8 +113,8 @@ impl Wire {
             (_, Some(weight)) => Self::sum(&[(weight, self), (Fr::ONE, addend)]),
             _ => {
                 let result =
-                    Self::witness(Holds::Derived, self.value * factor.value + addend.value);
-                board::row(|| {
+                    Self::witness(WireKind::Derived, self.value * factor.value + addend.value);
+                builder::row(|| {
                     let product = vec![result.term(Fr::ONE), addend.term(-Fr::ONE)];
                     [
                         vec![self.term(Fr::ONE)],
@@ -134,7 +134,7 @@ impl Wire {
         if divisor.variable.is_none() {
             return self * inverse;
         }
-        let quotient = Self::witness(Holds::Derived, self.value * inverse);
+        let quotient = Self::witness(WireKind::Derived, self.value * inverse);
         divisor.enforce_product(quotient, self);
         quotient
     }
@@ -147,9 +147,9 @@ impl Wire {
     /// The same wire, for an arkworks gadget. A constant becomes a variable too, since those
     /// gadgets do not enforce anything on constants.
     pub(crate) fn to_fp(self) -> FpVar<Fr> {
-        let constant = || board::combination(|| LinearCombination(vec![self.term(Fr::ONE)]));
+        let constant = || builder::combination(|| LinearCombination(vec![self.term(Fr::ONE)]));
         let variable = self.variable.unwrap_or_else(constant);
-        FpVar::Var(AllocatedFp::new(Some(self.value), variable, board::cs()))
+        FpVar::Var(AllocatedFp::new(Some(self.value), variable, builder::cs()))
     }
 
     /// An arkworks variable. Its name differs between modes, so it must be copied to a wire of

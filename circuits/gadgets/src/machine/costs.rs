@@ -73,8 +73,8 @@ impl Machine {
     /// Every slot after the first costs the same.
     fn measure(&self, circuit: impl Fn(u16) -> CircuitId) -> Cost {
         let [one, two] = [1, 2].map(|size| {
-            let board = self.build_empty(circuit(size));
-            board
+            let builder = self.build_empty(circuit(size));
+            builder
                 .expect("an empty slot was built when the program was loaded")
                 .row_count()
         });

@@ -2,7 +2,7 @@
 
 mod costs;
 mod sample;
-mod survey;
+mod schema;
 
 use std::{cell::RefCell, sync::OnceLock};
 
@@ -13,11 +13,11 @@ pub(crate) use sample::mapper_job;
 
 use crate::{
     Program,
-    api::{Definition, Leaf},
-    board::{self, Board, Lies, Mode},
-    check::Holds,
+    api::Definition,
+    builder::{self, CircuitBuilder, Lies, Mode},
+    check::WireKind,
     circuit::{batch::Batch, mapper},
-    gadgets::{Bit, Wire},
+    gadgets::{Bit, BoundedWire, Wire},
     mistake::{Line, Mistake},
     request::{self, Execution, Inputs, Outcome, Setting, Source, Store},
     system::{Shape, System},
@@ -56,7 +56,7 @@ pub(crate) enum Job<'a> {
 impl Machine {
     /// Checks a program, and derives its schema.
     pub fn new(program: &Program, suite: Suite) -> Result<Self, Mistake> {
-        let (schema, bodies) = survey::survey(program, suite)?;
+        let (schema, bodies) = schema::derive(program, suite)?;
         let setting = Setting {
             suite,
             layout: schema.layout,
@@ -104,8 +104,8 @@ impl Machine {
             .and_then(|method| method.check_args(call.args));
         fits.and(self.schema.check_params(call.params))
             .map_err(|error| Mistake::new(line, error))?;
-        let (outcome, board) = self.run(Mode::Values, &Lies::new(), call, store)?;
-        if self.body(call.method).accepts(&board.assignment()) {
+        let (outcome, builder) = self.run(Mode::Values, &Lies::new(), call, store)?;
+        if self.body(call.method).accepts(&builder.assignment()) {
             return Ok(self.execution(&outcome));
         }
         self.examine(call, store)?;
@@ -122,8 +122,8 @@ impl Machine {
         call: &Invocation<'_>,
         store: &mut dyn Store,
     ) -> Result<(), Mistake> {
-        let (_, board) = self.run(Mode::Rows, &Lies::new(), call, store)?;
-        let (assignment, system) = (board.assignment(), board.into_system());
+        let (_, builder) = self.run(Mode::Rows, &Lies::new(), call, store)?;
+        let (assignment, system) = (builder.assignment(), builder.into_system());
         self.body(call.method).check_same(&system)?;
         system.check(&assignment)
     }
@@ -135,7 +135,7 @@ impl Machine {
         lies: &Lies,
         call: &Invocation<'_>,
         store: &mut dyn Store,
-    ) -> Result<(Outcome, Board), Mistake> {
+    ) -> Result<(Outcome, CircuitBuilder), Mistake> {
         let method = &self.program.methods[usize::from(call.method)];
         let source = Source::Live(&RefCell::new(store));
         run_body(
@@ -181,7 +181,7 @@ impl Machine {
     }
 
     /// A circuit's rows, from a job with nothing in it.
-    fn build_empty(&self, circuit: CircuitId) -> Result<Board, Mistake> {
+    fn build_empty(&self, circuit: CircuitId) -> Result<CircuitBuilder, Mistake> {
         let build = |job| self.build(Mode::Rows, &Lies::new(), circuit.size(), job);
         match circuit {
             CircuitId::Batch { method, .. } => {
@@ -203,7 +203,7 @@ impl Machine {
         lies: &Lies,
         size: u16,
         job: Job<'_>,
-    ) -> Result<Board, Mistake> {
+    ) -> Result<CircuitBuilder, Mistake> {
         let (circuit, line, used) = match job {
             Job::Batch(job) => (
                 CircuitId::Batch {
@@ -229,7 +229,7 @@ impl Machine {
                 format!("a circuit of size {size} cannot hold this job"),
             ));
         }
-        let built = board::build(mode, lies, line, inputs, || match job {
+        let built = builder::build(mode, lies, line, inputs, || match job {
             Job::Batch(job) => Batch {
                 setting: self.setting,
                 schema: &self.schema,
@@ -247,7 +247,7 @@ impl Machine {
     }
 }
 
-/// Runs a method on a board of its own, without the rest of its batch circuit.
+/// Runs a method on a builder of its own, without the rest of its batch circuit.
 fn run_body(
     mode: Mode,
     lies: &Lies,
@@ -256,13 +256,13 @@ fn run_body(
     param_widths: &[u32],
     call: &Invocation<'_>,
     source: Source<'_>,
-) -> Result<(Outcome, Board), Mistake> {
-    board::build(mode, lies, method.line, 0, || {
+) -> Result<(Outcome, CircuitBuilder), Mistake> {
+    builder::build(mode, lies, method.line, 0, || {
         // What the batch circuit takes from the verifier, which has checked that it fits.
-        let given = |value| Wire::witness(Holds::Given, value);
+        let given = |value| Wire::witness(WireKind::Given, value);
         let params = param_widths.iter().zip(call.params);
-        let params: Vec<Leaf> = params
-            .map(|(bits, value)| Leaf::assume(given(*value), *bits))
+        let params: Vec<BoundedWire> = params
+            .map(|(bits, value)| BoundedWire::assume(given(*value), *bits))
             .collect();
         let in_use = Bit::assume(given(Fr::from(!matches!(source, Source::Empty))));
         let inputs = Inputs {

@@ -8,8 +8,8 @@ use sumac_primitives::{BLOCK_BITS, Fr, Packing};
 use super::verdict;
 use crate::{
     api::TableInfo,
-    board::under,
-    check::{Check, Holds},
+    builder::under,
+    check::{Check, WireKind},
     gadgets::{Bit, Wire, pack, range_check},
 };
 
@@ -24,12 +24,12 @@ impl Contents {
     /// What the prover claims that a record held (clauses S2 and S3).
     fn witness(widths: &[u32], found: Option<Vec<Fr>>) -> Self {
         let present = under(Check::PresentBit, || {
-            Bit::witness(Holds::Given, found.is_some())
+            Bit::witness(WireKind::Given, found.is_some())
         });
         let values = found.unwrap_or_else(|| vec![Fr::default(); widths.len()]);
         let leaves = under(Check::OldValueRange, || {
             let leaf = |(value, width): (Fr, &u32)| {
-                let leaf = Wire::witness(Holds::Given, value);
+                let leaf = Wire::witness(WireKind::Given, value);
                 range_check(leaf, *width);
                 leaf
             };

@@ -17,10 +17,10 @@ pub use source::{Direction, Store};
 pub(crate) use source::{SharedStore, Source};
 
 use crate::{
-    api::{Definition, Entry, Failure, Leaf, Reason, TableInfo},
-    board,
-    check::{Check, Holds},
-    gadgets::{Bit, Wire},
+    api::{Definition, Entry, Failure, Reason, TableInfo},
+    builder,
+    check::{Check, WireKind},
+    gadgets::{Bit, BoundedWire, Wire},
     mistake::Line,
 };
 
@@ -43,7 +43,7 @@ impl Setting {
 pub(crate) struct Inputs<'a> {
     pub(crate) in_use: Bit,
     pub(crate) caller: Wire,
-    pub(crate) params: &'a [Leaf],
+    pub(crate) params: &'a [BoundedWire],
     /// The arguments' values. Missing ones are zero.
     pub(crate) args: &'a [Fr],
     pub(crate) source: Source<'a>,
@@ -60,14 +60,14 @@ struct Held {
 pub(crate) struct Hint {
     pub(crate) line: Line,
     /// Each leaf, with its wire's position among the private wires.
-    pub(crate) leaves: Vec<(usize, Leaf)>,
+    pub(crate) leaves: Vec<(usize, BoundedWire)>,
 }
 
 /// A method that is running.
 pub(crate) struct Request<'a> {
     pub(crate) setting: Setting,
     pub(crate) source: Source<'a>,
-    pub(crate) caller: Leaf,
+    pub(crate) caller: BoundedWire,
     pub(crate) cells: RefCell<Cells>,
     pub(crate) hints: RefCell<Vec<Hint>>,
     pub(crate) outputs: RefCell<Vec<(Output, Vec<Wire>)>>,
@@ -75,25 +75,25 @@ pub(crate) struct Request<'a> {
     locks: RefCell<Vec<Option<Held>>>,
 }
 
-/// Runs a method on the current board.
+/// Runs a method on the current builder.
 pub(crate) fn run(method: &Definition, setting: Setting, inputs: &Inputs<'_>) -> Outcome {
-    board::move_to(method.line);
+    builder::move_to(method.line);
     let values = inputs
         .args
         .iter()
         .copied()
         .chain(std::iter::repeat(Fr::default()));
     let widths = method.args.iter().flat_map(|arg| arg.ty.widths());
-    let args: Vec<Leaf> = board::under(Check::ArgumentRange, || {
+    let args: Vec<BoundedWire> = builder::under(Check::ArgumentRange, || {
         widths
             .zip(values)
-            .map(|(bits, value)| Leaf::witness(Holds::Given, value, bits))
+            .map(|(bits, value)| BoundedWire::witness(WireKind::Given, value, bits))
             .collect()
     });
     let request = Request {
         setting,
         source: inputs.source,
-        caller: Leaf::assume(inputs.caller, Address::BITS),
+        caller: BoundedWire::assume(inputs.caller, Address::BITS),
         cells: RefCell::default(),
         hints: RefCell::default(),
         outputs: RefCell::default(),
@@ -102,16 +102,18 @@ pub(crate) fn run(method: &Definition, setting: Setting, inputs: &Inputs<'_>) ->
     let mut entry = Entry::new(&request, inputs.params, &args);
     let (result, verdict) = verdict::judge(inputs.in_use, || (method.body)(&mut entry));
     if let Err(error) = result {
-        board::report(format!(
+        builder::report(format!(
             "an arkworks gadget failed at or after this line: {error}"
         ));
     }
     let result = entry.into_result();
     if let Some(held) = request.locks.borrow().iter().flatten().next() {
-        board::move_to(held.line);
-        board::report("this record is locked and never unlocked: call `unlock` or `delete` on it");
+        builder::move_to(held.line);
+        builder::report(
+            "this record is locked and never unlocked: call `unlock` or `delete` on it",
+        );
     }
-    board::move_to(method.line);
+    builder::move_to(method.line);
     Outcome {
         verdict,
         args: args.iter().map(|arg| arg.wire()).collect(),
@@ -128,7 +130,7 @@ impl Request<'_> {
         let mut cells = self.cells.borrow_mut();
         let clash = cells.0.iter().find_map(|cell| cell.table.clash(table));
         if let Some(mistake) = clash.or_else(|| table.check().err()) {
-            board::fail(mistake);
+            builder::fail(mistake);
         }
         cells.open(table, key, |key| {
             let value = self.source.get(self.setting.key(table, key))?;
@@ -144,7 +146,7 @@ impl Request<'_> {
     /// Takes a lock on a cell, which rejects the request if its key is locked already.
     pub(crate) fn lock(&self, cell: usize, line: Line) -> usize {
         if verdict::is_checking_hint() {
-            board::report("a hint's check may read records, but not lock or write them");
+            builder::report("a hint's check may read records, but not lock or write them");
         }
         let mut locks = self.locks.borrow_mut();
         for held in locks.iter().flatten() {

@@ -4,7 +4,7 @@ use ark_ff::PrimeField;
 use sumac_primitives::{Fr, Key, Output, Response, Value};
 
 use super::{Cell, Contents, Hint, Setting, verdict::Verdict};
-use crate::{check::Holds, gadgets::Wire};
+use crate::{check::WireKind, gadgets::Wire};
 
 /// What a request did to one key. Every touched key is written again, even if nothing changed.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -59,7 +59,7 @@ impl Outcome {
             .chain(self.result.iter().copied())
             .chain(self.output_wires())
         {
-            wire.enforce_product(Wire::ONE, Wire::witness(Holds::Given, wire.value()));
+            wire.enforce_product(Wire::ONE, Wire::witness(WireKind::Given, wire.value()));
         }
     }
 

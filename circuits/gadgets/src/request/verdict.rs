@@ -1,13 +1,13 @@
 //! Whether a request still stands, and which blocks it is in (clauses B4 and B8).
 //!
-//! This lives beside the board, in the thread, because any `a + b` may reject the request.
+//! This lives beside the builder, in the thread, because any `a + b` may reject the request.
 
 use std::cell::RefCell;
 
 use sumac_primitives::Fr;
 
 use crate::{
-    board::under,
+    builder::under,
     check::Check,
     gadgets::{Bit, Wire},
 };

@@ -13,8 +13,8 @@ use rand_chacha::ChaCha8Rng;
 use sumac_primitives::{BLOCK_BITS, Fr, Key, Record, fits, power_of_two};
 
 use crate::{
-    board::{Lies, Mode},
-    check::Holds,
+    builder::{Lies, Mode},
+    check::WireKind,
     machine::{Invocation, Machine},
     mistake::Mistake,
     request::{Execution, Hint},
@@ -48,8 +48,8 @@ pub(super) fn check(
     records: &BTreeMap<Key, Record>,
 ) -> Result<(), Mistake> {
     let honest = machine.execute(call, &mut { records })?;
-    let (outcome, board) = machine.run(Mode::Values, &Lies::new(), call, &mut { records })?;
-    let (system, assignment) = (machine.body(call.method), board.assignment());
+    let (outcome, builder) = machine.run(Mode::Values, &Lies::new(), call, &mut { records })?;
+    let (system, assignment) = (machine.body(call.method), builder.assignment());
     let search = Search {
         machine,
         call,
@@ -88,8 +88,8 @@ pub(super) fn check(
             .choose_multiple(rng, most)
     };
     for wire in [
-        sample(Holds::Foreign, MAX_FOREIGN_WIRES),
-        sample(Holds::Derived, MAX_OWN_WIRES),
+        sample(WireKind::Foreign, MAX_FOREIGN_WIRES),
+        sample(WireKind::Derived, MAX_OWN_WIRES),
     ]
     .concat()
     {
@@ -131,11 +131,11 @@ impl Search<'_> {
     /// What the request does under these lies, if the witness can be mended around them.
     fn attempt(&self, mut lies: Lies) -> Option<Execution> {
         'run: for _ in 0..MAX_RUNS {
-            let (outcome, board) = self
+            let (outcome, builder) = self
                 .machine
                 .run(Mode::Values, &lies, self.call, &mut { self.records })
                 .ok()?;
-            let mut assignment = board.assignment();
+            let mut assignment = builder.assignment();
             if assignment.len() != self.system.shape.wires {
                 return None;
             }
@@ -145,7 +145,7 @@ impl Search<'_> {
                 if self.system.residue(row, &assignment) != Fr::ZERO {
                     let wire = self.mend(row, &lies, &mut assignment)?;
                     lies.insert(wire, assignment[FIRST_WIRE + wire]);
-                    if self.system.wires[wire].0 != Holds::Foreign {
+                    if self.system.wires[wire].0 != WireKind::Foreign {
                         continue 'run;
                     }
                 }
@@ -167,7 +167,7 @@ impl Search<'_> {
         // is the newest such wire in its row; running again then recomputes all that follow.
         let free = |wire: &usize| match self.system.wires[*wire] {
             _ if lies.contains_key(wire) => false,
-            (Holds::Foreign, _) => self.first_rows[FIRST_WIRE + wire] == row,
+            (WireKind::Foreign, _) => self.first_rows[FIRST_WIRE + wire] == row,
             (_, origin) => origin.check == Some(crate::check::Check::ImportRange),
         };
         wires

@@ -17,10 +17,10 @@ pub(super) const CHUNK_BYTES: usize = 64 << 10;
 /// After a failed write or sync, write the same bytes again before you sync again: the system may
 /// have forgotten that they are not on the disk.
 #[derive(Clone, Debug)]
-pub struct DiskFile(Arc<Shared>);
+pub struct DiskFile(Arc<Inner>);
 
 #[derive(Debug)]
-struct Shared {
+struct Inner {
     file: Handle,
     twin: Option<Mutex<Twin>>,
 }
@@ -36,7 +36,7 @@ struct Twin {
 impl DiskFile {
     pub(super) fn new(file: Handle, twin: Option<Handle>) -> Self {
         let twin = twin.map(|file| Mutex::new(Twin { file, behind: None }));
-        Self(Arc::new(Shared { file, twin }))
+        Self(Arc::new(Inner { file, twin }))
     }
 
     /// The path that the file was opened by.

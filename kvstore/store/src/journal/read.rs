@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::codec;
 use crate::disk::DiskFile;
-use crate::durable::Board;
+use crate::durable::Watermark;
 use crate::entry::{Entry, Position};
 use crate::error::{Error, Result};
 use crate::folder::Folder;
@@ -59,25 +59,30 @@ impl Cursor {
 /// [`next_entry`](Self::next_entry) gives `None`.
 pub struct JournalReader {
     cursor: Cursor,
-    board: Arc<Board>,
+    watermark: Arc<Watermark>,
 }
 
 impl JournalReader {
     /// A reader that stands just after commit `seq`, or at `start` if that is later.
-    pub(crate) fn new(folder: &Folder, board: Arc<Board>, start: Mark, seq: u64) -> Result<Self> {
-        if seq > board.progress().seq {
+    pub(crate) fn new(
+        folder: &Folder,
+        watermark: Arc<Watermark>,
+        start: Mark,
+        seq: u64,
+    ) -> Result<Self> {
+        if seq > watermark.progress().seq {
             return Err(Error::Invalid(format!("the journal ends before seq {seq}")));
         }
         let mut cursor = Cursor::new(folder, start);
         while cursor.mark.progress.seq < seq {
             cursor.read()?;
         }
-        Ok(Self { cursor, board })
+        Ok(Self { cursor, watermark })
     }
 
     /// The next entry, or `None` if no more is durable yet. It may be called again after an error.
     pub fn next_entry(&mut self) -> Result<Option<Entry>> {
-        if self.position() >= self.board.progress().position {
+        if self.position() >= self.watermark.progress().position {
             return Ok(None);
         }
         self.cursor.read().map(Some)

@@ -128,7 +128,7 @@ fn one_slot_of_the_head_may_be_lost_but_not_both() {
 #[test]
 fn sled_is_kept_after_a_clean_stop_and_rebuilt_when_damaged_missing_or_stale() {
     let site = used_site();
-    let (sled, seal) = (site.folder().join("sled"), site.folder().join("seal"));
+    let (sled, marker) = (site.folder().join("sled"), site.folder().join("seal"));
     let is_rebuilt = || {
         let before = site.disk().list(&sled).ok();
         assert_whole(&site);
@@ -145,7 +145,7 @@ fn sled_is_kept_after_a_clean_stop_and_rebuilt_when_damaged_missing_or_stale() {
     fs::remove_dir_all(&sled).unwrap();
     assert!(is_rebuilt());
 
-    let old = files_under(&sled).into_iter().chain([seal]);
+    let old = files_under(&sled).into_iter().chain([marker]);
     let old: Vec<_> = old.map(|path| (fs::read(&path).unwrap(), path)).collect();
     write(&site.open(), &[(4, Some(4))]);
     fs::remove_dir_all(&sled).unwrap();

@@ -17,10 +17,10 @@ use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 use tracing::{info, warn};
 
-use super::dispatch::{News, dispatch};
+use super::dispatch::{JobEvent, dispatch};
+use super::membership::{Membership, Wanted};
 use super::metrics::Metrics;
 use super::options::Names;
-use super::roster::{Roster, Wanted};
 use super::stream::JobStream;
 use super::wire::VERSION;
 use super::{HEARTBEAT, NatsError, NatsOptions};
@@ -44,9 +44,9 @@ pub(super) struct Shared {
     pub(super) local: Option<Pool>,
     pub(super) client: Client,
     pub(super) stream: JobStream,
-    pub(super) roster: Mutex<Roster>,
+    pub(super) membership: Mutex<Membership>,
     /// Where to send news of each job that is out, by its id.
-    pub(super) jobs: Mutex<HashMap<u64, mpsc::Sender<News>>>,
+    pub(super) jobs: Mutex<HashMap<u64, mpsc::Sender<JobEvent>>>,
     /// For each kind, the right to have a job out. With a share each, a long audit queues in the
     /// operator and not in front of the batches, and the other way round.
     pub(super) windows: [Semaphore; 2],
@@ -81,7 +81,7 @@ impl Cluster {
             local,
             client,
             stream,
-            roster: Mutex::new(Roster::new(wanted)),
+            membership: Mutex::new(Membership::new(wanted)),
             jobs: Mutex::default(),
             windows: [Semaphore::new(0), Semaphore::new(0)],
             deserted: watch::Sender::new(false),
@@ -125,7 +125,7 @@ impl Prover for Cluster {
     }
 
     fn workers(&self) -> Vec<WorkerStatus> {
-        self.shared.roster.lock().statuses()
+        self.shared.membership.lock().statuses()
     }
 
     fn register_metrics(&self, registry: &mut Registry) {
@@ -172,10 +172,10 @@ impl Shared {
         let Ok(beat) = Heartbeat::decode(message.payload) else {
             return;
         };
-        let verdict = self.roster.lock().hear(&beat, Instant::now());
+        let verdict = self.membership.lock().hear(&beat, Instant::now());
         if verdict.is_ok() {
             for &job in &beat.holding {
-                self.tell(job, News::Held(beat.instance));
+                self.tell(job, JobEvent::Held(beat.instance));
             }
         }
         if beat.joining || beat.leaving {
@@ -195,23 +195,24 @@ impl Shared {
     fn on_result(&self, message: &Message) {
         let result = JobResult::decode(message.payload.as_ref()).ok();
         let result = result.filter(|result| result.version == VERSION);
-        if !result.is_some_and(|result| self.tell(result.job, News::Done(result))) {
+        if !result.is_some_and(|result| self.tell(result.job, JobEvent::Done(result))) {
             self.metrics.ignored.inc();
         }
     }
 
-    /// Whether anyone waits for the job. News past its inbox's bound is dropped: at worst the job
+    /// Whether anyone waits for the job. An event past its inbox's bound is dropped: at worst the job
     /// then counts as lost.
-    fn tell(&self, job: u64, news: News) -> bool {
+    fn tell(&self, job: u64, event: JobEvent) -> bool {
         let jobs = self.jobs.lock();
-        jobs.get(&job).is_some_and(|job| job.try_send(news).is_ok())
+        jobs.get(&job)
+            .is_some_and(|job| job.try_send(event).is_ok())
     }
 
     async fn watch_workers(&self) {
         let mut staffed = Instant::now();
         loop {
             sleep(HEARTBEAT).await;
-            self.roster.lock().forget_the_silent(Instant::now());
+            self.membership.lock().forget_the_silent(Instant::now());
             if self.count_workers() > 0 {
                 staffed = Instant::now();
             } else if staffed.elapsed() >= PATIENCE && !self.set_deserted(true) {
@@ -225,7 +226,7 @@ impl Shared {
 
     /// Fits the windows and the metrics to the workers, and returns their threads.
     fn count_workers(&self) -> usize {
-        let (workers, threads, refused) = self.roster.lock().census();
+        let (workers, threads, refused) = self.membership.lock().census();
         self.metrics.workers.set(workers as i64);
         self.metrics.threads.set(threads as i64);
         self.metrics.refused.set(refused as i64);

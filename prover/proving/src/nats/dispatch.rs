@@ -24,10 +24,10 @@ const MAX_FAILURES: u32 = 3;
 const MAX_PAUSE: Duration = Duration::from_secs(30);
 /// A worker that has held a job this long is stuck, whatever its heartbeats say.
 const MAX_HOLD: Duration = Duration::from_secs(600);
-const MAX_UNREAD_NEWS: usize = 32;
+const MAX_UNREAD_EVENTS: usize = 32;
 
 /// What the listeners pass on about a job.
-pub(super) enum News {
+pub(super) enum JobEvent {
     /// This worker's heartbeat names it.
     Held(u64),
     Done(JobResult),
@@ -35,7 +35,7 @@ pub(super) enum News {
 
 /// Why an attempt gave no proof.
 #[derive(Debug, thiserror::Error)]
-enum Setback {
+enum AttemptError {
     #[error("NATS forgot the job")]
     Forgotten,
     #[error("the worker that took the job fell silent")]
@@ -50,7 +50,7 @@ enum Setback {
     TooLarge(usize),
 }
 
-impl Setback {
+impl AttemptError {
     fn label(&self) -> &'static str {
         match self {
             Self::Forgotten => "forgotten",
@@ -87,16 +87,16 @@ async fn on_workers(shared: &Shared, id: u64, job: Arc<Job>) -> Option<Proof> {
     let mut flight = Flight::new(shared, id, job);
     let mut failures = 0;
     loop {
-        let setback = match flight.attempt().await {
+        let error = match flight.attempt().await {
             Ok(proof) => {
                 let kind = flight.job.kind();
                 shared.metrics.times.observe(kind, started.elapsed());
                 return Some(proof);
             }
-            Err(setback) => setback,
+            Err(error) => error,
         };
-        flight.report(&setback);
-        if matches!(setback, Setback::Forgotten) {
+        flight.report(&error);
+        if matches!(error, AttemptError::Forgotten) {
             continue;
         }
         failures += 1;
@@ -116,35 +116,35 @@ struct Flight<'a> {
     shared: &'a Shared,
     job: Arc<Job>,
     message: proto::Job,
-    news: mpsc::Receiver<News>,
+    events: mpsc::Receiver<JobEvent>,
     /// The worker last heard of in this attempt.
     worker: Option<u64>,
 }
 
 impl<'a> Flight<'a> {
     fn new(shared: &'a Shared, id: u64, job: Arc<Job>) -> Self {
-        let (sender, news) = mpsc::channel(MAX_UNREAD_NEWS);
+        let (sender, events) = mpsc::channel(MAX_UNREAD_EVENTS);
         shared.jobs.lock().insert(id, sender);
         Self {
             shared,
             message: wire::encode_job(id, &job),
             job,
-            news,
+            events,
             worker: None,
         }
     }
 
-    async fn attempt(&mut self) -> Result<Proof, Setback> {
+    async fn attempt(&mut self) -> Result<Proof, AttemptError> {
         self.message.attempt = self.message.attempt.wrapping_add(1);
         self.worker = None;
         let place = self.publish().await?;
         let (mut queued, mut heard) = (Instant::now(), Instant::now());
         loop {
-            match timeout(HEARTBEAT, self.news.recv()).await {
-                Ok(Some(News::Held(worker))) => {
+            match timeout(HEARTBEAT, self.events.recv()).await {
+                Ok(Some(JobEvent::Held(worker))) => {
                     (self.worker, heard) = (Some(worker), Instant::now())
                 }
-                Ok(Some(News::Done(result))) => {
+                Ok(Some(JobEvent::Done(result))) => {
                     if let Some(outcome) = self.judge(result).await {
                         return outcome;
                     }
@@ -154,20 +154,20 @@ impl<'a> Flight<'a> {
             match self.shared.stream.whereabouts(place) {
                 Whereabouts::Waiting => (queued, heard) = (Instant::now(), Instant::now()),
                 Whereabouts::Forgotten if heard.elapsed() > SILENCE => {
-                    return Err(Setback::Forgotten);
+                    return Err(AttemptError::Forgotten);
                 }
-                _ if heard.elapsed() > SILENCE => return Err(Setback::Lost),
-                _ if queued.elapsed() > MAX_HOLD => return Err(Setback::Stuck),
+                _ if heard.elapsed() > SILENCE => return Err(AttemptError::Lost),
+                _ if queued.elapsed() > MAX_HOLD => return Err(AttemptError::Stuck),
                 _ => {}
             }
         }
     }
 
     /// Waits for as long as NATS is away.
-    async fn publish(&self) -> Result<Place, Setback> {
+    async fn publish(&self) -> Result<Place, AttemptError> {
         let bytes = prost::bytes::Bytes::from(self.message.encode_to_vec());
         if bytes.len() > self.shared.client.max_payload() {
-            return Err(Setback::TooLarge(bytes.len()));
+            return Err(AttemptError::TooLarge(bytes.len()));
         }
         loop {
             match self.shared.stream.publish(bytes.clone()).await {
@@ -179,28 +179,28 @@ impl<'a> Flight<'a> {
 
     /// A valid proof counts whichever attempt it answers. A failure of an earlier attempt has been
     /// counted already, and gives `None`.
-    async fn judge(&mut self, result: JobResult) -> Option<Result<Proof, Setback>> {
-        let setback = match result.outcome {
+    async fn judge(&mut self, result: JobResult) -> Option<Result<Proof, AttemptError>> {
+        let error = match result.outcome {
             Some(Outcome::Proof(bytes)) => match self.verify(bytes).await {
                 Some(proof) => {
-                    self.shared.roster.lock().credit(result.instance);
+                    self.shared.membership.lock().credit(result.instance);
                     debug!(job = self.message.id, "took a worker's proof");
                     return Some(Ok(proof));
                 }
-                None => Setback::Invalid,
+                None => AttemptError::Invalid,
             },
-            Some(Outcome::Failure(cause)) => Setback::Failed(plain(&cause)),
-            None => Setback::Invalid,
+            Some(Outcome::Failure(cause)) => AttemptError::Failed(plain(&cause)),
+            None => AttemptError::Invalid,
         };
         if result.attempt != self.message.attempt {
             self.shared.metrics.ignored.inc();
             return None;
         }
-        if matches!(setback, Setback::Invalid) {
-            self.shared.roster.lock().blame(result.instance);
+        if matches!(error, AttemptError::Invalid) {
+            self.shared.membership.lock().blame(result.instance);
         }
         self.worker = Some(result.instance);
-        Some(Err(setback))
+        Some(Err(error))
     }
 
     /// Against the operator's own public inputs: nothing in a result has a say in them.
@@ -212,15 +212,19 @@ impl<'a> Flight<'a> {
         verified.await.ok()?
     }
 
-    fn report(&self, setback: &Setback) {
-        let cause = [("cause", setback.label())];
-        self.shared.metrics.setbacks.get_or_create(&cause).inc();
+    fn report(&self, error: &AttemptError) {
+        let cause = [("cause", error.label())];
+        self.shared
+            .metrics
+            .failed_attempts
+            .get_or_create(&cause)
+            .inc();
         warn!(
             job = self.message.id,
             circuit = self.shared.keys.circuit_name(self.job.circuit()),
             attempt = self.message.attempt,
-            worker = self.worker.map(|w| self.shared.roster.lock().name(w)),
-            "{setback}"
+            worker = self.worker.map(|w| self.shared.membership.lock().name(w)),
+            "{error}"
         );
     }
 
@@ -242,8 +246,8 @@ impl Drop for Flight<'_> {
     fn drop(&mut self) {
         self.shared.jobs.lock().remove(&self.message.id);
         self.shared.metrics.ignored.inc_by(
-            std::iter::from_fn(|| self.news.try_recv().ok())
-                .filter(|news| matches!(news, News::Done(_)))
+            std::iter::from_fn(|| self.events.try_recv().ok())
+                .filter(|event| matches!(event, JobEvent::Done(_)))
                 .count() as u64,
         );
     }

@@ -12,7 +12,7 @@ pub(super) struct Metrics {
     pub(super) workers: Gauge,
     pub(super) threads: Gauge,
     pub(super) refused: Gauge,
-    pub(super) setbacks: Family<Label, Counter>,
+    pub(super) failed_attempts: Family<Label, Counter>,
     pub(super) failing: Counter,
     pub(super) ignored: Counter,
 }
@@ -24,7 +24,7 @@ impl Metrics {
             workers: Gauge::default(),
             threads: Gauge::default(),
             refused: Gauge::default(),
-            setbacks: Family::default(),
+            failed_attempts: Family::default(),
             failing: Counter::default(),
             ignored: Counter::default(),
         }
@@ -42,7 +42,7 @@ impl Metrics {
             registry.register(name, help, gauge.clone());
         }
         let help = "Attempts at a job that gave no proof";
-        registry.register("job_setbacks", help, self.setbacks.clone());
+        registry.register("job_setbacks", help, self.failed_attempts.clone());
         let help = "Jobs that kept failing on workers";
         registry.register("jobs_failing", help, self.failing.clone());
         let help = "Results that nobody waited for";

@@ -8,9 +8,9 @@
 
 mod cluster;
 mod dispatch;
+mod membership;
 mod metrics;
 mod options;
-mod roster;
 mod stream;
 mod wire;
 mod worker;

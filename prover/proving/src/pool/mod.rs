@@ -57,10 +57,10 @@ impl Default for PoolOptions {
 
 /// Proves on threads of its own. Dropping it shuts it down.
 pub struct Pool {
-    shared: Arc<Shared>,
+    inner: Arc<Inner>,
 }
 
-struct Shared {
+struct Inner {
     keys: Arc<Keys>,
     provers: Provers,
     threads: ThreadPool,
@@ -82,7 +82,7 @@ impl Pool {
             .thread_name(|number| format!("prove-{number}"))
             .build()
             .map_err(io::Error::other)?;
-        let shared = Arc::new(Shared {
+        let inner = Arc::new(Inner {
             provers: Provers::new(keys.clone(), TableBudget::new(options.table_bytes)),
             keys,
             threads,
@@ -92,32 +92,32 @@ impl Pool {
             busy: Gauge::default(),
             failures: Counter::default(),
         });
-        let pool = Self { shared };
+        let pool = Self { inner };
         for number in 0..count {
-            let shared = pool.shared.clone();
+            let inner = pool.inner.clone();
             let lane = thread::Builder::new().name(format!("lane-{number}"));
-            lane.spawn(move || shared.run_lane())?;
+            lane.spawn(move || inner.run_lane())?;
         }
         Ok(pool)
     }
 
     /// How many threads prove.
     pub fn threads(&self) -> usize {
-        self.shared.threads.current_num_threads()
+        self.inner.threads.current_num_threads()
     }
 
     /// Loads a circuit and builds its tables now, where they would otherwise come in the
     /// background. Says whether the budget had room for them.
     pub fn build_tables(&self, circuit: CircuitId) -> Result<bool, KeysError> {
-        Ok(self.shared.provers.get(circuit)?.build_tables())
+        Ok(self.inner.provers.get(circuit)?.build_tables())
     }
 }
 
 impl Prover for Pool {
     fn prove(&self, job: Job) -> Proving {
         let (reply, proof) = oneshot::channel();
-        self.shared.queue.push(job.kind(), (job, reply));
-        let stop = self.shared.stop.clone();
+        self.inner.queue.push(job.kind(), (job, reply));
+        let stop = self.inner.stop.clone();
         let outcome = async move {
             tokio::select! {
                 biased;
@@ -134,12 +134,12 @@ impl Prover for Pool {
     }
 
     fn register_metrics(&self, registry: &mut Registry) {
-        let Shared {
+        let Inner {
             times,
             busy,
             failures,
             ..
-        } = &*self.shared;
+        } = &*self.inner;
         let help = "Time to make and verify a proof in this process";
         times.register(registry, "local_proof_seconds", help);
         registry.register("local_jobs", "Jobs being proven here", busy.clone());
@@ -148,8 +148,8 @@ impl Prover for Pool {
 
     /// A proof that is under way cannot be interrupted. Its threads end after it, unwatched.
     fn shutdown(&self) {
-        self.shared.queue.close();
-        self.shared.stop.cancel();
+        self.inner.queue.close();
+        self.inner.stop.cancel();
     }
 }
 
@@ -159,7 +159,7 @@ impl Drop for Pool {
     }
 }
 
-impl Shared {
+impl Inner {
     fn run_lane(&self) {
         while let Some((job, reply)) = self.queue.pop() {
             if reply.is_closed() {

@@ -80,12 +80,12 @@ impl Record {
     }
 }
 
-fn seal(text: &str) -> String {
+fn with_checksum(text: &str) -> String {
     format!("{:08x} {text}\n", crc32fast::hash(text.as_bytes()))
 }
 
 fn first_line(synced: u64) -> String {
-    seal(&format!("{FORMAT} {VERSION} {synced:020}"))
+    with_checksum(&format!("{FORMAT} {VERSION} {synced:020}"))
 }
 
 /// A progress file, locked against other processes.
@@ -147,7 +147,7 @@ impl Log {
 
     /// Appends a record, which is durable after the next [`Self::sync`].
     pub(super) fn append(&mut self, record: &Record) -> Result<(), Error> {
-        let line = seal(&record.encode());
+        let line = with_checksum(&record.encode());
         self.write_at(self.length, &line)
             .map_err(Error::io("write", &self.path))?;
         self.length += line.len() as u64;
@@ -235,7 +235,7 @@ impl Records {
             .and_then(|line| line.trim_end().split_once(' '));
         Ok(text
             .map(|(_, text)| text.to_owned())
-            .filter(|text| seal(text).as_bytes() == line))
+            .filter(|text| with_checksum(text).as_bytes() == line))
     }
 }
 
@@ -314,7 +314,7 @@ mod tests {
                 .contains("another submit")
         );
         drop(log);
-        fs::write(&path, seal("sumac-progress 2 more to come")).unwrap();
+        fs::write(&path, with_checksum("sumac-progress 2 more to come")).unwrap();
         assert!(read(&path).unwrap_err().to_string().contains("version 2"));
     }
 }

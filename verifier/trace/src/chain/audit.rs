@@ -69,7 +69,7 @@ impl Audit {
 
     /// Checks `close`, which follows `head`, and returns the digest of the records that go on.
     pub(super) fn close(&self, close: &Close, head: Hash) -> Result<BlindedDigest, Violation> {
-        let (stated, Cut { epoch, last_seq }) = (close.seal.end, self.cut);
+        let (stated, Cut { epoch, last_seq }) = (close.signed.end, self.cut);
         Rule::ClosePosition.require((stated.epoch, stated.last_seq) == (epoch, last_seq), || {
             format!(
                 "the close is of epoch {} at seq {}, and the cut of epoch {epoch} at seq {last_seq}",

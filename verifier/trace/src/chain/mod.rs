@@ -144,12 +144,12 @@ impl Chain {
     /// Signs the close of the open cut, to be the very next entry. Two different closes of one
     /// epoch convict the operator, so a close must be durable before anyone sees it.
     pub fn sign_close(&self, operator: &SigningKey, blinding: DigestBlinding) -> Option<Close> {
-        let seal = self
+        let signed = self
             .audit
             .as_ref()?
             .end(self.head)
             .sign(operator, self.service());
-        Some(Close { seal, blinding })
+        Some(Close { signed, blinding })
     }
 
     /// Signs an amendment, to be the very next entry.
@@ -210,7 +210,8 @@ impl Chain {
             })?;
             self.backlog.push(number, executed.slot())?;
         }
-        self.tree.push(executed.outcome(self.service()).leaf());
+        self.tree
+            .push(executed.outcome(self.service()).merkle_leaf());
         self.executed = seq.get();
         Ok(())
     }
@@ -299,7 +300,7 @@ impl Chain {
         if let Some(audit) = Rule::OpenCut.require_some(self.audit.as_ref(), no_cut)? {
             let operator = self.charter.operator();
             Rule::CloseSignature
-                .require(close.seal.is_signed_by(operator, self.service()), || {
+                .require(close.signed.is_signed_by(operator, self.service()), || {
                     format!("the close is not signed by the operator's key {operator}")
                 })?;
             Rule::AllProven.require(self.proven() >= audit.cut.last_seq, || {

@@ -4,7 +4,7 @@ use std::io::Read;
 
 use super::Evidence;
 use crate::charter::Charter;
-use crate::layout::close::Seal;
+use crate::layout::close::SignedEpochEnd;
 use crate::layout::entry::Entry;
 use crate::layout::hash::ServiceId;
 use crate::reader::{Replay, TraceError};
@@ -61,7 +61,7 @@ struct Side<R> {
     replay: Replay<R>,
     is_first: bool,
     /// The close just read, if the last entry was one.
-    seal: Option<Seal>,
+    close: Option<SignedEpochEnd>,
     /// Once the input has ended: the bytes of an unfinished entry there.
     torn: Option<usize>,
 }
@@ -73,7 +73,7 @@ impl<R: Read> Side<R> {
         Ok(Self {
             replay,
             is_first,
-            seal: None,
+            close: None,
             torn: None,
         })
     }
@@ -84,8 +84,8 @@ impl<R: Read> Side<R> {
             .replay
             .step()
             .map_err(|error| CompareError { is_first, error })?;
-        self.seal = match step.as_ref().map(|step| &step.entry) {
-            Some(Entry::Close(close)) => Some(close.seal),
+        self.close = match step.as_ref().map(|step| &step.entry) {
+            Some(Entry::Close(close)) => Some(close.signed),
             _ => None,
         };
         self.torn = step.is_none().then(|| self.replay.torn());
@@ -102,9 +102,9 @@ impl<R: Read> Side<R> {
         }
     }
 
-    fn next_seal(&mut self) -> Result<Option<Seal>, CompareError> {
-        while self.seal.is_none() && self.advance()? {}
-        Ok(self.seal.take())
+    fn next_close(&mut self) -> Result<Option<SignedEpochEnd>, CompareError> {
+        while self.close.is_none() && self.advance()? {}
+        Ok(self.close.take())
     }
 
     fn charter(&self) -> &Charter {
@@ -154,7 +154,7 @@ fn first_signed_difference(
     second: &mut Side<impl Read>,
 ) -> Result<Relation, CompareError> {
     let mut relation = Relation::Unsigned;
-    while let (Some(one), Some(other)) = (first.next_seal()?, second.next_seal()?) {
+    while let (Some(one), Some(other)) = (first.next_close()?, second.next_close()?) {
         if let Some(evidence) = Evidence::fork(first.charter(), one, other) {
             return Ok(Relation::Fork(Box::new(evidence)));
         }

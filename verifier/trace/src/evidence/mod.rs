@@ -8,7 +8,7 @@ pub(crate) mod receipt;
 
 use crate::charter::Charter;
 use crate::layout::amendment::{Amendment, Change};
-use crate::layout::close::Seal;
+use crate::layout::close::SignedEpochEnd;
 use crate::layout::genesis::Header;
 use crate::layout::hash::ServiceId;
 use crate::layout::key::PublicKey;
@@ -28,14 +28,14 @@ pub struct Evidence {
     pub(crate) header: Header,
     /// The amendment that brought in the accused key, unless that is the genesis's.
     pub(crate) handover: Option<Amendment>,
-    pub(crate) close: Seal,
+    pub(crate) close: SignedEpochEnd,
     pub(crate) against: Against,
 }
 
 /// What the close contradicts.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Against {
-    Close(Seal),
+    Close(SignedEpochEnd),
     /// A receipt, with the leaf that the close has in its stead.
     Receipt(Receipt, Outcome, Vec<merkle::Step>),
 }
@@ -88,7 +88,7 @@ fn ensure(holds: bool, otherwise: &str) -> Result<(), NotEvidence> {
 
 impl Evidence {
     /// Evidence against the key now in force under `charter`, if it holds.
-    fn new(charter: &Charter, close: Seal, against: Against) -> Option<Self> {
+    fn new(charter: &Charter, close: SignedEpochEnd, against: Against) -> Option<Self> {
         let handover = charter
             .handovers()
             .next_back()
@@ -105,7 +105,11 @@ impl Evidence {
             .then_some(evidence)
     }
 
-    pub(crate) fn fork(charter: &Charter, one: Seal, other: Seal) -> Option<Self> {
+    pub(crate) fn fork(
+        charter: &Charter,
+        one: SignedEpochEnd,
+        other: SignedEpochEnd,
+    ) -> Option<Self> {
         Self::new(charter, one, Against::Close(other))
     }
 
@@ -138,7 +142,7 @@ impl Evidence {
                     receipt.is_signed_by(key),
                     "the close's key did not sign the receipt",
                 )?;
-                let root = merkle::climb(leaf.leaf(), path);
+                let root = merkle::climb(leaf.merkle_leaf(), path);
                 ensure(root == end.root, "the request is not under the close")?;
                 ensure(
                     leaf.contradicts(&receipt.outcome),

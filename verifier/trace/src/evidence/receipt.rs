@@ -47,7 +47,7 @@ impl Watch<'_> {
         match entry {
             Entry::Request(executed) => {
                 let outcome = executed.outcome(chain.service());
-                let hash = outcome.leaf();
+                let hash = outcome.merkle_leaf();
                 self.is_included |= outcome == self.receipt.outcome;
                 if self.leaf.is_none() && outcome.contradicts(&self.receipt.outcome) {
                     self.tree.watch_next();
@@ -62,7 +62,7 @@ impl Watch<'_> {
                     && self.evidence.is_none()
                 {
                     let against = Against::Receipt(self.receipt.clone(), leaf, path);
-                    self.evidence = Evidence::new(chain.charter(), close.seal, against);
+                    self.evidence = Evidence::new(chain.charter(), close.signed, against);
                 }
             }
             _ => {}

@@ -26,8 +26,8 @@ impl EpochEnd {
         Label::Close.start().put(&service).put(self).finish()
     }
 
-    pub(crate) fn sign(self, operator: &SigningKey, service: ServiceId) -> Seal {
-        Seal {
+    pub(crate) fn sign(self, operator: &SigningKey, service: ServiceId) -> SignedEpochEnd {
+        SignedEpochEnd {
             signature: operator.sign(&self.message(service)),
             end: self,
         }
@@ -36,14 +36,14 @@ impl EpochEnd {
 
 /// The signed part of a close.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Seal {
+pub struct SignedEpochEnd {
     /// The statement.
     pub end: EpochEnd,
     signature: Signature,
 }
-fields!(Seal: end, signature);
+fields!(SignedEpochEnd: end, signature);
 
-impl Seal {
+impl SignedEpochEnd {
     pub(crate) fn is_signed_by(&self, operator: PublicKey, service: ServiceId) -> bool {
         operator.signed(&self.end.message(service), &self.signature)
     }
@@ -53,8 +53,8 @@ impl Seal {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Close {
     /// What the operator signs.
-    pub seal: Seal,
+    pub signed: SignedEpochEnd,
     /// The net blinding `R`. It needs no signature, since only one value solves the equation.
     pub blinding: DigestBlinding,
 }
-fields!(Close: seal, blinding);
+fields!(Close: signed, blinding);

@@ -21,8 +21,8 @@ pub(crate) struct Outcome {
 }
 
 impl Outcome {
-    pub(crate) fn leaf(&self) -> Hash {
-        Label::Leaf.start().put(self).hash()
+    pub(crate) fn merkle_leaf(&self) -> Hash {
+        Label::MerkleLeaf.start().put(self).hash()
     }
 
     /// Whether no one history can hold both: they share a place or a request, and yet differ.

@@ -7,7 +7,7 @@ use rand::SeedableRng;
 use super::stand_in::{GOVERNOR, OPERATOR, Operator, SUCCESSOR, TRANSFER, genesis, key};
 use super::{PLAIN, audited_operator, operator, verify};
 use crate::evidence::Against;
-use crate::internal::{Batch, Entry, Proof, Seal};
+use crate::internal::{Batch, Entry, Proof, SignedEpochEnd};
 use crate::{
     Change, Evidence, Fraud, Receipt, ReceiptStatus, Relation, Seq, ServiceId, TraceError,
     Verifier, compare,
@@ -202,7 +202,7 @@ fn evidence_with_any_one_part_wrong_is_refused() {
     else {
         panic!("the evidence is of the wrong kinds")
     };
-    let signed = |seal: &Seal, holder| seal.end.sign(&key(holder), service);
+    let signed = |signed: &SignedEpochEnd, holder| signed.end.sign(&key(holder), service);
     let against_close = |other| Evidence {
         against: Against::Close(other),
         ..fork.clone()

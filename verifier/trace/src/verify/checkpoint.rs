@@ -1,7 +1,7 @@
 //! Where a verifier stopped.
 
 use crate::chain::Chain;
-use crate::layout::close::Seal;
+use crate::layout::close::SignedEpochEnd;
 use crate::layout::hash::{Hash, ServiceId};
 use crate::layout::label::Label;
 use crate::layout::wire::{Reader, Writer, fields};
@@ -14,17 +14,17 @@ pub struct Checkpoint {
     service: ServiceId,
     pub(super) entries: u64,
     head: Hash,
-    pub(super) seal: Option<Seal>,
+    pub(super) close: Option<SignedEpochEnd>,
 }
-fields!(Checkpoint: service, entries, head, seal);
+fields!(Checkpoint: service, entries, head, close);
 
 impl Checkpoint {
-    pub(super) fn of(chain: &Chain, seal: Option<Seal>) -> Self {
+    pub(super) fn of(chain: &Chain, close: Option<SignedEpochEnd>) -> Self {
         Self {
             service: chain.service(),
             entries: chain.end().entry,
             head: chain.head(),
-            seal,
+            close,
         }
     }
 
@@ -34,7 +34,7 @@ impl Checkpoint {
     }
 
     pub(super) fn epochs(&self) -> u64 {
-        self.seal.map_or(0, |seal| seal.end.epoch)
+        self.close.map_or(0, |close| close.end.epoch)
     }
 
     pub(super) fn is_at(&self, chain: &Chain) -> bool {

@@ -15,7 +15,7 @@ use self::verdict::Verdict;
 use crate::chain::Chain;
 use crate::evidence::Evidence;
 use crate::layout::amendment::Change;
-use crate::layout::close::Seal;
+use crate::layout::close::SignedEpochEnd;
 use crate::layout::entry::{Entry, Frame};
 use crate::layout::hash::{Hash, ServiceId};
 use crate::layout::release::Release;
@@ -49,7 +49,7 @@ struct State {
     /// A checkpoint that the trace has yet to reach.
     behind: Option<Checkpoint>,
     chain: Option<Chain>,
-    last_seal: Option<Seal>,
+    last_close: Option<SignedEpochEnd>,
     seen: Seen,
     deferred: Deferred,
     /// An upgrade that was not accepted, and how many requests follow it.
@@ -69,7 +69,7 @@ impl<R: Read> Verifier<R> {
             accepted: Vec::new(),
             behind: None,
             chain: None,
-            last_seal: None,
+            last_close: None,
             seen: Seen::default(),
             deferred: Deferred::default(),
             upgrade: None,
@@ -146,7 +146,7 @@ impl<R: Read> Verifier<R> {
             .chain
             .as_ref()
             .filter(|_| is_sound)
-            .map(|chain| Checkpoint::of(chain, state.last_seal))
+            .map(|chain| Checkpoint::of(chain, state.last_close))
     }
 
     /// After [`TraceError::Changed`]: evidence, if the operator signed both this trace and the one
@@ -235,7 +235,7 @@ impl State {
         let claim = chain.apply(&entry, frame.bytes())?;
         match &entry {
             Entry::Request(executed) => self.seen.admit(executed, self.service)?,
-            Entry::Close(close) => self.last_seal = Some(close.seal),
+            Entry::Close(close) => self.last_close = Some(close.signed),
             _ => {}
         }
         let step = Step { at, entry, claim };
@@ -256,7 +256,7 @@ impl State {
         let (Some(checkpoint), Some(chain)) = (&self.behind, &self.chain) else {
             return;
         };
-        if let (Some(then), Some(now)) = (checkpoint.seal, self.last_seal)
+        if let (Some(then), Some(now)) = (checkpoint.close, self.last_close)
             && then.end.epoch == now.end.epoch
             && then.end != now.end
         {

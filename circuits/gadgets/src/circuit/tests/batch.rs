@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     Call,
-    check::{Check, Check::*, Holds},
+    check::{Check, Check::*, WireKind},
     machine::{Invocation, Machine},
     prelude::*,
 };
@@ -195,7 +195,7 @@ fn no_derived_wire_is_free() {
                 .flatten()
                 .map(|(_, wire)| *wire);
             let derived = wires.filter(|wire| {
-                *wire >= first && liar.system.wires[wire - first].0 == Holds::Derived
+                *wire >= first && liar.system.wires[wire - first].0 == WireKind::Derived
             });
             defining_rows
                 .entry(derived.max().unwrap_or(0))
@@ -206,7 +206,7 @@ fn no_derived_wire_is_free() {
         let mut assignment = honest.clone();
         for wire in (first..)
             .zip(wires)
-            .filter(|(_, (holds, _))| *holds == Holds::Derived)
+            .filter(|(_, (holds, _))| *holds == WireKind::Derived)
             .map(|(wire, _)| wire)
         {
             assignment[wire] += Fr::from(3);

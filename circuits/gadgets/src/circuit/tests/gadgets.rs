@@ -9,8 +9,8 @@ use rand_chacha::ChaCha8Rng;
 use sumac_primitives::{Fr, Suite, elligator::Image, hash::Domain};
 
 use crate::{
-    board::{self, Lies, Mode},
-    check::Holds,
+    builder::{self, Lies, Mode},
+    check::WireKind,
     gadgets::{Bit, Hasher, Point, Wire},
 };
 
@@ -18,12 +18,12 @@ use crate::{
 fn run<T>(inputs: &[Fr], gadget: impl FnOnce(&[Wire]) -> T) -> (T, usize) {
     let circuit = || {
         gadget(&Vec::from_iter(
-            inputs.iter().map(|x| Wire::witness(Holds::Given, *x)),
+            inputs.iter().map(|x| Wire::witness(WireKind::Given, *x)),
         ))
     };
-    let (result, board) =
-        board::build(Mode::Rows, &Lies::new(), Location::caller(), 0, circuit).unwrap();
-    let (assignment, system) = (board.assignment(), board.into_system());
+    let (result, builder) =
+        builder::build(Mode::Rows, &Lies::new(), Location::caller(), 0, circuit).unwrap();
+    let (assignment, system) = (builder.assignment(), builder.into_system());
     assert!(system.accepts(&assignment));
     (result, system.rows.len())
 }
@@ -36,11 +36,11 @@ fn random(seed: u64, count: usize) -> Vec<Fr> {
 #[test]
 fn the_quick_check_of_an_assignment_agrees_with_its_rows() {
     let circuit = || {
-        Bit::witness(Holds::Given, true);
-        let root = Wire::witness(Holds::Given, 3.into());
+        Bit::witness(WireKind::Given, true);
+        let root = Wire::witness(WireKind::Given, 3.into());
         root * root
     };
-    let built = board::build(Mode::Rows, &Lies::new(), Location::caller(), 0, circuit);
+    let built = builder::build(Mode::Rows, &Lies::new(), Location::caller(), 0, circuit);
     let system = built.unwrap().1.into_system();
     for (wires, holds) in [
         ([1, 1, 3, 9], true),

@@ -6,8 +6,8 @@ use ark_ff::Field;
 use sumac_primitives::{BatchJob, CircuitId, Fr, MapperJob};
 
 use crate::{
-    board::{Lies, Mode},
-    check::{Check, Holds},
+    builder::{Lies, Mode},
+    check::{Check, WireKind},
     machine::{Job, Machine},
     system::System,
 };
@@ -86,7 +86,7 @@ impl Liar {
     pub(super) fn wires(&self, check: Check) -> Vec<usize> {
         let wires = self.system.wires.iter().enumerate();
         let own = wires.filter(|(_, (holds, origin))| {
-            origin.check == Some(check) && *holds != Holds::RangeBit
+            origin.check == Some(check) && *holds != WireKind::RangeBit
         });
         own.map(|(wire, _)| wire).collect()
     }

@@ -9,19 +9,19 @@ use sumac_primitives::OutputRole;
 use sumac_trace::internal::{Entry, Executed, Replay};
 use sumac_trace::{Fr, Network, ReceiptStatus, TraceError, Verifier};
 
-use super::narrator::{Narrator, short};
+use super::printer::{Printer, short};
 use super::stage::Published;
 use crate::output::count;
 
-pub(super) fn verify(narrator: &Narrator<'_>, services: &[Published]) -> Result<Vec<Value>> {
-    narrator.chapter(
+pub(super) fn verify(printer: &Printer<'_>, services: &[Published]) -> Result<Vec<Value>> {
+    printer.chapter(
         "Verify, as an outsider",
         "The verifier has only the public trace, which it fetched over gRPC, and the service id. \
          It runs no request again.",
     )?;
     let verdicts = services
         .iter()
-        .map(|published| verify_one(narrator, published))
+        .map(|published| verify_one(printer, published))
         .collect::<Result<_>>()?;
 
     let mut entries = entries(&services[0])?;
@@ -34,22 +34,22 @@ pub(super) fn verify(narrator: &Narrator<'_>, services: &[Published]) -> Result<
             ..
         },
     ) = victim(&mut entries)?;
-    narrator.say(&format!(
+    printer.say(&format!(
         "Arguments and answers stay private. Of request #{seq}, the trace shows:"
     ))?;
     let hidden =
         |commitment: [u8; 32]| format!("{} (a commitment)", short(hex::encode(commitment)));
-    narrator.row(&format!("  caller     {}", short(request.caller())))?;
-    narrator.row(&format!("  method     {}", request.method()))?;
-    narrator.row(&format!(
+    printer.row(&format!("  caller     {}", short(request.caller())))?;
+    printer.row(&format!("  method     {}", request.method()))?;
+    printer.row(&format!(
         "  arguments  {}",
         hidden(request.commitment().to_bytes())
     ))?;
-    narrator.row(&format!("  answer     {}", hidden(response.to_bytes())))?;
+    printer.row(&format!("  answer     {}", hidden(response.to_bytes())))?;
     Ok(verdicts)
 }
 
-fn verify_one(narrator: &Narrator<'_>, published: &Published) -> Result<Value> {
+fn verify_one(printer: &Printer<'_>, published: &Published) -> Result<Value> {
     let Published {
         name,
         service,
@@ -63,7 +63,7 @@ fn verify_one(narrator: &Narrator<'_>, published: &Published) -> Result<Value> {
         "the trace of {name} does not honour a receipt"
     );
     let proofs = entries(published)?.iter().filter_map(Entry::proof).count();
-    narrator.fact(format!(
+    printer.fact(format!(
         "{name}: VALID, audited through request #{}, with {} in {} kB",
         verdict.audited,
         count(proofs as u64, "proof"),
@@ -80,11 +80,11 @@ fn verify_one(narrator: &Narrator<'_>, published: &Published) -> Result<Value> {
 
 /// Alters the trace in two ways, and returns how each was refused.
 pub(super) fn catch_cheats(
-    narrator: &Narrator<'_>,
+    printer: &Printer<'_>,
     published: &Published,
     folder: &Path,
 ) -> Result<Vec<Value>> {
-    narrator.chapter(
+    printer.chapter(
         "Try to cheat",
         "The same verifier now gets altered copies of the trace.",
     )?;
@@ -116,7 +116,7 @@ pub(super) fn catch_cheats(
             bail!("an altered trace was not refused, which is a bug in Sumac: {cheat}");
         };
         let (rule, detail) = (fault.violation.rule().to_string(), fault.violation.detail());
-        narrator.fact(format!("{cheat}: REFUSED by rule {rule}, because {detail}"))?;
+        printer.fact(format!("{cheat}: REFUSED by rule {rule}, because {detail}"))?;
         Ok(json!({ "cheat": cheat, "entry": fault.at.entry, "rule": rule }))
     };
     cheats.into_iter().map(refuse).collect()
@@ -135,8 +135,8 @@ pub(super) fn is_network(services: &[Published]) -> Result<bool> {
         .any(|output| output.role == OutputRole::Emitted))
 }
 
-pub(super) fn reconcile(narrator: &Narrator<'_>, services: &[Published]) -> Result<Value> {
-    narrator.chapter(
+pub(super) fn reconcile(printer: &Printer<'_>, services: &[Published]) -> Result<Value> {
+    printer.chapter(
         "Reconcile the services",
         "What passes between services shows in their traces only as a tag. Each tag that one of \
          them consumes must have been emitted before, and can be consumed once.",
@@ -149,18 +149,18 @@ pub(super) fn reconcile(narrator: &Narrator<'_>, services: &[Published]) -> Resu
     ensure!(found.is_balanced(), "the services do not reconcile");
     for (published, member) in services.iter().zip(&found.members) {
         let emitted = count(member.emitted, "tag");
-        narrator.fact(format!(
+        printer.fact(format!(
             "{} emitted {emitted} and consumed {}",
             published.name, member.consumed
         ))?;
     }
     let (matched, in_flight) = (found.matched, found.in_flight);
-    narrator.fact(format!(
+    printer.fact(format!(
         "BALANCED: {matched} matched, {in_flight} still in flight"
     ))?;
     let mut sums = Map::new();
     for (name, sum) in found.sums {
-        narrator.fact(format!("{name} in all: {sum}"))?;
+        printer.fact(format!("{name} in all: {sum}"))?;
         sums.insert(name, sum.to_string().into());
     }
     Ok(json!({ "matched": matched, "in_flight": in_flight, "sums": sums }))

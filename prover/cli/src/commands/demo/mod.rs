@@ -1,7 +1,7 @@
 //! `sumac demo`
 
 mod auditor;
-mod narrator;
+mod printer;
 mod scratch;
 mod stage;
 
@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use sumac_circuits::{Program, Script, Story, Suite};
 use sumac_proving::{Keys, Progress};
 
-use self::narrator::Narrator;
+use self::printer::Printer;
 use self::scratch::Scratch;
 use self::stage::Stage;
 use crate::context::Context;
@@ -75,9 +75,9 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
         }
     };
 
-    let (started, narrator) = (Instant::now(), Narrator::new(context));
-    let keys = make_keys(&narrator, program, args.hash, folder)?;
-    let mut summary = tell(&narrator, script, keys, folder)?;
+    let (started, printer) = (Instant::now(), Printer::new(context));
+    let keys = make_keys(&printer, program, args.hash, folder)?;
+    let mut summary = tell(&printer, script, keys, folder)?;
     let seconds = started.elapsed().as_secs_f64();
     summary["seconds"] = json!(seconds);
     let next = match &args.keep {
@@ -92,17 +92,17 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
 }
 
 fn make_keys(
-    narrator: &Narrator<'_>,
+    printer: &Printer<'_>,
     program: &Program,
     suite: Suite,
     folder: &Path,
 ) -> Result<Keys> {
-    narrator.chapter(
+    printer.chapter(
         &format!("Make keys for the program `{}`", program.name()),
         "Its methods and its audit become circuits, and each circuit gets a pair of Groth16 keys. \
          Here one party makes them. A real service holds a ceremony.",
     )?;
-    let bar = narrator.context.bar("making keys", 0);
+    let bar = printer.context.bar("making keys", 0);
     let keys = Keys::setup(
         &folder.join("keys"),
         program,
@@ -113,32 +113,32 @@ fn make_keys(
             bar.set_length(total as u64);
             bar.set_position(done as u64);
             if bar.is_hidden() && done > 0 {
-                narrator
+                printer
                     .context
                     .note(format!("   making keys: {done} of {total}"));
             }
         },
     )?;
     drop(bar);
-    narrator.fact(format!(
+    printer.fact(format!(
         "{} with {suite} are ready",
         count(keys.circuits().count() as u64, "circuit")
     ))?;
     Ok(keys)
 }
 
-fn tell(narrator: &Narrator<'_>, script: Script, keys: Keys, folder: &Path) -> Result<Value> {
+fn tell(printer: &Printer<'_>, script: Script, keys: Keys, folder: &Path) -> Result<Value> {
     let program = keys.release().name().to_owned();
-    narrator.chapter(
+    printer.chapter(
         "Serve it, and send requests",
         "Each request is signed by its caller and sent over gRPC. The reply comes at once, with a \
          receipt that the operator signs. Proofs follow in the background.",
     )?;
-    let mut stage = Stage::new(narrator, Arc::new(keys), folder)?;
+    let mut stage = Stage::new(printer, Arc::new(keys), folder)?;
     script(&mut Story::new(&mut stage))
         .map_err(|error| anyhow!("the demo's script failed: {error}"))?;
 
-    narrator.chapter(
+    printer.chapter(
         "Prove and audit",
         "The operator proves that each reply follows from the program. Then an audit proves that \
          each record that was read is the one that was last written.",
@@ -146,11 +146,11 @@ fn tell(narrator: &Narrator<'_>, script: Script, keys: Keys, folder: &Path) -> R
     let services = stage.close()?;
     ensure!(!services.is_empty(), "the demo's script sent no request");
 
-    let verdicts = auditor::verify(narrator, &services)?;
-    let refused = auditor::catch_cheats(narrator, &services[0], folder)?;
+    let verdicts = auditor::verify(printer, &services)?;
+    let refused = auditor::catch_cheats(printer, &services[0], folder)?;
     let mut summary = json!({ "program": program, "services": verdicts, "refused": refused });
     if auditor::is_network(&services)? {
-        summary["reconciled"] = auditor::reconcile(narrator, &services)?;
+        summary["reconciled"] = auditor::reconcile(printer, &services)?;
     }
     Ok(summary)
 }

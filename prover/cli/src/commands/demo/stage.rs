@@ -17,7 +17,7 @@ use sumac_operator::{InitOptions, Options, Recovered, Service};
 use sumac_proving::{Keys, Pool, PoolOptions};
 use tokio::runtime::Runtime;
 
-use super::narrator::{Narrator, short};
+use super::printer::{Printer, short};
 use crate::output::count;
 use crate::remote::plain;
 
@@ -43,7 +43,7 @@ struct Running {
 }
 
 pub(super) struct Stage<'a> {
-    narrator: &'a Narrator<'a>,
+    printer: &'a Printer<'a>,
     folder: PathBuf,
     keys: Arc<Keys>,
     pool: Arc<Pool>,
@@ -57,7 +57,7 @@ pub(super) struct Stage<'a> {
 }
 
 impl<'a> Stage<'a> {
-    pub(super) fn new(narrator: &'a Narrator<'a>, keys: Arc<Keys>, folder: &Path) -> Result<Self> {
+    pub(super) fn new(printer: &'a Printer<'a>, keys: Arc<Keys>, folder: &Path) -> Result<Self> {
         // A few small proofs would not repay the engine's tables.
         let pool = Pool::new(
             keys.clone(),
@@ -67,7 +67,7 @@ impl<'a> Stage<'a> {
             },
         )?;
         Ok(Self {
-            narrator,
+            printer,
             folder: folder.to_owned(),
             keys,
             pool: Arc::new(pool),
@@ -108,7 +108,7 @@ impl<'a> Stage<'a> {
     async fn audit(&self, Running { name, service, .. }: &Running) -> Result<()> {
         let executed = service.status().executed;
         let bar = self
-            .narrator
+            .printer
             .context
             .bar(format!("proving {name}"), executed);
         let mut audit = std::pin::pin!(service.audit());
@@ -122,7 +122,7 @@ impl<'a> Stage<'a> {
             }
         };
         drop(bar);
-        self.narrator.fact(format!(
+        self.printer.fact(format!(
             "{name}: {} proven and audited",
             count(audited, "request")
         ))
@@ -154,7 +154,7 @@ impl<'a> Stage<'a> {
             client,
             last_receipt: None,
         });
-        self.narrator.fact(format!(
+        self.printer.fact(format!(
             "{name} listens on {url}, with the service id {}",
             short(id)
         ))
@@ -185,7 +185,7 @@ impl<'a> Stage<'a> {
             _ => format!("{service} #{:<2}", reply.seq().get()),
         };
         let call = format!("{caller}: {method}{}", self.arguments(members, args)?);
-        self.narrator.exchange(&place, &call, &outcome)?;
+        self.printer.exchange(&place, &call, &outcome)?;
         Ok(reply.result().map(<[Fr]>::to_vec).map_err(str::to_owned))
     }
 
@@ -239,7 +239,7 @@ impl Host for Stage<'_> {
     }
 
     fn say(&mut self, text: &str) {
-        if let Err(error) = self.narrator.say(text) {
+        if let Err(error) = self.printer.say(text) {
             self.failed.get_or_insert(error);
         }
     }

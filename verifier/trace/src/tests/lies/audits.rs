@@ -118,10 +118,13 @@ pub(super) fn mapper_lies() -> Vec<Lie> {
 fn with_end(operator: &mut Operator, change: fn(&mut EpochEnd)) -> u64 {
     operator.transfers(2);
     operator.map();
-    let Close { mut seal, blinding } = operator.draft_close();
-    change(&mut seal.end);
-    let seal = seal.end.sign(&operator.key, operator.service());
-    operator.push(&Entry::Close(Close { seal, blinding }))
+    let Close {
+        mut signed,
+        blinding,
+    } = operator.draft_close();
+    change(&mut signed.end);
+    let signed = signed.end.sign(&operator.key, operator.service());
+    operator.push(&Entry::Close(Close { signed, blinding }))
 }
 
 pub(super) fn close_lies() -> Vec<Lie> {

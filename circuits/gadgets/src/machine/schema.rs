@@ -8,14 +8,14 @@ use super::{Invocation, run_body};
 use crate::{
     Program,
     api::{Definition, TableInfo},
-    board::{Lies, Mode},
+    builder::{Lies, Mode},
     mistake::Mistake,
     request::{Outcome, Setting, Source},
     system::System,
 };
 
 /// The schema, and each method's own rows.
-pub(super) fn survey(program: &Program, suite: Suite) -> Result<(Schema, Vec<System>), Mistake> {
+pub(super) fn derive(program: &Program, suite: Suite) -> Result<(Schema, Vec<System>), Mistake> {
     let whole = |error| Mistake::new(program.line, error);
     let params = params(program)?;
     let widths = Type::Struct(params.clone()).widths();
@@ -35,7 +35,7 @@ pub(super) fn survey(program: &Program, suite: Suite) -> Result<(Schema, Vec<Sys
     let mut tables: BTreeMap<u8, TableInfo> = BTreeMap::new();
     let (mut methods, mut bodies) = (Vec::new(), Vec::new());
     for method in &program.methods {
-        let (outcome, board) = run_body(
+        let (outcome, builder) = run_body(
             Mode::Rows,
             &Lies::new(),
             method,
@@ -48,7 +48,7 @@ pub(super) fn survey(program: &Program, suite: Suite) -> Result<(Schema, Vec<Sys
             let known = tables.entry(table.tag).or_insert_with(|| table.clone());
             known.clash(table).map_or(Ok(()), Err)?;
         }
-        let (assignment, body) = (board.assignment(), board.into_system());
+        let (assignment, body) = (builder.assignment(), builder.into_system());
         body.check(&assignment).map_err(|mistake| {
             mistake.with_context("in a batch's empty slots, where every input is zero")
         })?;

@@ -17,7 +17,7 @@ use ark_relations::gr1cs::{
 use sumac_primitives::Fr;
 
 use crate::{
-    check::{Check, Holds},
+    check::{Check, WireKind},
     mistake::{Line, Mistake},
     system::{Origin, Shape, System},
 };
@@ -36,30 +36,30 @@ pub(crate) enum Mode {
 }
 
 /// A circuit that is being built, or that was.
-pub(crate) struct Board {
+pub(crate) struct CircuitBuilder {
     cs: ConstraintSystemRef<Fr>,
     mode: Mode,
     lies: Lies,
     origin: Origin,
     rows: Vec<Origin>,
-    wires: Vec<(Holds, Origin)>,
+    wires: Vec<(WireKind, Origin)>,
     public_inputs: usize,
     mistake: Option<Mistake>,
 }
 
 thread_local! {
-    static BOARD: RefCell<Option<Board>> = const { RefCell::new(None) };
+    static BUILDER: RefCell<Option<CircuitBuilder>> = const { RefCell::new(None) };
 }
 
-fn with<T>(f: impl FnOnce(&mut Board) -> T) -> T {
-    BOARD.with_borrow_mut(|board| {
-        f(board
+fn with<T>(f: impl FnOnce(&mut CircuitBuilder) -> T) -> T {
+    BUILDER.with_borrow_mut(|builder| {
+        f(builder
             .as_mut()
             .expect("variables exist only inside a method"))
     })
 }
 
-/// Runs `circuit` on a new board with `public_inputs` inputs, starting at the source line `line`.
+/// Runs `circuit` on a new builder with `public_inputs` inputs, starting at the source line `line`.
 /// The first mistake that it reports, or a panic, is the error.
 pub(crate) fn build<T>(
     mode: Mode,
@@ -67,7 +67,7 @@ pub(crate) fn build<T>(
     line: Line,
     public_inputs: usize,
     circuit: impl FnOnce() -> T,
-) -> Result<(T, Board), Mistake> {
+) -> Result<(T, CircuitBuilder), Mistake> {
     let cs = ConstraintSystem::new_ref();
     let construct_matrices = mode == Mode::Rows;
     cs.set_mode(SynthesisMode::Prove {
@@ -79,7 +79,7 @@ pub(crate) fn build<T>(
             .new_input_variable(|| Ok(Fr::default()))
             .expect(HAS_VALUES);
     }
-    let outer = BOARD.replace(Some(Board {
+    let outer = BUILDER.replace(Some(CircuitBuilder {
         cs,
         mode,
         lies: lies.clone(),
@@ -90,26 +90,27 @@ pub(crate) fn build<T>(
         mistake: None,
     }));
     let result = panic::catch_unwind(AssertUnwindSafe(circuit));
-    let mut board = BOARD.replace(outer).expect("builds nest");
-    board.adopt_foreign();
-    let fault = |message| Mistake::new(board.origin.line, message);
-    if let Some(mistake) = board.mistake.take() {
+    let mut builder = BUILDER.replace(outer).expect("builds nest");
+    builder.adopt_foreign();
+    let fault = |message| Mistake::new(builder.origin.line, message);
+    if let Some(mistake) = builder.mistake.take() {
         return Err(mistake);
     }
-    if board.cs.num_instance_variables() != 1 + public_inputs || board.cs.num_predicates() != 1 {
+    if builder.cs.num_instance_variables() != 1 + public_inputs || builder.cs.num_predicates() != 1
+    {
         return Err(fault(
             "a gadget may add only R1CS rows and private wires; use `publish`",
         ));
     }
     match result {
-        Ok(value) => Ok((value, board)),
+        Ok(value) => Ok((value, builder)),
         Err(_) => Err(fault("the method panicked at or after this line")),
     }
 }
 
-const HAS_VALUES: &str = "a board is never in setup mode";
+const HAS_VALUES: &str = "a builder is never in setup mode";
 
-impl Board {
+impl CircuitBuilder {
     /// The constant one, the public inputs, then the private wires.
     pub(crate) fn assignment(&self) -> Vec<Fr> {
         let cs = self.cs.borrow().expect(HAS_VALUES);
@@ -149,7 +150,7 @@ impl Board {
             self.rows.resize(self.cs.num_constraints(), self.origin);
             self.wires.resize(
                 self.cs.num_witness_variables(),
-                (Holds::Foreign, self.origin),
+                (WireKind::Foreign, self.origin),
             );
         }
     }
@@ -165,56 +166,56 @@ pub(crate) fn mark() -> Line {
 
 /// Notes that the program has reached `line`.
 pub(crate) fn move_to(line: Line) {
-    with(|board| {
-        board.adopt_foreign();
-        board.origin.line = line;
+    with(|builder| {
+        builder.adopt_foreign();
+        builder.origin.line = line;
     });
 }
 
 /// Files the rows and wires that `gadget` makes under `check`.
 pub(crate) fn under<T>(check: Check, gadget: impl FnOnce() -> T) -> T {
-    let outer = with(|board| {
-        board.adopt_foreign();
-        board.origin.check.replace(check)
+    let outer = with(|builder| {
+        builder.adopt_foreign();
+        builder.origin.check.replace(check)
     });
     let value = gadget();
-    with(|board| board.origin.check = outer);
+    with(|builder| builder.origin.check = outer);
     value
 }
 
 /// Reports a mistake at the current line. The build goes on, and fails at its end.
 pub(crate) fn report(message: impl ToString) {
-    fail(Mistake::new(with(|board| board.origin.line), message));
+    fail(Mistake::new(with(|builder| builder.origin.line), message));
 }
 
 /// Reports a mistake that has a line of its own.
 pub(crate) fn fail(mistake: Mistake) {
-    with(|board| board.mistake = board.mistake.take().or(Some(mistake)));
+    with(|builder| builder.mistake = builder.mistake.take().or(Some(mistake)));
 }
 
 /// The arkworks constraint system.
 pub(crate) fn cs() -> ConstraintSystemRef<Fr> {
-    with(|board| board.cs.clone())
+    with(|builder| builder.cs.clone())
 }
 
 /// Gives the public input at `index`, from 0, its value.
 pub(crate) fn input(index: usize, value: Fr) -> Variable {
-    with(|board| {
-        let mut cs = board.cs.borrow_mut().expect(HAS_VALUES);
+    with(|builder| {
+        let mut cs = builder.cs.borrow_mut().expect(HAS_VALUES);
         cs.assignments.instance_assignment[1 + index] = value;
     });
     Variable::instance(1 + index)
 }
 
 /// Adds a private wire. Its value is `honest`, unless the prover lies about it.
-pub(crate) fn witness(holds: Holds, honest: Fr) -> (Variable, Fr) {
-    with(|board| {
-        if board.mode == Mode::Rows {
-            board.adopt_foreign();
-            board.wires.push((holds, board.origin));
+pub(crate) fn witness(kind: WireKind, honest: Fr) -> (Variable, Fr) {
+    with(|builder| {
+        if builder.mode == Mode::Rows {
+            builder.adopt_foreign();
+            builder.wires.push((kind, builder.origin));
         }
-        let mut cs = board.cs.borrow_mut().expect(HAS_VALUES);
-        let value = board
+        let mut cs = builder.cs.borrow_mut().expect(HAS_VALUES);
+        let value = builder
             .lies
             .get(&cs.num_witness_variables())
             .copied()
@@ -228,22 +229,22 @@ pub(crate) fn witness(holds: Holds, honest: Fr) -> (Variable, Fr) {
 
 /// The position that the next private wire will have.
 pub(crate) fn next_wire() -> usize {
-    with(|board| board.cs.num_witness_variables())
+    with(|builder| builder.cs.num_witness_variables())
 }
 
 /// Names a linear combination.
 pub(crate) fn combination(terms: impl FnOnce() -> LinearCombination<Fr>) -> Variable {
-    with(|board| board.cs.new_lc(terms).expect(HAS_VALUES))
+    with(|builder| builder.cs.new_lc(terms).expect(HAS_VALUES))
 }
 
 /// Adds the row `a·b = c`.
 pub(crate) fn row(sides: impl FnOnce() -> [LinearCombination<Fr>; 3]) {
-    with(|board| {
-        if board.mode == Mode::Rows {
-            board.adopt_foreign();
-            board.rows.push(board.origin);
+    with(|builder| {
+        if builder.mode == Mode::Rows {
+            builder.adopt_foreign();
+            builder.rows.push(builder.origin);
             let [a, b, c] = sides();
-            board
+            builder
                 .cs
                 .enforce_r1cs_constraint(|| a, || b, || c)
                 .expect(HAS_VALUES);

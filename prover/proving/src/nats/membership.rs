@@ -21,7 +21,7 @@ pub(super) struct Wanted {
     pub(super) fingerprint: [u8; 32],
 }
 
-pub(super) struct Roster {
+pub(super) struct Membership {
     wanted: Wanted,
     /// By the random number that each process draws, since names may repeat.
     members: HashMap<u64, Member>,
@@ -33,7 +33,7 @@ struct Member {
     bad_proofs: u32,
 }
 
-impl Roster {
+impl Membership {
     pub(super) fn new(wanted: Wanted) -> Self {
         Self {
             wanted,
@@ -172,8 +172,8 @@ fn objection(beat: &Heartbeat, wanted: &Wanted) -> Option<String> {
 mod tests {
     use super::*;
 
-    fn roster() -> Roster {
-        Roster::new(Wanted {
+    fn membership() -> Membership {
+        Membership::new(Wanted {
             program: "ledger".into(),
             fingerprint: [7; 32],
         })
@@ -193,7 +193,7 @@ mod tests {
 
     #[test]
     fn another_release_program_or_key_is_refused_by_name() {
-        let (mut roster, now) = (roster(), Instant::now());
+        let (mut membership, now) = (membership(), Instant::now());
         let mut beats = [beat(1), beat(2), beat(3)];
         beats[0].version += 1;
         beats[1].program = "kv\x1b[2J".into();
@@ -204,36 +204,36 @@ mod tests {
             "worker w3 has other keys for ledger (09)",
         ];
         for (beat, expected) in beats.iter().zip(expected) {
-            let reason = roster.hear(beat, now).unwrap_err();
+            let reason = membership.hear(beat, now).unwrap_err();
             assert!(reason.starts_with(expected), "{reason}");
         }
-        assert_eq!(roster.census(), (0, 0, 3));
+        assert_eq!(membership.census(), (0, 0, 3));
     }
 
     #[test]
     fn only_bad_proofs_in_a_row_get_a_worker_refused() {
-        let (mut roster, now) = (roster(), Instant::now());
-        roster.hear(&beat(1), now).unwrap();
-        (1..MAX_BAD_PROOFS).for_each(|_| roster.blame(1));
-        roster.credit(1);
-        (1..MAX_BAD_PROOFS).for_each(|_| roster.blame(1));
-        roster.hear(&beat(1), now).unwrap();
-        roster.blame(1);
-        let reason = roster.hear(&beat(1), now).unwrap_err();
+        let (mut membership, now) = (membership(), Instant::now());
+        membership.hear(&beat(1), now).unwrap();
+        (1..MAX_BAD_PROOFS).for_each(|_| membership.blame(1));
+        membership.credit(1);
+        (1..MAX_BAD_PROOFS).for_each(|_| membership.blame(1));
+        membership.hear(&beat(1), now).unwrap();
+        membership.blame(1);
+        let reason = membership.hear(&beat(1), now).unwrap_err();
         assert!(reason.contains("invalid proofs"), "{reason}");
     }
 
     #[test]
     fn workers_that_leave_or_fall_silent_no_longer_count() {
-        let (mut roster, start) = (roster(), Instant::now());
-        (1..=3).for_each(|instance| roster.hear(&beat(instance), start).unwrap());
-        assert_eq!(roster.census(), (3, 12, 0));
+        let (mut membership, start) = (membership(), Instant::now());
+        (1..=3).for_each(|instance| membership.hear(&beat(instance), start).unwrap());
+        assert_eq!(membership.census(), (3, 12, 0));
         let mut goodbye = beat(1);
         goodbye.leaving = true;
-        roster.hear(&goodbye, start).unwrap();
-        roster.hear(&beat(2), start + SILENCE).unwrap();
-        roster.forget_the_silent(start + SILENCE);
-        let names: Vec<_> = roster.statuses().into_iter().map(|w| w.name).collect();
+        membership.hear(&goodbye, start).unwrap();
+        membership.hear(&beat(2), start + SILENCE).unwrap();
+        membership.forget_the_silent(start + SILENCE);
+        let names: Vec<_> = membership.statuses().into_iter().map(|w| w.name).collect();
         assert_eq!(names, ["w2"]);
     }
 }

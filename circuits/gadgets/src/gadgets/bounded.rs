@@ -3,16 +3,16 @@
 use ark_ff::{BigInteger, Field, PrimeField};
 use sumac_primitives::{BLOCK_BITS, Fr, bit_range, power_of_two};
 
+use super::{Bit, Wire, range_check, split};
 use crate::{
-    board::{self, under},
-    check::{Check, Holds},
-    gadgets::{Bit, Wire, range_check, split},
+    builder::{self, under},
+    check::{Check, WireKind},
 };
 
 /// A wire that is below `2^bits` in every witness that satisfies the circuit, even after a
 /// rejection. `bits` is often less than its type's width, which saves constraints.
 #[derive(Clone, Copy)]
-pub struct Leaf {
+pub struct BoundedWire {
     wire: Wire,
     bits: u32,
 }
@@ -23,10 +23,10 @@ pub(crate) fn low_u128(value: Fr) -> u128 {
     u128::from(high) << 64 | u128::from(low)
 }
 
-impl Leaf {
+impl BoundedWire {
     /// A value of the prover's choice, range-checked. `bits` rows.
-    pub(crate) fn witness(holds: Holds, honest: Fr, bits: u32) -> Self {
-        let wire = Wire::witness(holds, honest);
+    pub(crate) fn witness(kind: WireKind, honest: Fr, bits: u32) -> Self {
+        let wire = Wire::witness(kind, honest);
         range_check(wire, bits);
         Self { wire, bits }
     }
@@ -96,7 +96,7 @@ impl Leaf {
         }
         let honest = bit_range(self.wire.value(), 0, bits);
         let low = under(Check::LowRange, || {
-            Self::witness(Holds::Derived, honest, bits)
+            Self::witness(WireKind::Derived, honest, bits)
         });
         let high = (self.wire - low.wire).over(Wire::constant(power_of_two(bits)));
         under(Check::HighRange, || range_check(high, self.bits - bits));
@@ -112,11 +112,15 @@ impl Leaf {
         product_bits(self.bits, bits);
         let honest = low_u128(self.wire.value()).checked_div(low_u128(divisor.value()));
         let quotient = under(Check::QuotientRange, || {
-            Self::witness(Holds::Derived, honest.unwrap_or_default().into(), self.bits)
+            Self::witness(
+                WireKind::Derived,
+                honest.unwrap_or_default().into(),
+                self.bits,
+            )
         });
         let honest = self.wire.value() - quotient.wire.value() * divisor.value();
         let remainder = under(Check::RemainderRange, || {
-            Self::witness(Holds::Derived, honest, bits)
+            Self::witness(WireKind::Derived, honest, bits)
         });
         under(Check::Division, || {
             quotient
@@ -130,7 +134,7 @@ impl Leaf {
     }
 }
 
-impl From<Bit> for Leaf {
+impl From<Bit> for BoundedWire {
     fn from(bit: Bit) -> Self {
         Self {
             wire: bit.wire(),
@@ -142,7 +146,7 @@ impl From<Bit> for Leaf {
 /// The width of a product, which must not wrap around the field.
 fn product_bits(a: u32, b: u32) -> u32 {
     if a + b > BLOCK_BITS {
-        board::report(format!(
+        builder::report(format!(
             "a product of {a} and {b} bits may exceed the field, which holds {BLOCK_BITS}: narrow \
              one side first, as with `.cast::<u64>().cast::<u128>()`"
         ));

@@ -11,12 +11,12 @@ const WIDTH: usize = 80;
 const CALL_WIDTH: usize = 44;
 
 /// Prints the story: as the result, or beside it when the result is JSON.
-pub(super) struct Narrator<'a> {
+pub(super) struct Printer<'a> {
     pub(super) context: &'a Context,
     chapters: Cell<u32>,
 }
 
-impl<'a> Narrator<'a> {
+impl<'a> Printer<'a> {
     pub(super) fn new(context: &'a Context) -> Self {
         Self {
             context,
