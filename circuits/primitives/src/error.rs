@@ -53,3 +53,12 @@ pub enum Error {
     #[error("{0}")]
     Schema(String),
 }
+
+/// Refuses a schema, unless `holds`.
+pub(crate) fn ensure(holds: bool, message: impl FnOnce() -> String) -> Result<(), Error> {
+    if holds {
+        Ok(())
+    } else {
+        Err(Error::Schema(message()))
+    }
+}

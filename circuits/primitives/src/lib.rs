@@ -35,8 +35,8 @@ pub use field::{FIELD_BITS, bit_range, field_from_bytes, field_to_bytes, fits, p
 pub use hash::Suite;
 pub use job::{Access, BatchJob, Boundary, ExecutedRequest, MapperJob, OldRecord};
 pub use packing::{BLOCK_BITS, Packing};
-pub use record::{Key, Layout, Record, Value};
-pub use schema::{MethodSchema, Output, OutputRole, Schema, TableSchema};
+pub use record::{Key, Layout, Record, TableSchema, Value};
+pub use schema::{MethodSchema, Output, OutputRole, Schema};
 pub use seq::Seq;
 pub use statement::{BatchStatement, CircuitId, MapperStatement, Slot};
 pub use types::{Member, Type};

@@ -6,8 +6,8 @@ use ark_ff::AdditiveGroup;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    BLOCK_BITS, Digest, Error, Fr, Packing, Seq, Suite, TableSchema, bit_range, field_from_bytes,
-    field_to_bytes, fits, hash::Domain, power_of_two, schema::ensure,
+    BLOCK_BITS, Digest, Error, Fr, Packing, Seq, Suite, Type, bit_range, error::ensure,
+    field_from_bytes, field_to_bytes, fits, hash::Domain, power_of_two,
 };
 
 /// A record's key: its table's tag above the leaves of the typed key, the first leaf highest.
@@ -90,6 +90,26 @@ pub struct Record {
     pub value: Option<Value>,
     /// The last request that touched it.
     pub seq: Seq,
+}
+
+/// One table of a program.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct TableSchema {
+    /// The top byte of each of its keys, from 1.
+    pub tag: u8,
+    /// The type of its keys.
+    pub key: Type,
+    /// The type of its values.
+    pub value: Type,
+}
+
+impl TableSchema {
+    #[doc(hidden)]
+    pub fn new(tag: u8, key: Type, value: Type) -> Self {
+        Self { tag, key, value }
+    }
 }
 
 /// How a program's records become the blocks that are hashed.

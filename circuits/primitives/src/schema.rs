@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Fr, Layout, Member, Type, types};
+use crate::{Error, Fr, Layout, Member, TableSchema, Type, error::ensure, types};
 
 /// The most methods of a program, and the most reasons of a method: each is numbered in a byte.
 const MAX_NUMBERED: usize = 255;
@@ -82,19 +82,6 @@ pub enum OutputRole {
     Consumed,
     /// An integer that is added up under its name.
     Summed,
-}
-
-/// One table of a program.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-pub struct TableSchema {
-    /// The top byte of each of its keys, from 1.
-    pub tag: u8,
-    /// The type of its keys.
-    pub key: Type,
-    /// The type of its values.
-    pub value: Type,
 }
 
 impl Schema {
@@ -265,21 +252,6 @@ impl OutputRole {
             Self::Consumed => "consumed",
             Self::Summed => "summed",
         }
-    }
-}
-
-impl TableSchema {
-    #[doc(hidden)]
-    pub fn new(tag: u8, key: Type, value: Type) -> Self {
-        Self { tag, key, value }
-    }
-}
-
-pub(crate) fn ensure(holds: bool, message: impl FnOnce() -> String) -> Result<(), Error> {
-    if holds {
-        Ok(())
-    } else {
-        Err(Error::Schema(message()))
     }
 }
 

@@ -14,6 +14,7 @@ use sumac_trace::{Hash, KeyOrigin, Release};
 
 use crate::ceremony::{Contribution, Zkey, hash_ptau, snarkjs, zkey_path};
 use crate::circuits::{self, Circuits};
+use crate::difference;
 use crate::keys::find_machine;
 use crate::{KeysError, Progress};
 
@@ -247,7 +248,7 @@ impl Audit<'_> {
         match id {
             CircuitId::Mapper { .. } => "the audit".into(),
             CircuitId::Batch { method, .. } => {
-                let (name, location) = circuits::describe(self.machine, method);
+                let (name, location) = difference::describe(self.machine, method);
                 format!("method `{name}` ({location})")
             }
         }

@@ -1,4 +1,4 @@
-//! A program's circuits as the engine takes them, and how they differ from a release's.
+//! A program's circuits as the engine takes them.
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
@@ -9,7 +9,7 @@ use std::sync::Arc;
 use sumac_circuits::Program;
 use sumac_circuits::internal::Machine;
 use sumac_groth16::{R1cs, write_wtns};
-use sumac_primitives::{CircuitId, MethodSchema, Schema, Suite};
+use sumac_primitives::{CircuitId, Suite};
 use sumac_trace::Hash;
 
 use crate::KeysError;
@@ -35,28 +35,6 @@ pub struct Measure {
     pub r1cs: Hash,
 }
 
-/// A part of the source that is not what some keys were made for.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[allow(missing_docs)] // Each message says it.
-pub enum Difference {
-    #[error("method `{name}` ({location}) has other constraints")]
-    Constraints { name: String, location: String },
-    #[error("method `{name}` ({location}) has other arguments, results, reasons or outputs")]
-    Signature { name: String, location: String },
-    #[error("method `{name}` ({location}) is in another place in the list of methods")]
-    Moved { name: String, location: String },
-    #[error("method `{name}` ({location}) has no keys")]
-    Added { name: String, location: String },
-    #[error("method `{name}` is not in the source")]
-    Removed { name: String },
-    #[error("the program has other tables")]
-    Tables,
-    #[error("the program has other parameters")]
-    Parameters,
-    #[error("the audit has other constraints")]
-    Audit,
-}
-
 impl Circuits {
     /// The base-2 logarithm of the largest circuit, unless one is given.
     pub const DEFAULT_LOG_SIZE: u32 = 16;
@@ -67,7 +45,7 @@ impl Circuits {
     /// unless a single request takes more.
     pub fn of(program: &Program, suite: Suite, max_log_size: u32) -> Result<Self, KeysError> {
         if !Self::LOG_SIZES.contains(&max_log_size) {
-            return Err(KeysError::LogSize(max_log_size));
+            return Err(KeysError::LogSize(max_log_size, Self::LOG_SIZES));
         }
         let machine = Arc::new(Machine::new(program, suite)?);
         let ids = machine.circuits(max_log_size);
@@ -121,53 +99,4 @@ pub(crate) fn build(machine: &Machine, id: CircuitId) -> Result<R1cs, KeysError>
 
 pub(crate) fn hash(r1cs: &R1cs) -> Hash {
     Hash::from_bytes(r1cs.hash())
-}
-
-impl Difference {
-    /// The part of the source that a circuit with another hash points to.
-    pub(crate) fn in_circuit(machine: &Machine, id: CircuitId) -> Self {
-        match id {
-            CircuitId::Mapper { .. } => Self::Audit,
-            CircuitId::Batch { method, .. } => {
-                let (name, location) = describe(machine, method);
-                Self::Constraints { name, location }
-            }
-        }
-    }
-
-    /// Names and types are part of what a proof means. Documentation is not.
-    pub(crate) fn in_schema(machine: &Machine, keyed: &Schema) -> Vec<Self> {
-        let source = machine.schema();
-        let undocumented = |method: &MethodSchema| {
-            let mut method = method.clone();
-            method.doc.clear();
-            method
-        };
-        let changed = (0..=u8::MAX)
-            .zip(&source.methods)
-            .filter_map(|(number, method)| {
-                let (name, location) = describe(machine, number);
-                match keyed.method_named(&name) {
-                    None => Some(Self::Added { name, location }),
-                    Some((place, _)) if place != number => Some(Self::Moved { name, location }),
-                    Some((_, old)) => (undocumented(old) != undocumented(method))
-                        .then_some(Self::Signature { name, location }),
-                }
-            });
-        let names = keyed.methods.iter().map(|method| method.name.clone());
-        let removed = names.filter(|name| source.method_named(name).is_none());
-        let tables = (&source.tables, source.layout) != (&keyed.tables, keyed.layout);
-        (removed.map(|name| Self::Removed { name }).chain(changed))
-            .chain(tables.then_some(Self::Tables))
-            .chain((source.params != keyed.params).then_some(Self::Parameters))
-            .collect()
-    }
-}
-
-pub(crate) fn describe(machine: &Machine, method: u8) -> (String, String) {
-    let name = machine.schema().method(method).map(|m| m.name.clone());
-    (
-        name.unwrap_or_default(),
-        machine.location(method).to_string(),
-    )
 }

@@ -10,6 +10,7 @@
 pub mod ceremony;
 pub mod check;
 mod circuits;
+mod difference;
 mod job;
 mod keys;
 mod metrics;
@@ -19,7 +20,8 @@ mod prover;
 #[cfg(test)]
 mod tests;
 
-pub use circuits::{Circuits, Difference, Measure};
+pub use circuits::{Circuits, Measure};
+pub use difference::Difference;
 pub use job::{Inputs, Job};
 pub use keys::{Keys, KeysError, Manifest, Progress};
 pub use metrics::serve_metrics;

@@ -7,17 +7,19 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use sumac_primitives::{Blinding, Fr, MethodSchema, Schema};
 use sumac_proto::v1::{DescribeReply, DescribeRequest, SubmitReply};
-use sumac_trace::{Amendment, Charter, Genesis, ServiceId, SignedRequest, SigningKey};
+use sumac_trace::{
+    Amendment, Charter, EXPIRY_WINDOW, Genesis, ServiceId, SignedRequest, SigningKey,
+};
 
-use crate::endpoint::Connection;
+use crate::endpoint::{Connection, Endpoint};
 use crate::error::quoted;
 use crate::retry::{self, Retry};
-use crate::{Error, OrderedStream, Reply, Request, values};
+use crate::{Error, Reply, Request, values};
 
 /// How old the last word from the service may be when [`Client::call`] picks an expiry.
 const FRESH: Duration = Duration::from_secs(2);
 
-/// A connection to one service. [`Endpoint::connect`](crate::Endpoint::connect) makes one. Clones
+/// A connection to one service. [`Endpoint::connect`] makes one. Clones
 /// share it, and may be used at the same time.
 #[derive(Clone)]
 pub struct Client {
@@ -52,8 +54,21 @@ impl Known {
     }
 }
 
+impl Endpoint {
+    /// Connects, and checks what the server says about its service. It tries once.
+    pub async fn connect(&self) -> Result<Client, Error> {
+        if !(1..=EXPIRY_WINDOW).contains(&self.lifetime) {
+            return Err(Error::Input(format!(
+                "a lifetime is from 1 to {EXPIRY_WINDOW} requests, not {}",
+                self.lifetime
+            )));
+        }
+        Client::start(self.open().await?).await
+    }
+}
+
 impl Client {
-    pub(crate) async fn start(connection: Connection) -> Result<Self, Error> {
+    async fn start(connection: Connection) -> Result<Self, Error> {
         let known = describe(&connection, connection.endpoint.service).await?;
         Ok(Self {
             connection,
@@ -152,11 +167,6 @@ impl Client {
             request = self.sign(caller, method, args);
         }
         self.submit(&request?).await
-    }
-
-    /// A stream whose requests run in their order, without a round trip for each.
-    pub fn ordered(&self) -> OrderedStream {
-        OrderedStream::new(self.clone())
     }
 
     /// Checks a reply. One that fails gets a second chance under the governor's latest changes.

@@ -5,12 +5,12 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use sumac_proto::v1::sumac_client::SumacClient;
-use sumac_trace::{EXPIRY_WINDOW, ServiceId};
+use sumac_trace::ServiceId;
 use tonic::metadata::AsciiMetadataValue;
 use tonic::transport::{Certificate, Channel, ClientTlsConfig, Uri};
 
+use crate::Error;
 use crate::error::quoted;
-use crate::{Client, Error, TraceStream};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 const DEFAULT_PATIENCE: Duration = Duration::from_secs(30);
@@ -87,24 +87,7 @@ impl Endpoint {
         self
     }
 
-    /// Connects, and checks what the server says about its service. It tries once.
-    pub async fn connect(&self) -> Result<Client, Error> {
-        if !(1..=EXPIRY_WINDOW).contains(&self.lifetime) {
-            return Err(Error::Input(format!(
-                "a lifetime is from 1 to {EXPIRY_WINDOW} requests, not {}",
-                self.lifetime
-            )));
-        }
-        Client::start(self.open().await?).await
-    }
-
-    /// Reads the trace from a byte offset. With `follow`, the stream stays open for what is
-    /// appended later. The bytes are not checked, not even against a pinned id: verify them.
-    pub async fn trace(&self, offset: u64, follow: bool) -> Result<TraceStream, Error> {
-        TraceStream::open(self.open().await?, offset, follow).await
-    }
-
-    async fn open(&self) -> Result<Connection, Error> {
+    pub(crate) async fn open(&self) -> Result<Connection, Error> {
         let uri = self.uri()?;
         let tls = uri.scheme_str() == Some("https");
         if !tls && self.ca_pem.is_some() {

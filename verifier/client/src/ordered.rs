@@ -43,15 +43,18 @@ struct Call {
     sent: usize,
 }
 
-impl OrderedStream {
-    pub(crate) fn new(client: Client) -> Self {
-        Self {
-            client,
+impl Client {
+    /// A stream whose requests run in their order, without a round trip for each.
+    pub fn ordered(&self) -> OrderedStream {
+        OrderedStream {
+            client: self.clone(),
             unanswered: VecDeque::new(),
             call: None,
         }
     }
+}
 
+impl OrderedStream {
     /// Puts a request at the end of the line.
     pub fn push(&mut self, request: Request) {
         self.unanswered.push_back(request);

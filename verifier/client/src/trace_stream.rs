@@ -5,10 +5,10 @@ use std::fmt;
 use sumac_proto::v1::{ReadTraceRequest, TraceChunk};
 use tonic::Streaming;
 
-use crate::endpoint::Connection;
+use crate::endpoint::{Connection, Endpoint};
 use crate::{Error, retry};
 
-/// The bytes of a trace as a server sends them. [`Endpoint::trace`](crate::Endpoint::trace) opens
+/// The bytes of a trace as a server sends them. [`Endpoint::trace`] opens
 /// one.
 pub struct TraceStream {
     connection: Connection,
@@ -17,12 +17,16 @@ pub struct TraceStream {
     length: u64,
 }
 
+impl Endpoint {
+    /// Reads the trace from a byte offset. With `follow`, the stream stays open for what is
+    /// appended later. The bytes are not checked, not even against a pinned id: verify them.
+    pub async fn trace(&self, offset: u64, follow: bool) -> Result<TraceStream, Error> {
+        TraceStream::open(self.open().await?, offset, follow).await
+    }
+}
+
 impl TraceStream {
-    pub(crate) async fn open(
-        connection: Connection,
-        offset: u64,
-        follow: bool,
-    ) -> Result<Self, Error> {
+    async fn open(connection: Connection, offset: u64, follow: bool) -> Result<Self, Error> {
         let request = ReadTraceRequest { offset, follow };
         let answer = connection
             .timed(connection.grpc().read_trace(request))

@@ -8,14 +8,12 @@ use std::{
 use ark_ff::Field;
 use sumac_primitives::{Fr, Key, power_of_two};
 
-use super::{
-    Bool, Cx, Data, Table, TableInfo, Var, Variable, data::leaves, from_leaves, leaves_of,
-};
+use super::{Bool, Cx, Data, Table, Var, Variable, data::leaves, from_leaves, leaves_of};
 use crate::{
     builder::{self, under},
     check::{Check, WireKind},
     gadgets::BoundedWire,
-    request::{Direction, Hint, Request, SharedStore, Source, verdict},
+    request::{Direction, Hint, Request, SharedStore, Source, TableInfo, verdict},
 };
 
 /// # Hints

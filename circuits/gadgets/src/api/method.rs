@@ -9,7 +9,7 @@ use super::{Cx, Data, Variable, data::wires, from_leaves};
 use crate::{
     gadgets::{BoundedWire, Wire},
     mistake::Line,
-    request::Request,
+    request::{self, Inputs, Outcome, Request, Setting},
 };
 
 /// A method, as [`Program::method`](crate::Program::method) takes it. Only `#[method]` implements
@@ -30,7 +30,7 @@ pub struct Definition {
     pub(crate) params: Type,
     pub(crate) args: Vec<Member>,
     pub(crate) result: Type,
-    pub(crate) body: Body,
+    body: Body,
 }
 
 impl Definition {
@@ -53,6 +53,19 @@ impl Definition {
             body,
         }
     }
+
+    /// Runs the method on the current builder.
+    pub(crate) fn run(&self, setting: Setting, inputs: &Inputs<'_>) -> Outcome {
+        request::run(self.line, &self.args, setting, inputs, |request, args| {
+            let mut entry = Entry {
+                request,
+                params: inputs.params,
+                args: args.iter(),
+                result: Vec::new(),
+            };
+            (self.body)(&mut entry).map(|()| entry.result)
+        })
+    }
 }
 
 /// Hands a method's body its typed context and arguments, and takes its result.
@@ -64,19 +77,6 @@ pub struct Entry<'a> {
 }
 
 impl<'a> Entry<'a> {
-    pub(crate) fn new(
-        request: &'a Request<'a>,
-        params: &'a [BoundedWire],
-        args: &'a [BoundedWire],
-    ) -> Self {
-        Self {
-            request,
-            params,
-            args: args.iter(),
-            result: Vec::new(),
-        }
-    }
-
     /// The method's context.
     pub fn cx<P: Data>(&self) -> Cx<'a, P> {
         Cx {
@@ -93,10 +93,6 @@ impl<'a> Entry<'a> {
     /// Takes the method's result.
     pub fn finish(&mut self, result: impl Variable) {
         self.result = wires(result);
-    }
-
-    pub(crate) fn into_result(self) -> Vec<Wire> {
-        self.result
     }
 }
 

@@ -2,14 +2,8 @@
 
 use std::panic::Location;
 
-use sumac_primitives::Suite;
-
 use super::{Definition, Method, Script};
-use crate::{
-    Costs,
-    machine::Machine,
-    mistake::{Line, Mistake},
-};
+use crate::mistake::Line;
 
 /// A state machine: its methods, and through them its tables and parameters.
 ///
@@ -74,10 +68,5 @@ impl Program {
     #[doc(hidden)]
     pub fn demo_script(&self) -> Option<Script> {
         self.script
-    }
-
-    /// What each method and the audit cost, or the first mistake that shows without a request.
-    pub fn costs(&self, suite: Suite) -> Result<Costs, Mistake> {
-        Ok(Machine::new(self, suite)?.costs().clone())
     }
 }

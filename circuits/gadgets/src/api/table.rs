@@ -6,14 +6,14 @@ use std::{
     panic::Location,
 };
 
-use sumac_primitives::{Layout, TableSchema};
+use sumac_primitives::TableSchema;
 
 use super::{Bool, Cx, Data, Reason, Var, Variable, data::wires};
 use crate::{
     builder,
     gadgets::{Bit, BoundedWire},
-    mistake::{Line, Mistake},
-    request::{Contents, Request},
+    mistake::Line,
+    request::{Contents, Request, TableInfo},
 };
 
 /// A map from `K` to `V` in the service's state. Declare it as a constant:
@@ -71,37 +71,6 @@ impl<K: Data, V: Data> Table<K, V> {
             key_widths,
             value_widths,
         }
-    }
-}
-
-/// A table, without its Rust types.
-#[derive(Clone)]
-pub(crate) struct TableInfo {
-    pub(crate) tag: u8,
-    pub(crate) line: Line,
-    pub(crate) schema: TableSchema,
-    pub(crate) key_widths: Vec<u32>,
-    pub(crate) value_widths: Vec<u32>,
-}
-
-impl TableInfo {
-    /// The mistake of giving one tag to this table and to `other`, if it was made.
-    pub(crate) fn clash(&self, other: &Self) -> Option<Mistake> {
-        (self.tag == other.tag && (self.line != other.line || self.schema != other.schema)).then(
-            || {
-                let message = format!(
-                    "the table at {} already has the tag {}",
-                    self.line, self.tag
-                );
-                Mistake::new(other.line, message)
-            },
-        )
-    }
-
-    /// Checks the tag, and the sizes of key and value.
-    pub(crate) fn check(&self) -> Result<Layout, Mistake> {
-        Layout::of(std::slice::from_ref(&self.schema))
-            .map_err(|error| Mistake::new(self.line, error))
     }
 }
 

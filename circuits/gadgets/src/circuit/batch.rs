@@ -10,7 +10,7 @@ use crate::{
     builder::under,
     check::{Check, WireKind},
     gadgets::{Bit, BoundedWire, Hasher, Point, Wire, pack},
-    request::{self, Inputs, Outcome, Setting, Source},
+    request::{Inputs, Outcome, Setting, Source},
 };
 
 /// The positions of a slot's public inputs, from its first.
@@ -74,7 +74,7 @@ impl Batch<'_> {
             args: request.map_or(&[], |request| &request.args),
             source: request.map_or(Source::Empty, Source::Replay),
         };
-        let outcome = request::run(self.definition, self.setting, &inputs);
+        let outcome = self.definition.run(self.setting, &inputs);
         self.bind(
             start,
             in_use,

@@ -2,9 +2,10 @@
 
 use std::fmt;
 
-use sumac_primitives::CircuitId;
+use sumac_primitives::{CircuitId, Suite};
 
 use super::Machine;
+use crate::{Mistake, Program};
 
 /// The constraints of one method's batches, or of the audit's mappers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,6 +49,13 @@ impl fmt::Display for Costs {
             .try_for_each(|(name, cost)| {
                 writeln!(f, "{name:<24} {:>10} {:>10}", cost.each, cost.fixed)
             })
+    }
+}
+
+impl Program {
+    /// What each method and the audit cost, or the first mistake that shows without a request.
+    pub fn costs(&self, suite: Suite) -> Result<Costs, Mistake> {
+        Ok(Machine::new(self, suite)?.costs().clone())
     }
 }
 

@@ -19,7 +19,7 @@ use crate::{
     circuit::{batch::Batch, mapper},
     gadgets::{Bit, BoundedWire, Wire},
     mistake::{Line, Mistake},
-    request::{self, Execution, Inputs, Outcome, Setting, Source, Store},
+    request::{Execution, Inputs, Outcome, Setting, Source, Store},
     system::{Shape, System},
 };
 
@@ -272,7 +272,7 @@ fn run_body(
             args: call.args,
             source,
         };
-        let outcome = request::run(method, setting, &inputs);
+        let outcome = method.run(setting, &inputs);
         outcome.pin();
         outcome
     })

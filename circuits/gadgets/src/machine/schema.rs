@@ -7,10 +7,10 @@ use sumac_primitives::{Address, Fr, Layout, Member, MethodSchema, Schema, Suite,
 use super::{Invocation, run_body};
 use crate::{
     Program,
-    api::{Definition, TableInfo},
+    api::Definition,
     builder::{Lies, Mode},
     mistake::Mistake,
-    request::{Outcome, Setting, Source},
+    request::{Outcome, Setting, Source, TableInfo},
     system::System,
 };
 

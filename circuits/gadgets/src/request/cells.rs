@@ -5,9 +5,8 @@
 
 use sumac_primitives::{BLOCK_BITS, Fr, Packing};
 
-use super::verdict;
+use super::{TableInfo, verdict};
 use crate::{
-    api::TableInfo,
     builder::under,
     check::{Check, WireKind},
     gadgets::{Bit, Wire, pack, range_check},

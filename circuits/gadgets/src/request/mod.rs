@@ -4,20 +4,23 @@
 mod cells;
 mod outcome;
 mod source;
+mod table;
 pub(crate) mod verdict;
 
 use std::cell::RefCell;
 
-use sumac_primitives::{Address, Fr, Key, Layout, Output, Suite};
+use ark_relations::gr1cs::SynthesisError;
+use sumac_primitives::{Address, Fr, Key, Layout, Member, Output, Suite};
 
 pub(crate) use cells::{Cell, Cells, Contents};
 pub(crate) use outcome::Outcome;
 pub use outcome::{Execution, Touch};
 pub use source::{Direction, Store};
 pub(crate) use source::{SharedStore, Source};
+pub(crate) use table::TableInfo;
 
 use crate::{
-    api::{Definition, Entry, Failure, Reason, TableInfo},
+    api::{Failure, Reason},
     builder,
     check::{Check, WireKind},
     gadgets::{Bit, BoundedWire, Wire},
@@ -75,15 +78,21 @@ pub(crate) struct Request<'a> {
     locks: RefCell<Vec<Option<Held>>>,
 }
 
-/// Runs a method on the current builder.
-pub(crate) fn run(method: &Definition, setting: Setting, inputs: &Inputs<'_>) -> Outcome {
-    builder::move_to(method.line);
+/// Runs the method at `line` on the current builder. `body` gets its arguments, and gives its result.
+pub(crate) fn run(
+    line: Line,
+    args: &[Member],
+    setting: Setting,
+    inputs: &Inputs<'_>,
+    body: impl FnOnce(&Request<'_>, &[BoundedWire]) -> Result<Vec<Wire>, SynthesisError>,
+) -> Outcome {
+    builder::move_to(line);
     let values = inputs
         .args
         .iter()
         .copied()
         .chain(std::iter::repeat(Fr::default()));
-    let widths = method.args.iter().flat_map(|arg| arg.ty.widths());
+    let widths = args.iter().flat_map(|arg| arg.ty.widths());
     let args: Vec<BoundedWire> = builder::under(Check::ArgumentRange, || {
         widths
             .zip(values)
@@ -99,21 +108,20 @@ pub(crate) fn run(method: &Definition, setting: Setting, inputs: &Inputs<'_>) ->
         outputs: RefCell::default(),
         locks: RefCell::default(),
     };
-    let mut entry = Entry::new(&request, inputs.params, &args);
-    let (result, verdict) = verdict::judge(inputs.in_use, || (method.body)(&mut entry));
-    if let Err(error) = result {
+    let (result, verdict) = verdict::judge(inputs.in_use, || body(&request, &args));
+    let result = result.unwrap_or_else(|error| {
         builder::report(format!(
             "an arkworks gadget failed at or after this line: {error}"
         ));
-    }
-    let result = entry.into_result();
+        Vec::new()
+    });
     if let Some(held) = request.locks.borrow().iter().flatten().next() {
         builder::move_to(held.line);
         builder::report(
             "this record is locked and never unlocked: call `unlock` or `delete` on it",
         );
     }
-    builder::move_to(method.line);
+    builder::move_to(line);
     Outcome {
         verdict,
         args: args.iter().map(|arg| arg.wire()).collect(),

@@ -82,9 +82,9 @@ pub(super) fn check(
         }
     }
 
-    let mut sample = |holds, most| {
+    let mut sample = |kind, most| {
         (0..system.wires.len())
-            .filter(|wire| system.wires[*wire].0 == holds)
+            .filter(|wire| system.wires[*wire].0 == kind)
             .choose_multiple(rng, most)
     };
     for wire in [

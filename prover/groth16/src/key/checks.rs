@@ -8,12 +8,18 @@ use ark_ff::{AdditiveGroup, Zero};
 use rand::Rng;
 
 use super::ProvingKey;
-use super::zkey::Twins;
 use crate::{KeyError, R1cs};
 
 /// The least prime in G2's cofactor is 10,069, so a combination with 16-bit weights hides a point
 /// outside the subgroup with probability below 2⁻¹³. Ten of them bring that below 2⁻¹²⁸.
 const SUBGROUP_ROUNDS: usize = 10;
+
+/// The points of a `.zkey` file that the prover does not need, but the checks do.
+pub(super) struct Twins {
+    pub(super) beta: G1Affine,
+    pub(super) delta: G1Affine,
+    pub(super) b: Vec<G1Affine>,
+}
 
 pub(super) fn check(key: &ProvingKey, twins: &Twins, r1cs: &R1cs) -> Result<(), KeyError> {
     check_groups(key, twins)?;

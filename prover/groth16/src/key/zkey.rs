@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use ark_bn254::{Fq, Fr, G1Affine};
+use ark_bn254::{Fq, Fr};
 use ark_ff::{Field, PrimeField};
 
 use super::ProvingKey;
+use super::checks::{Twins, check};
 use super::encoding::Reader;
 use crate::r1cs::canonicalize;
 use crate::{KeyError, R1cs, VerifyingKey};
@@ -30,13 +31,6 @@ enum Section {
     H = 9,
 }
 
-/// The points of a `.zkey` file that the prover does not need, but the checks do.
-pub(super) struct Twins {
-    pub(super) beta: G1Affine,
-    pub(super) delta: G1Affine,
-    pub(super) b: Vec<G1Affine>,
-}
-
 impl ProvingKey {
     /// Imports a `.zkey` file that was made for `r1cs`.
     ///
@@ -46,7 +40,7 @@ impl ProvingKey {
     /// see that the key works, and run `snarkjs zkey verify` to see that it came from the ceremony.
     pub fn from_zkey(bytes: &[u8], r1cs: &R1cs) -> Result<Self, KeyError> {
         let (key, twins) = parse(bytes, r1cs)?;
-        super::checks::check(&key, &twins, r1cs)?;
+        check(&key, &twins, r1cs)?;
         Ok(key)
     }
 }

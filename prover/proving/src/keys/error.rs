@@ -1,13 +1,14 @@
 //! What can be wrong with a folder of keys, or with the files that it is made from.
 
 use std::io;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use sumac_circuits::Mistake;
 use sumac_groth16::{CircuitError, KeyError};
 use sumac_trace::Violation;
 
-use crate::{Circuits, Difference};
+use crate::Difference;
 
 /// Why keys cannot be made, opened or checked.
 #[derive(Debug, thiserror::Error)]
@@ -48,10 +49,10 @@ pub enum KeysError {
     NoCircuit(String),
     #[error(
         "the largest circuit cannot be 2^{0}; choose a power from {low} to {high}",
-        low = Circuits::LOG_SIZES.start(),
-        high = Circuits::LOG_SIZES.end()
+        low = .1.start(),
+        high = .1.end()
     )]
-    LogSize(u32),
+    LogSize(u32, RangeInclusive<u32>),
     #[error(
         "the ceremony has no {}; pass the --hash and --max-log-size that it was started with",
         .0.display()

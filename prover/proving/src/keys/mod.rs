@@ -24,7 +24,8 @@ pub use self::create::Progress;
 pub use self::error::KeysError;
 pub use self::manifest::Manifest;
 pub(crate) use self::provers::Provers;
-use crate::circuits::{self, Circuits, Difference};
+use crate::Difference;
+use crate::circuits::{self, Circuits};
 use crate::{Job, ProveError};
 
 /// A folder of keys, with the program that they were made for. Nothing in it is secret.

@@ -1,6 +1,5 @@
 //! The operator's end: it listens to workers, and sizes the flow of jobs to their threads.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
@@ -12,12 +11,12 @@ use prometheus_client::registry::Registry;
 use prost::Message as _;
 use sumac_proto::jobs::v1::{Admission, Heartbeat, JobResult};
 use tokio::runtime::Handle;
-use tokio::sync::{Semaphore, mpsc, oneshot, watch};
+use tokio::sync::{Semaphore, oneshot, watch};
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 use tracing::{info, warn};
 
-use super::dispatch::{JobEvent, dispatch};
+use super::dispatch::{Dispatcher, JobEvent, dispatch};
 use super::membership::{Membership, Wanted};
 use super::metrics::Metrics;
 use super::options::Names;
@@ -34,27 +33,16 @@ const JOBS_FOR_EACH_THREAD: usize = 2;
 
 /// Proves on workers that join and leave at any time.
 pub struct Cluster {
-    shared: Arc<Shared>,
+    dispatcher: Arc<Dispatcher>,
+    /// It starts at random, so that a result for an earlier run matches no job.
+    next_id: AtomicU64,
+    stop: CancellationToken,
     runtime: Handle,
 }
 
-/// What the listeners and every job's task have in common.
-pub(super) struct Shared {
-    pub(super) keys: Arc<Keys>,
-    pub(super) local: Option<Pool>,
-    pub(super) client: Client,
-    pub(super) stream: JobStream,
-    pub(super) membership: Mutex<Membership>,
-    /// Where to send news of each job that is out, by its id.
-    pub(super) jobs: Mutex<HashMap<u64, mpsc::Sender<JobEvent>>>,
-    /// For each kind, the right to have a job out. With a share each, a long audit queues in the
-    /// operator and not in front of the batches, and the other way round.
-    pub(super) windows: [Semaphore; 2],
-    /// Whether no worker has been heard for [`PATIENCE`].
-    pub(super) deserted: watch::Sender<bool>,
-    pub(super) metrics: Metrics,
-    /// It starts at random, so that a result for an earlier run matches no job.
-    next_id: AtomicU64,
+/// Hears the workers, and keeps the dispatcher up to date.
+struct Listener {
+    dispatcher: Arc<Dispatcher>,
     window_sizes: Mutex<[usize; 2]>,
     stop: CancellationToken,
 }
@@ -76,7 +64,7 @@ impl Cluster {
         let stream = JobStream::create(client.clone(), names.clone()).await?;
         let heartbeats = subscribe(&client, names.heartbeats).await?;
         let results = subscribe(&client, names.results).await?;
-        let shared = Arc::new(Shared {
+        let dispatcher = Arc::new(Dispatcher {
             keys,
             local,
             client,
@@ -86,13 +74,20 @@ impl Cluster {
             windows: [Semaphore::new(0), Semaphore::new(0)],
             deserted: watch::Sender::new(false),
             metrics: Metrics::new(),
-            next_id: AtomicU64::new(rand::random()),
-            window_sizes: Mutex::default(),
-            stop: CancellationToken::new(),
         });
-        tokio::spawn(shared.clone().run(heartbeats, results));
-        let runtime = Handle::current();
-        Ok(Self { shared, runtime })
+        let stop = CancellationToken::new();
+        let listener = Listener {
+            dispatcher: dispatcher.clone(),
+            window_sizes: Mutex::default(),
+            stop: stop.clone(),
+        };
+        tokio::spawn(listener.run(heartbeats, results));
+        Ok(Self {
+            dispatcher,
+            next_id: AtomicU64::new(rand::random()),
+            stop,
+            runtime: Handle::current(),
+        })
     }
 }
 
@@ -103,41 +98,41 @@ async fn subscribe(client: &Client, subject: String) -> Result<Subscriber, NatsE
 
 impl Prover for Cluster {
     fn prove(&self, job: Job) -> Proving {
-        let shared = self.shared.clone();
-        let id = shared.next_id.fetch_add(1, Ordering::Relaxed);
+        let (dispatcher, stop) = (self.dispatcher.clone(), self.stop.clone());
+        let id = self.next_id.fetch_add(1, Ordering::Relaxed);
         let (mut reply, proof) = oneshot::channel();
         self.runtime.spawn(async move {
             tokio::select! {
                 biased;
-                () = shared.stop.cancelled() => {}
+                () = stop.cancelled() => {}
                 () = reply.closed() => {}
-                outcome = dispatch(&shared, id, job) => drop(reply.send(outcome)),
+                outcome = dispatch(&dispatcher, id, job) => drop(reply.send(outcome)),
             }
         });
         proof.map(|p| p.unwrap_or(Err(ProveError::Stopped))).boxed()
     }
 
     fn capacity(&self) -> usize {
-        match &self.shared.local {
-            Some(pool) if *self.shared.deserted.borrow() => pool.capacity(),
-            _ => JOBS_FOR_EACH_THREAD * self.shared.metrics.threads.get() as usize,
+        match &self.dispatcher.local {
+            Some(pool) if *self.dispatcher.deserted.borrow() => pool.capacity(),
+            _ => JOBS_FOR_EACH_THREAD * self.dispatcher.metrics.threads.get() as usize,
         }
     }
 
     fn workers(&self) -> Vec<WorkerStatus> {
-        self.shared.membership.lock().statuses()
+        self.dispatcher.membership.lock().statuses()
     }
 
     fn register_metrics(&self, registry: &mut Registry) {
-        self.shared.metrics.register(registry);
-        if let Some(pool) = &self.shared.local {
+        self.dispatcher.metrics.register(registry);
+        if let Some(pool) = &self.dispatcher.local {
             pool.register_metrics(registry);
         }
     }
 
     fn shutdown(&self) {
-        self.shared.stop.cancel();
-        if let Some(pool) = &self.shared.local {
+        self.stop.cancel();
+        if let Some(pool) = &self.dispatcher.local {
             pool.shutdown();
         }
     }
@@ -149,12 +144,12 @@ impl Drop for Cluster {
     }
 }
 
-impl Shared {
-    async fn run(self: Arc<Self>, heartbeats: Subscriber, results: Subscriber) {
+impl Listener {
+    async fn run(self, heartbeats: Subscriber, results: Subscriber) {
         let watch_stream = async {
             loop {
                 sleep(HEARTBEAT).await;
-                self.stream.refresh().await;
+                self.dispatcher.stream.refresh().await;
             }
         };
         tokio::select! {
@@ -172,10 +167,14 @@ impl Shared {
         let Ok(beat) = Heartbeat::decode(message.payload) else {
             return;
         };
-        let verdict = self.membership.lock().hear(&beat, Instant::now());
+        let verdict = self
+            .dispatcher
+            .membership
+            .lock()
+            .hear(&beat, Instant::now());
         if verdict.is_ok() {
             for &job in &beat.holding {
-                self.tell(job, JobEvent::Held(beat.instance));
+                self.dispatcher.tell(job, JobEvent::Held(beat.instance));
             }
         }
         if beat.joining || beat.leaving {
@@ -188,35 +187,30 @@ impl Shared {
             };
             // A worker that misses the answer asks again with its next heartbeat.
             let answer = admission.encode_to_vec();
-            let _ = self.client.publish(inbox, answer.into()).await;
+            let _ = self.dispatcher.client.publish(inbox, answer.into()).await;
         }
     }
 
     fn on_result(&self, message: &Message) {
         let result = JobResult::decode(message.payload.as_ref()).ok();
         let result = result.filter(|result| result.version == VERSION);
-        if !result.is_some_and(|result| self.tell(result.job, JobEvent::Done(result))) {
-            self.metrics.ignored.inc();
+        if !result.is_some_and(|result| self.dispatcher.tell(result.job, JobEvent::Done(result))) {
+            self.dispatcher.metrics.ignored.inc();
         }
-    }
-
-    /// Whether anyone waits for the job. An event past its inbox's bound is dropped: at worst the job
-    /// then counts as lost.
-    fn tell(&self, job: u64, event: JobEvent) -> bool {
-        let jobs = self.jobs.lock();
-        jobs.get(&job)
-            .is_some_and(|job| job.try_send(event).is_ok())
     }
 
     async fn watch_workers(&self) {
         let mut staffed = Instant::now();
         loop {
             sleep(HEARTBEAT).await;
-            self.membership.lock().forget_the_silent(Instant::now());
+            self.dispatcher
+                .membership
+                .lock()
+                .forget_the_silent(Instant::now());
             if self.count_workers() > 0 {
                 staffed = Instant::now();
             } else if staffed.elapsed() >= PATIENCE && !self.set_deserted(true) {
-                match self.local {
+                match self.dispatcher.local {
                     Some(_) => warn!("there is no worker; proving here until one joins"),
                     None => warn!("there is no worker; nothing is proven until one joins"),
                 }
@@ -226,15 +220,20 @@ impl Shared {
 
     /// Fits the windows and the metrics to the workers, and returns their threads.
     fn count_workers(&self) -> usize {
-        let (workers, threads, refused) = self.membership.lock().census();
-        self.metrics.workers.set(workers as i64);
-        self.metrics.threads.set(threads as i64);
-        self.metrics.refused.set(refused as i64);
+        let (workers, threads, refused) = self.dispatcher.membership.lock().census();
+        self.dispatcher.metrics.workers.set(workers as i64);
+        self.dispatcher.metrics.threads.set(threads as i64);
+        self.dispatcher.metrics.refused.set(refused as i64);
         if threads > 0 && self.set_deserted(false) {
             info!("jobs go to workers again");
         }
         let wanted = JOBS_FOR_EACH_THREAD * threads;
-        for (window, size) in self.windows.iter().zip(&mut *self.window_sizes.lock()) {
+        for (window, size) in self
+            .dispatcher
+            .windows
+            .iter()
+            .zip(&mut *self.window_sizes.lock())
+        {
             window.add_permits(wanted.saturating_sub(*size));
             // Permits that are in use cannot be forgotten yet. A later call gets them.
             *size = wanted.max(*size) - window.forget_permits(size.saturating_sub(wanted));
@@ -245,6 +244,6 @@ impl Shared {
     /// Returns what it was before, and wakes the jobs only if that differs.
     fn set_deserted(&self, now: bool) -> bool {
         let update = |deserted: &mut bool| std::mem::replace(deserted, now) != now;
-        self.deserted.send_if_modified(update) != now
+        self.dispatcher.deserted.send_if_modified(update) != now
     }
 }

@@ -1,22 +1,26 @@
 //! The life of one job: published, watched, published again, until its proof verifies.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use async_nats::Client;
+use parking_lot::Mutex;
 use prost::Message as _;
 use sumac_proto::jobs::v1::job_result::Outcome;
 use sumac_proto::jobs::v1::{self as proto, JobResult};
 use sumac_trace::internal::Proof;
-use tokio::sync::mpsc;
+use tokio::sync::{Semaphore, mpsc, watch};
 use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 use tracing::{debug, error, warn};
 
-use super::cluster::Shared;
-use super::stream::{Place, Whereabouts};
+use super::membership::Membership;
+use super::metrics::Metrics;
+use super::stream::{JobStream, Place, Whereabouts};
 use super::wire;
 use super::{HEARTBEAT, SILENCE};
-use crate::{Job, ProveError, Prover, plain};
+use crate::{Job, Keys, Pool, ProveError, Prover, plain};
 
 /// After so many failed attempts a job is reported, and proven locally if that is allowed.
 const MAX_FAILURES: u32 = 3;
@@ -25,6 +29,33 @@ const MAX_PAUSE: Duration = Duration::from_secs(30);
 /// A worker that has held a job this long is stuck, whatever its heartbeats say.
 const MAX_HOLD: Duration = Duration::from_secs(600);
 const MAX_UNREAD_EVENTS: usize = 32;
+
+/// Sends jobs to workers. The cluster's listeners tell it who works, and what they say of each job.
+pub(super) struct Dispatcher {
+    pub(super) keys: Arc<Keys>,
+    pub(super) local: Option<Pool>,
+    pub(super) client: Client,
+    pub(super) stream: JobStream,
+    pub(super) membership: Mutex<Membership>,
+    /// Where to send the events of each job that is out, by its id.
+    pub(super) jobs: Mutex<HashMap<u64, mpsc::Sender<JobEvent>>>,
+    /// For each kind, the right to have a job out. With a share each, a long audit queues in the
+    /// operator and not in front of the batches, and the other way round.
+    pub(super) windows: [Semaphore; 2],
+    /// Whether no worker has been heard for a while.
+    pub(super) deserted: watch::Sender<bool>,
+    pub(super) metrics: Metrics,
+}
+
+impl Dispatcher {
+    /// Whether anyone waits for the job. An event past its inbox's bound is dropped: at worst the job
+    /// then counts as lost.
+    pub(super) fn tell(&self, job: u64, event: JobEvent) -> bool {
+        let jobs = self.jobs.lock();
+        jobs.get(&job)
+            .is_some_and(|job| job.try_send(event).is_ok())
+    }
+}
 
 /// What the listeners pass on about a job.
 pub(super) enum JobEvent {
@@ -63,17 +94,21 @@ impl AttemptError {
     }
 }
 
-pub(super) async fn dispatch(shared: &Shared, id: u64, job: Job) -> Result<Proof, ProveError> {
+pub(super) async fn dispatch(
+    dispatcher: &Dispatcher,
+    id: u64,
+    job: Job,
+) -> Result<Proof, ProveError> {
     // A job that no worker could ever prove must not get the workers blamed.
-    shared.keys.check_job(&job)?;
+    dispatcher.keys.check_job(&job)?;
     let job = Arc::new(job);
-    let mut deserted = shared.deserted.subscribe();
+    let mut deserted = dispatcher.deserted.subscribe();
     let remote = tokio::select! {
         biased;
-        _ = deserted.wait_for(|&deserted| deserted), if shared.local.is_some() => None,
-        proof = on_workers(shared, id, job.clone()) => proof,
+        _ = deserted.wait_for(|&deserted| deserted), if dispatcher.local.is_some() => None,
+        proof = on_workers(dispatcher, id, job.clone()) => proof,
     };
-    match (remote, &shared.local) {
+    match (remote, &dispatcher.local) {
         (Some(proof), _) => Ok(proof),
         (None, Some(pool)) => pool.prove(Arc::unwrap_or_clone(job)).await,
         (None, None) => Err(ProveError::Stopped),
@@ -81,16 +116,19 @@ pub(super) async fn dispatch(shared: &Shared, id: u64, job: Job) -> Result<Proof
 }
 
 /// Gives up only if the job can be proven locally.
-async fn on_workers(shared: &Shared, id: u64, job: Arc<Job>) -> Option<Proof> {
-    let _turn = shared.windows[job.kind() as usize].acquire().await.ok()?;
+async fn on_workers(dispatcher: &Dispatcher, id: u64, job: Arc<Job>) -> Option<Proof> {
+    let _turn = dispatcher.windows[job.kind() as usize]
+        .acquire()
+        .await
+        .ok()?;
     let started = Instant::now();
-    let mut flight = Flight::new(shared, id, job);
+    let mut flight = Flight::new(dispatcher, id, job);
     let mut failures = 0;
     loop {
         let error = match flight.attempt().await {
             Ok(proof) => {
                 let kind = flight.job.kind();
-                shared.metrics.times.observe(kind, started.elapsed());
+                dispatcher.metrics.times.observe(kind, started.elapsed());
                 return Some(proof);
             }
             Err(error) => error,
@@ -102,7 +140,7 @@ async fn on_workers(shared: &Shared, id: u64, job: Arc<Job>) -> Option<Proof> {
         failures += 1;
         if failures == MAX_FAILURES {
             flight.report_failing();
-            if shared.local.is_some() {
+            if dispatcher.local.is_some() {
                 return None;
             }
         }
@@ -113,7 +151,7 @@ async fn on_workers(shared: &Shared, id: u64, job: Arc<Job>) -> Option<Proof> {
 /// A job that is out. While this lives, news of the job reaches it; after that, results are
 /// ignored, so each job's proof is taken once.
 struct Flight<'a> {
-    shared: &'a Shared,
+    dispatcher: &'a Dispatcher,
     job: Arc<Job>,
     message: proto::Job,
     events: mpsc::Receiver<JobEvent>,
@@ -122,11 +160,11 @@ struct Flight<'a> {
 }
 
 impl<'a> Flight<'a> {
-    fn new(shared: &'a Shared, id: u64, job: Arc<Job>) -> Self {
+    fn new(dispatcher: &'a Dispatcher, id: u64, job: Arc<Job>) -> Self {
         let (sender, events) = mpsc::channel(MAX_UNREAD_EVENTS);
-        shared.jobs.lock().insert(id, sender);
+        dispatcher.jobs.lock().insert(id, sender);
         Self {
-            shared,
+            dispatcher,
             message: wire::encode_job(id, &job),
             job,
             events,
@@ -151,7 +189,7 @@ impl<'a> Flight<'a> {
                 }
                 Ok(None) | Err(_) => {}
             }
-            match self.shared.stream.whereabouts(place) {
+            match self.dispatcher.stream.whereabouts(place) {
                 Whereabouts::Waiting => (queued, heard) = (Instant::now(), Instant::now()),
                 Whereabouts::Forgotten if heard.elapsed() > SILENCE => {
                     return Err(AttemptError::Forgotten);
@@ -166,11 +204,11 @@ impl<'a> Flight<'a> {
     /// Waits for as long as NATS is away.
     async fn publish(&self) -> Result<Place, AttemptError> {
         let bytes = prost::bytes::Bytes::from(self.message.encode_to_vec());
-        if bytes.len() > self.shared.client.max_payload() {
+        if bytes.len() > self.dispatcher.client.max_payload() {
             return Err(AttemptError::TooLarge(bytes.len()));
         }
         loop {
-            match self.shared.stream.publish(bytes.clone()).await {
+            match self.dispatcher.stream.publish(bytes.clone()).await {
                 Some(place) => return Ok(place),
                 None => sleep(HEARTBEAT).await,
             }
@@ -183,7 +221,7 @@ impl<'a> Flight<'a> {
         let error = match result.outcome {
             Some(Outcome::Proof(bytes)) => match self.verify(bytes).await {
                 Some(proof) => {
-                    self.shared.membership.lock().credit(result.instance);
+                    self.dispatcher.membership.lock().credit(result.instance);
                     debug!(job = self.message.id, "took a worker's proof");
                     return Some(Ok(proof));
                 }
@@ -193,11 +231,11 @@ impl<'a> Flight<'a> {
             None => AttemptError::Invalid,
         };
         if result.attempt != self.message.attempt {
-            self.shared.metrics.ignored.inc();
+            self.dispatcher.metrics.ignored.inc();
             return None;
         }
         if matches!(error, AttemptError::Invalid) {
-            self.shared.membership.lock().blame(result.instance);
+            self.dispatcher.membership.lock().blame(result.instance);
         }
         self.worker = Some(result.instance);
         Some(Err(error))
@@ -205,7 +243,7 @@ impl<'a> Flight<'a> {
 
     /// Against the operator's own public inputs: nothing in a result has a say in them.
     async fn verify(&self, bytes: Vec<u8>) -> Option<Proof> {
-        let (keys, job) = (self.shared.keys.clone(), self.job.clone());
+        let (keys, job) = (self.dispatcher.keys.clone(), self.job.clone());
         let verified = spawn_blocking(move || {
             wire::decode_proof(&bytes).filter(|proof| keys.verify(&job, proof))
         });
@@ -214,29 +252,31 @@ impl<'a> Flight<'a> {
 
     fn report(&self, error: &AttemptError) {
         let cause = [("cause", error.label())];
-        self.shared
+        self.dispatcher
             .metrics
             .failed_attempts
             .get_or_create(&cause)
             .inc();
         warn!(
             job = self.message.id,
-            circuit = self.shared.keys.circuit_name(self.job.circuit()),
+            circuit = self.dispatcher.keys.circuit_name(self.job.circuit()),
             attempt = self.message.attempt,
-            worker = self.worker.map(|w| self.shared.membership.lock().name(w)),
+            worker = self
+                .worker
+                .map(|w| self.dispatcher.membership.lock().name(w)),
             "{error}"
         );
     }
 
     fn report_failing(&self) {
-        self.shared.metrics.failing.inc();
-        let next = match self.shared.local {
+        self.dispatcher.metrics.failing.inc();
+        let next = match self.dispatcher.local {
             Some(_) => "proving it here",
             None => "local proving is off, so it goes out again",
         };
         error!(
             job = self.message.id,
-            circuit = self.shared.keys.circuit_name(self.job.circuit()),
+            circuit = self.dispatcher.keys.circuit_name(self.job.circuit()),
             "a job has failed {MAX_FAILURES} times on workers; {next}"
         );
     }
@@ -244,8 +284,8 @@ impl<'a> Flight<'a> {
 
 impl Drop for Flight<'_> {
     fn drop(&mut self) {
-        self.shared.jobs.lock().remove(&self.message.id);
-        self.shared.metrics.ignored.inc_by(
+        self.dispatcher.jobs.lock().remove(&self.message.id);
+        self.dispatcher.metrics.ignored.inc_by(
             std::iter::from_fn(|| self.events.try_recv().ok())
                 .filter(|event| matches!(event, JobEvent::Done(_)))
                 .count() as u64,

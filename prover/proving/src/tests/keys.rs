@@ -145,7 +145,7 @@ fn a_setup_that_fails_midway_leaves_nothing() {
     let made = Copy::new();
     let keys = made.open();
     let make = |id, _: &_| match id {
-        CircuitId::Mapper { .. } => Err(KeysError::LogSize(0)),
+        CircuitId::Mapper { .. } => Err(KeysError::LogSize(0, 1..=1)),
         _ => Ok(keys.load(id)?.1),
     };
     assert!(draft.fill(&circuits, make, |_| {}).is_err());

@@ -8,6 +8,9 @@ use crate::layout::label::Label;
 use crate::layout::wire::{Reader, Wire, Writer, decode, encode, fields};
 use crate::rule::{Position, Violation};
 
+/// The version of the layout of a saved chain.
+const VERSION: u8 = 1;
+
 /// The input's own size is the bound on what a saved chain holds.
 const UNBOUNDED: usize = usize::MAX;
 
@@ -18,7 +21,7 @@ impl Chain {
     pub fn to_bytes(&self) -> Vec<u8> {
         let state = encode(self);
         Writer::new()
-            .version()
+            .u8(VERSION)
             .put(&checksum(&state))
             .raw(&state)
             .finish()
@@ -27,7 +30,7 @@ impl Chain {
     /// Reads what [`Self::to_bytes`] wrote. It notices damage, and otherwise trusts the state.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Violation> {
         let mut input = Reader::new(bytes, "saved chain");
-        input.version()?;
+        input.version(VERSION)?;
         let (sum, state) = (input.get::<Hash>()?, input.rest());
         if sum != checksum(state) {
             return Err(input.malformed("is damaged"));

@@ -7,6 +7,9 @@ use super::release::Release;
 use super::wire::{Reader, Wire, Writer, decode, encode};
 use crate::rule::{Rule, Violation};
 
+/// The version of the layout of an amendment.
+const VERSION: u8 = 1;
+
 const OPERATOR_KEY: u8 = 1;
 const UPGRADE: u8 = 2;
 
@@ -104,7 +107,7 @@ impl Amendment {
 
 impl Wire for Amendment {
     fn write(&self, out: Writer) -> Writer {
-        let out = self.write_place(out.version());
+        let out = self.write_place(out.u8(VERSION));
         match &self.change {
             Change::OperatorKey(key) => out.u8(OPERATOR_KEY).put(key),
             Change::Upgrade(release) => out.u8(UPGRADE).put(release),
@@ -113,7 +116,7 @@ impl Wire for Amendment {
     }
 
     fn read(input: &mut Reader<'_>) -> Result<Self, Violation> {
-        input.version()?;
+        input.version(VERSION)?;
         let (number, last_seq, head) = (input.get()?, input.get()?, input.get()?);
         let change = match input.get()? {
             OPERATOR_KEY => Change::OperatorKey(input.get()?),

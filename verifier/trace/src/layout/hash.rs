@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use sha2::{Digest as _, Sha256};
 
 use super::wire::{Reader, Wire, Writer};
 use crate::rule::Violation;
@@ -107,3 +108,10 @@ hash!(
     RequestId,
     "a request id"
 );
+
+impl Writer {
+    /// The hash of what has been written.
+    pub(crate) fn hash(self) -> Hash {
+        Hash(Sha256::digest(self.finish()).into())
+    }
+}

@@ -1,6 +1,7 @@
 //! Every domain label. Each hashed or signed message starts with one.
 
-use super::wire::Writer;
+use super::wire::{Reader, Writer};
+use crate::rule::Violation;
 
 /// What a hashed or signed message is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,5 +50,24 @@ impl Label {
             .raw(b"sumac/v1/")
             .raw(self.name().as_bytes())
             .u8(0)
+    }
+}
+
+impl Writer {
+    pub(crate) fn label(self, label: Label) -> Self {
+        self.raw(&label.start().finish())
+    }
+}
+
+impl Reader<'_> {
+    /// Reads the label that a file starts with, and so its version.
+    pub(crate) fn label(&mut self, label: Label) -> Result<(), Violation> {
+        let label = label.start().finish();
+        if self.raw(label.len()).is_ok_and(|found| found == label) {
+            return Ok(());
+        }
+        Err(self.malformed(
+            "is not of format version 1; it is something else, damaged, or needs a newer Sumac",
+        ))
     }
 }

@@ -8,6 +8,9 @@ use super::label::Label;
 use super::wire::{Reader, Wire, Writer, decode, encode};
 use crate::rule::Violation;
 
+/// The version of the layout of a receipt.
+const VERSION: u8 = 1;
+
 /// The most field elements that one request may publish.
 pub(crate) const MAX_OUTPUTS: usize = 255;
 
@@ -129,14 +132,14 @@ impl Receipt {
 
 impl Wire for Receipt {
     fn write(&self, out: Writer) -> Writer {
-        out.version()
+        out.u8(VERSION)
             .put(&self.service)
             .put(&self.outcome)
             .put(&self.signature)
     }
 
     fn read(input: &mut Reader<'_>) -> Result<Self, Violation> {
-        input.version()?;
+        input.version(VERSION)?;
         Ok(Self {
             service: input.get()?,
             outcome: input.get()?,

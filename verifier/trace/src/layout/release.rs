@@ -13,6 +13,9 @@ use super::wire::{Reader, Wire, Writer, decode, encode, fields};
 use crate::groth16::key::VerifyingKey;
 use crate::rule::{Rule, Violation};
 
+/// The version of the layout of a release.
+const VERSION: u8 = 1;
+
 /// The most bytes of a release, keys and schema included.
 pub(crate) const MAX_RELEASE_BYTES: usize = 3 << 20;
 const MAX_SCHEMA_BYTES: usize = 1 << 20;
@@ -261,12 +264,12 @@ fn read_schema(input: &mut Reader<'_>) -> Result<Schema, Violation> {
 
 impl Wire for Contents {
     fn write(&self, out: Writer) -> Writer {
-        let out = out.version().sized(&schema_json(&self.schema));
+        let out = out.u8(VERSION).sized(&schema_json(&self.schema));
         out.put(&self.suite).put(&self.origin).list(&self.circuits)
     }
 
     fn read(input: &mut Reader<'_>) -> Result<Self, Violation> {
-        input.version()?;
+        input.version(VERSION)?;
         let (schema, suite, origin) = (read_schema(input)?, input.get()?, input.get()?);
         let circuits: Vec<Circuit> = input.list(MAX_CIRCUITS)?;
         if !circuits.is_sorted_by(|a, b| a.id < b.id) {

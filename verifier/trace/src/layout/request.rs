@@ -8,6 +8,9 @@ use super::label::Label;
 use super::wire::{Reader, Wire, Writer, decode, encode};
 use crate::rule::{Rule, Violation};
 
+/// The version of the layout of a signed request.
+const VERSION: u8 = 1;
+
 /// A request runs at a `seq` with `seq ≤ expiry < seq + EXPIRY_WINDOW`.
 pub const EXPIRY_WINDOW: u64 = 1 << 20;
 
@@ -129,13 +132,13 @@ impl SignedRequest {
 
 impl Wire for SignedRequest {
     fn write(&self, out: Writer) -> Writer {
-        self.write_terms(out.version())
+        self.write_terms(out.u8(VERSION))
             .put(&self.caller)
             .put(&self.signature)
     }
 
     fn read(input: &mut Reader<'_>) -> Result<Self, Violation> {
-        input.version()?;
+        input.version(VERSION)?;
         let length: u8 = input.get()?;
         let method = str::from_utf8(input.raw(length.into())?)
             .map_err(|_| input.malformed("has a method name that is not UTF-8"))?;

@@ -1,15 +1,9 @@
 //! The few shapes that every layout is made of. Integers are big-endian and of fixed width, so a
 //! value has one encoding.
 
-use sha2::{Digest as _, Sha256};
 use sumac_primitives::{Fr, field_from_bytes, field_to_bytes};
 
-use super::hash::Hash;
-use super::label::Label;
 use crate::rule::{Rule, Violation};
-
-/// The version of every layout in this crate.
-pub(crate) const VERSION: u8 = 1;
 
 /// A value with one fixed layout.
 pub(crate) trait Wire: Sized {
@@ -46,14 +40,6 @@ impl Writer {
         self.raw(&[value])
     }
 
-    pub(crate) fn version(self) -> Self {
-        self.u8(VERSION)
-    }
-
-    pub(crate) fn label(self, label: Label) -> Self {
-        self.raw(&label.start().0)
-    }
-
     pub(crate) fn put(self, value: &impl Wire) -> Self {
         value.write(self)
     }
@@ -81,10 +67,6 @@ impl Writer {
 
     pub(crate) fn finish(self) -> Vec<u8> {
         self.0
-    }
-
-    pub(crate) fn hash(self) -> Hash {
-        Hash::from_bytes(Sha256::digest(&self.0).into())
     }
 }
 
@@ -114,25 +96,15 @@ impl<'a> Reader<'a> {
         T::read(self)
     }
 
-    pub(crate) fn version(&mut self) -> Result<(), Violation> {
+    /// Reads the byte that a format starts with, which must be `known`.
+    pub(crate) fn version(&mut self, known: u8) -> Result<(), Violation> {
         match self.get::<u8>()? {
-            VERSION => Ok(()),
+            found if found == known => Ok(()),
             other => Err(self.malformed(format_args!(
-                "has format version {other}, and this build reads only version {VERSION}; \
+                "has format version {other}, and this build reads only version {known}; \
                  it is damaged, or needs a newer Sumac"
             ))),
         }
-    }
-
-    /// Reads the label that a file starts with, and so its version.
-    pub(crate) fn label(&mut self, label: Label) -> Result<(), Violation> {
-        let label = label.start().0;
-        self.rest = self.rest.strip_prefix(&label[..]).ok_or_else(|| {
-            self.malformed(
-                "is not of format version 1; it is something else, damaged, or needs a newer Sumac",
-            )
-        })?;
-        Ok(())
     }
 
     fn length(&mut self, bound: usize) -> Result<usize, Violation> {

@@ -9,27 +9,11 @@ mod reconcile;
 mod rules;
 mod stand_in;
 
-use std::cell::Cell;
 use std::sync::LazyLock;
 
 use self::stand_in::{Operator, Plan, genesis};
-use crate::{Fault, Release, Rule, TraceError, Verdict, Verifier};
-
-thread_local! {
-    static WAIVED: Cell<Option<Rule>> = const { Cell::new(None) };
-}
-
-pub(crate) fn is_waived(rule: Rule) -> bool {
-    WAIVED.get() == Some(rule)
-}
-
-/// Runs `work` with `rule` taken out of this thread's verifier.
-fn without<T>(rule: Rule, work: impl FnOnce() -> T) -> T {
-    WAIVED.set(Some(rule));
-    let result = work();
-    WAIVED.set(None);
-    result
-}
+use crate::rule::waiver::without;
+use crate::{Fault, Release, TraceError, Verdict, Verifier};
 
 static PLAIN: LazyLock<Release> = LazyLock::new(|| Plan::plain().release());
 static PAYMENTS: LazyLock<Release> = LazyLock::new(|| Plan::payments().release());

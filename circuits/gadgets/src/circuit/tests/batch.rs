@@ -206,7 +206,7 @@ fn no_derived_wire_is_free() {
         let mut assignment = honest.clone();
         for wire in (first..)
             .zip(wires)
-            .filter(|(_, (holds, _))| *holds == WireKind::Derived)
+            .filter(|(_, (kind, _))| *kind == WireKind::Derived)
             .map(|(wire, _)| wire)
         {
             assignment[wire] += Fr::from(3);

@@ -85,8 +85,8 @@ impl Liar {
     /// The wires made under a check, apart from the bits of its range checks.
     pub(super) fn wires(&self, check: Check) -> Vec<usize> {
         let wires = self.system.wires.iter().enumerate();
-        let own = wires.filter(|(_, (holds, origin))| {
-            origin.check == Some(check) && *holds != WireKind::RangeBit
+        let own = wires.filter(|(_, (kind, origin))| {
+            origin.check == Some(check) && *kind != WireKind::RangeBit
         });
         own.map(|(wire, _)| wire).collect()
     }

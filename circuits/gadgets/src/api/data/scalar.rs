@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use ark_r1cs_std::fields::fp::FpVar;
 use sumac_primitives::{Address, Blinding, Code, Commitment, Fr, Type};
 
-use super::{Data, Variable, data::next};
+use super::{Data, Variable, next};
 use crate::{
     builder::{self, under},
     check::{Check, WireKind},

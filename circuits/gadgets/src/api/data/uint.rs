@@ -5,8 +5,9 @@ use std::{marker::PhantomData, ops};
 use ark_r1cs_std::fields::fp::FpVar;
 use sumac_primitives::{Fr, Type};
 
-use super::{Bool, Data, Failure, Reason, Variable, data::next, scalar::import};
+use super::{Bool, Data, Variable, next, scalar::import};
 use crate::{
+    api::{Failure, Reason},
     builder,
     gadgets::{Bit, BoundedWire, low_u128},
     request::verdict,

@@ -6,11 +6,7 @@ use ark_ff::Field;
 use ark_r1cs_std::{alloc::AllocVar, boolean::Boolean, fields::fp::FpVar};
 use sumac_primitives::{Fr, Type};
 
-use super::{
-    Data, Variable,
-    data::{leaves, next},
-    scalar::import,
-};
+use super::{Data, Variable, leaves, next, scalar::import};
 use crate::{
     builder,
     gadgets::{Bit, BoundedWire, Wire},

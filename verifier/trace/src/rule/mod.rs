@@ -1,5 +1,8 @@
 //! The verifier's rules, numbered as in `docs/trace.md`, and the errors that cite them.
 
+#[cfg(test)]
+pub(crate) mod waiver;
+
 use std::fmt;
 
 use serde::{Serialize, Serializer};
@@ -79,7 +82,7 @@ impl Rule {
         detail: impl FnOnce() -> String,
     ) -> Result<(), Violation> {
         #[cfg(test)]
-        let holds = holds || crate::tests::is_waived(self);
+        let holds = holds || waiver::is_waived(self);
         if holds {
             Ok(())
         } else {

@@ -1,8 +1,16 @@
 //! Plain values, and the variables that stand for them in a method.
 
+mod boolean;
+mod scalar;
+mod uint;
+
 use sumac_primitives::{BLOCK_BITS, Fr, Member, Packing, Type};
 
-use super::Bool;
+pub use self::{
+    boolean::Bool,
+    scalar::Scalar,
+    uint::{Uint, Unsigned},
+};
 use crate::{
     builder,
     gadgets::{Bit, BoundedWire, Wire, pack},
