@@ -9,12 +9,12 @@ use std::sync::LazyLock;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use sumac_apps::kv;
-use sumac_circuits::internal::{Invocation, Machine};
+use sumac_circuits::internal::{Invocation, Machine, Synthesizer};
 use sumac_groth16::{Prover, ProvingKey, R1cs, TableBudget};
-use sumac_primitives::{
-    BatchJob, Blinding, Boundary, CircuitId, DigestBlinding, Fr, Key, MapperJob, Record, Seq, Suite,
-};
-use sumac_trace::internal::{Batch, Chain, Circuit, Entry, Executed, Mapper, Proof, VerifyingKey};
+use sumac_primitives::groth16::{BatchJob, Boundary, CircuitId, DigestBlinding, MapperJob};
+use sumac_primitives::{Blinding, Fr, Key, Record, Seq, Suite};
+use sumac_trace::internal::groth16::{Batch, Circuit, Mapper, Proof, VerifyingKey};
+use sumac_trace::internal::{Chain, Entry, Executed};
 use sumac_trace::{
     Genesis, Hash, KeyOrigin, Release, Rule, SignedRequest, SigningKey, TraceError, Verifier,
 };
@@ -32,7 +32,7 @@ static PROVERS: LazyLock<BTreeMap<CircuitId, Prover>> = LazyLock::new(|| {
         size: BATCH_SIZE,
     });
     let prover = |id| {
-        let shape = MACHINE.shape(id).unwrap();
+        let shape = Synthesizer(&MACHINE).shape(id).unwrap();
         let r1cs = R1cs::new(shape.public_inputs, shape.wires, shape.matrices).unwrap();
         let key = ProvingKey::setup(&r1cs, &mut rand::thread_rng());
         (id, Prover::new(r1cs, key, &TableBudget::new(0)).unwrap())
@@ -170,7 +170,7 @@ impl Operator {
         }));
         let proof = self.prove(
             CircuitId::Batch { method, size },
-            &MACHINE.batch_witness(size, &job).unwrap(),
+            &Synthesizer(&MACHINE).batch_witness(size, &job).unwrap(),
         );
         self.push(&Entry::Batch(Batch {
             method,
@@ -210,7 +210,7 @@ impl Operator {
             self.net -= kept_blinding + dropped_blinding;
             let proof = self.prove(
                 CircuitId::Mapper { size },
-                &MACHINE.mapper_witness(size, &job).unwrap(),
+                &Synthesizer(&MACHINE).mapper_witness(size, &job).unwrap(),
             );
             let statement = job.statement(&MACHINE.schema().layout, SUITE);
             self.push(&Entry::Mapper(Mapper {
@@ -221,7 +221,7 @@ impl Operator {
         }
         let net = std::mem::replace(&mut self.net, kept);
         self.push(&Entry::Close(
-            self.chain.sign_close(&signing_key(), net).unwrap(),
+            self.chain.sign_close(&signing_key(), net.into()).unwrap(),
         ));
     }
 

@@ -8,7 +8,8 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use sumac_circuits::Program;
 use sumac_operator::{InitOptions, Options, Recovered, Service};
-use sumac_primitives::{Blinding, CircuitId, Fr, Suite, field_from_bytes, field_to_bytes};
+use sumac_primitives::groth16::CircuitId;
+use sumac_primitives::{Blinding, Fr, Suite, field_from_bytes, field_to_bytes};
 use sumac_proto::v1::sumac_client::SumacClient;
 use sumac_proto::v1::{SubmitReply, SubmitRequest};
 use sumac_proving::{Job, Keys, Pool, PoolOptions, Prover, Proving};
@@ -111,7 +112,7 @@ impl Version {
         let (release, blinding) = (self.keys.release(), Blinding::random());
         let (_, schema) = release.schema().method_named(method).unwrap();
         let commitment = schema
-            .commit_request(release.suite(), blinding, args)
+            .commit_request(release.backend(), release.suite(), blinding, args)
             .unwrap();
         SubmitRequest {
             signed: SignedRequest::sign(&key(caller), service, method, commitment, expiry)

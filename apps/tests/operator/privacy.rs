@@ -8,10 +8,10 @@ use std::fs;
 
 use hmac::{Hmac, Mac};
 use sha2::Sha512;
-use sumac_primitives::{
-    BlindedDigest, Blinding, Digest, DigestBlinding, Fr, Key, Response, Schema, Seq, Suite, Value,
-};
-use sumac_trace::internal::{Batch, Entry, Executed};
+use sumac_primitives::groth16::{BlindedDigest, Boundary, DigestBlinding, MapperJob};
+use sumac_primitives::{Backend, Blinding, Fr, Key, Record, Response, Schema, Seq, Suite, Value};
+use sumac_trace::internal::groth16::Batch;
+use sumac_trace::internal::{Entry, Executed};
 
 use crate::local::{FAR, Local, address, code};
 use crate::under_both_suites;
@@ -145,7 +145,9 @@ impl Onlooker<'_> {
             // The paper's commitment, x + t, gives t away to a guess of x.
             let implied = Blinding::from(Fr::from(commitment) - args[2]);
             let mut tried = blindings.iter().chain([&implied]);
-            tried.any(|r| method.commit_request(self.suite, *r, &args) == Ok(commitment))
+            tried.any(|r| {
+                method.commit_request(Backend::Groth16, self.suite, *r, &args) == Ok(commitment)
+            })
         };
         AMOUNTS.filter(fits).collect()
     }
@@ -154,9 +156,9 @@ impl Onlooker<'_> {
         let (_, method) = self.schema.method_named("transfer").unwrap();
         let commitment = Ok(self.request(seq).response);
         let fits = |response: &Response| {
-            blindings
-                .iter()
-                .any(|r| method.commit_response(self.suite, *r, response) == commitment)
+            blindings.iter().any(|r| {
+                method.commit_response(Backend::Groth16, self.suite, *r, response) == commitment
+            })
         };
         [Response::Accepted(vec![]), self.overdraft()]
             .into_iter()
@@ -182,11 +184,21 @@ impl Onlooker<'_> {
             _ => None,
         });
         let published = batches.nth(TRANSFER as usize - 1).unwrap();
-        let record = |holder, amount, seq| -> Digest {
-            let (key, value) = self.balance(holder, amount);
-            self.schema
-                .layout
-                .digest(self.suite, key, value.as_ref(), Seq::new(seq).unwrap())
+        let record = |holder, amount, seq| {
+            let ((key, value), seq) = (self.balance(holder, amount), Seq::new(seq).unwrap());
+            let (blinding, unblinded) = Default::default();
+            let mapper = MapperJob {
+                lo: Boundary {
+                    key: Key::ZERO,
+                    blinding,
+                },
+                records: vec![Record { key, value, seq }],
+                hi_blinding: blinding,
+                kept_blinding: unblinded,
+                dropped_blinding: unblinded,
+            };
+            let statement = mapper.statement(&self.schema.layout, self.suite);
+            statement.kept + statement.dropped
         };
         let (payer, payee) = (address(1), address(2));
         let read = record(payer, ISSUED, TRANSFER - 1);
@@ -195,7 +207,7 @@ impl Onlooker<'_> {
                 Some(left) => record(payer, left, TRANSFER) + record(payee, *amount, TRANSFER),
                 None => record(payer, ISSUED, TRANSFER),
             };
-            masks.contains(&(published - (written - read).blind(DigestBlinding::default())))
+            masks.contains(&(published - (written - read)))
         };
         AMOUNTS.filter(fits).collect()
     }
@@ -204,7 +216,11 @@ impl Onlooker<'_> {
     fn public_masks(&self) -> Vec<BlindedDigest> {
         let none = BlindedDigest::default();
         let revealed = self.entries.iter().filter_map(|entry| match entry {
-            Entry::Close(close) => Some(close.blinding.times_generator()),
+            Entry::Close(close) => Some(
+                DigestBlinding::from_bytes(&close.blinding.0)
+                    .unwrap()
+                    .times_generator(),
+            ),
             _ => None,
         });
         revealed

@@ -3,7 +3,8 @@
 use std::fs;
 
 use sumac_operator::{Error, Options, Recovered};
-use sumac_primitives::{CircuitId, Suite};
+use sumac_primitives::Suite;
+use sumac_primitives::groth16::CircuitId;
 use sumac_trace::internal::Entry;
 
 use crate::local::{Local, until};

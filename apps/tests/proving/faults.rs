@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use futures_util::{FutureExt, StreamExt};
 use rustix::process::Signal;
-use sumac_primitives::DigestBlinding;
+use sumac_primitives::groth16::DigestBlinding;
 use sumac_proving::{
     Inputs, Job, Keys, NatsError, NatsOptions, Pool, PoolOptions, Prover, Proving, Worker,
 };
-use sumac_trace::internal::Proof;
+use sumac_trace::internal::groth16::Proof;
 use tokio::runtime::Runtime;
 
 use crate::cluster::{Cluster, NO_LOCAL, metric, put};

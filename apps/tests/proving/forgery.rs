@@ -5,12 +5,14 @@ use std::path::Path;
 
 use serde_json::Value;
 use sumac_apps::ledger::{self, BALANCES, Refusal};
-use sumac_circuits::internal::Machine;
+use sumac_circuits::internal::{Machine, Synthesizer};
 use sumac_circuits::prelude::*;
 use sumac_groth16::{ProvingKey, R1cs};
-use sumac_primitives::{CircuitId, Fr};
+use sumac_primitives::Fr;
+use sumac_primitives::groth16::CircuitId;
 use sumac_proving::Manifest;
-use sumac_trace::internal::{Chain, Entry, VerifyingKey};
+use sumac_trace::internal::groth16::VerifyingKey;
+use sumac_trace::internal::{Chain, Entry};
 use sumac_trace::{Change, Genesis, KeyOrigin, Release, SigningKey};
 
 use crate::common::{failure, json, keys, keys_of, sumac};
@@ -136,8 +138,7 @@ fn an_honest_hash_beside_a_weakened_key_never_passes_without_the_ceremony() {
 }
 
 fn transfer_r1cs(program: &Program, edit_c: impl FnOnce(&mut Vec<Vec<(Fr, usize)>>)) -> R1cs {
-    let mut shape = Machine::new(program, SUITE)
-        .unwrap()
+    let mut shape = Synthesizer(&Machine::new(program, SUITE).unwrap())
         .shape(TRANSFER)
         .unwrap();
     edit_c(&mut shape.matrices[2]);

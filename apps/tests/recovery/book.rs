@@ -82,7 +82,7 @@ impl Book {
         let (service, release) = (self.charter.service(), self.charter.release());
         let ((name, args), blinding) = (order.call(), Blinding::from_rng(rng));
         let (_, method) = release.schema().method_named(&name).unwrap();
-        let commitment = method.commit_request(release.suite(), blinding, &args);
+        let commitment = method.commit_request(release.backend(), release.suite(), blinding, &args);
         let (caller, expiry) = (order.caller(), EXPIRY_WINDOW - 1);
         let signed = SignedRequest::sign(&caller, service, &name, commitment.unwrap(), expiry);
         let ticket = Arc::new(Ticket {
@@ -205,7 +205,12 @@ impl Book {
             .schema()
             .method_named(traced.request.method())
             .unwrap();
-        let commitment = method.commit_response(release.suite(), ticket.blinding, &expected);
+        let commitment = method.commit_response(
+            release.backend(),
+            release.suite(),
+            ticket.blinding,
+            &expected,
+        );
         assert_eq!(
             [receipt.response(), traced.response],
             [commitment.unwrap(); 2]

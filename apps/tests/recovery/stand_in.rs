@@ -10,12 +10,13 @@ use std::sync::{Arc, LazyLock, Mutex};
 
 use rand::rngs::OsRng;
 use serde_json::{Value, json};
+use sumac_circuits::internal::Synthesizer;
 use sumac_circuits::{Fr, Suite};
 use sumac_groth16::{ProvingKey, R1cs, TableBudget};
-use sumac_primitives::CircuitId;
+use sumac_primitives::groth16::CircuitId;
 use sumac_proving::{Inputs, Job, Keys, Manifest, Prover, Proving};
 use sumac_trace::Release;
-use sumac_trace::internal::{Circuit, Proof, VerifyingKey};
+use sumac_trace::internal::groth16::{Circuit, Proof, VerifyingKey};
 
 use crate::common;
 
@@ -36,7 +37,7 @@ impl StandIn {
         let real = Keys::open(&folder, &program).unwrap();
         let (mut circuits, mut listed) = (HashMap::new(), Vec::new());
         for circuit in real.release().circuits() {
-            let shape = real.machine().shape(circuit.id).unwrap();
+            let shape = Synthesizer(real.machine()).shape(circuit.id).unwrap();
             let prover = trivial_prover(shape.public_inputs);
             let key = VerifyingKey::new(prover.verifying_key().clone()).unwrap();
             listed.push(Circuit {
@@ -70,8 +71,8 @@ impl StandIn {
     fn prove(&self, job: &Job) -> Proof {
         let (machine, size) = (self.keys.machine(), job.circuit().size());
         let witness = match job.inputs() {
-            Inputs::Batch(batch) => machine.batch_witness(size, batch),
-            Inputs::Mapper(mapper) => machine.mapper_witness(size, mapper),
+            Inputs::Batch(batch) => Synthesizer(machine).batch_witness(size, batch),
+            Inputs::Mapper(mapper) => Synthesizer(machine).mapper_witness(size, mapper),
         };
         let (witness, (real, prover)) = (witness.unwrap(), &self.circuits[&job.circuit()]);
         assert!(real.is_satisfied_by(&witness), "{job:?} has no real proof");

@@ -13,10 +13,10 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use common::{Service, Suite};
-use sumac_circuits::internal::Machine;
+use sumac_circuits::internal::{Machine, Synthesizer};
 use sumac_client::{ReceiptFile, Wallet};
 use sumac_groth16::R1cs;
-use sumac_primitives::CircuitId;
+use sumac_primitives::groth16::CircuitId;
 use sumac_proving::Circuits;
 use sumac_trace::{ReceiptStatus, ServiceId, Verifier};
 
@@ -80,7 +80,7 @@ fn its_circuits_are_the_same() {
                 CircuitId::Batch { method, .. } => CircuitId::Batch { method, size: 2 },
                 CircuitId::Mapper { .. } => CircuitId::Mapper { size: 2 },
             };
-            for ids in machine
+            for ids in Synthesizer(&machine)
                 .circuits(Circuits::DEFAULT_LOG_SIZE)
                 .chunk_by(|a, b| of_two(a) == of_two(b))
             {
@@ -88,7 +88,7 @@ fn its_circuits_are_the_same() {
                     of_two(&ids[0]),
                     Vec::from_iter(ids.iter().map(|id| id.size())),
                 );
-                let shape = machine.shape(id).unwrap();
+                let shape = Synthesizer(&machine).shape(id).unwrap();
                 let hash = R1cs::new(shape.public_inputs, shape.wires, shape.matrices)
                     .unwrap()
                     .hash();

@@ -9,9 +9,10 @@ use rand::rngs::OsRng;
 use serde::Deserialize;
 use sumac_apps::ledger;
 use sumac_bench_ark::{ArkProver, ArkVerifier};
-use sumac_circuits::internal::Machine;
+use sumac_circuits::internal::{Machine, Synthesizer};
 use sumac_groth16::{Prover, ProvingKey, R1cs, TableBudget, write_wtns};
-use sumac_primitives::{CircuitId, Fr};
+use sumac_primitives::Fr;
+use sumac_primitives::groth16::CircuitId;
 
 use crate::harness::Bench;
 use crate::measure::{self, Spent, timed};
@@ -98,7 +99,10 @@ struct GnarkReport {
 
 impl Contest {
     fn new(bench: &Bench, machine: &Machine, id: CircuitId) -> Result<Self> {
-        let (shape, witness) = (machine.shape(id)?, machine.sample_witness(id)?);
+        let (shape, witness) = (
+            Synthesizer(machine).shape(id)?,
+            Synthesizer(machine).sample_witness(id)?,
+        );
         let r1cs = R1cs::new(shape.public_inputs, shape.wires, shape.matrices.clone())?;
         let files = ["gnark.key", "circuit.r1cs", "witness.wtns"].map(|name| bench.scratch(name));
         r1cs.write_r1cs(File::create(&files[1])?)?;

@@ -5,6 +5,7 @@ use anyhow::{Result, ensure};
 use rand::rngs::OsRng;
 use rayon::prelude::*;
 use sumac_apps::ledger;
+use sumac_circuits::internal::Synthesizer;
 use sumac_groth16::{Prover, TableBudget};
 use sumac_primitives::Fr;
 
@@ -57,7 +58,7 @@ impl Engine {
         ensure!(prover.build_tables(), "the tables do not fit their budget");
         Ok(Self {
             prover,
-            witness: keys.machine().sample_witness(circuit)?,
+            witness: Synthesizer(keys.machine()).sample_witness(circuit)?,
         })
     }
 

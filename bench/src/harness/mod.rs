@@ -19,7 +19,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use sumac_circuits::Program;
-use sumac_primitives::CircuitId;
+use sumac_primitives::groth16::CircuitId;
 use sumac_proving::Keys;
 use tempfile::TempDir;
 use tokio::runtime::Runtime;

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sumac_circuits::Program;
-use sumac_primitives::CircuitId;
+use sumac_primitives::groth16::CircuitId;
 
 use super::protocol::{Ask, Role, Start, Usage};
 use super::{Bench, KeyFolder};

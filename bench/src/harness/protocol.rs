@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use sumac_primitives::CircuitId;
+use sumac_primitives::groth16::CircuitId;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Start {

@@ -5,17 +5,18 @@
 //! has a whole example, then [`Cx`] for what a method can do and [`Sim`] to test it without keys.
 //! `docs/programs.md` is the tutorial.
 //!
-//! Inside, `api` is what authors call, `request` is one run of a method, `circuit` binds such runs
-//! to public inputs, and `gadgets` holds the R1CS forms of the primitives. Comments cite the
-//! clauses of `docs/protocol.md`.
+//! Inside, `api` is what authors call, `request` is one run of a method, `backend` makes circuits
+//! of such runs, and `gadgets` holds the R1CS forms of the primitives. Comments cite the clauses of
+//! `docs/protocol.md`.
 
 // The macros name this crate, and it uses them itself.
 extern crate self as sumac_circuits;
 
 mod api;
+mod backend;
 mod builder;
 mod check;
-mod circuit;
+mod costs;
 mod gadgets;
 mod machine;
 mod mistake;
@@ -31,7 +32,7 @@ pub use api::{
 pub use ark_r1cs_std;
 /// The error of an arkworks gadget. A method that uses them may return `Result<_, SynthesisError>`.
 pub use ark_relations::gr1cs::SynthesisError;
-pub use machine::{Cost, Costs};
+pub use costs::{Cost, Costs};
 pub use mistake::Mistake;
 pub use sumac_macros::{Data, Reason, method};
 pub use sumac_primitives::{Address, Blinding, Code, Commitment, Fr, Suite};
@@ -52,7 +53,8 @@ pub mod internal {
 
     pub use crate::{
         api::{Answer, Definition, Entry, Host},
-        gadgets::{BoundedWire, primitive_costs},
+        backend::groth16::{Synthesizer, primitive_costs},
+        gadgets::BoundedWire,
         machine::{Invocation, Machine},
         request::{Direction, Execution, Store, Touch},
         system::Shape,

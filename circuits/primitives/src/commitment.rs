@@ -1,14 +1,11 @@
-//! Commitments: `H(domain; r, message…)` for a uniformly random `r` (clauses P3 and B3).
+//! Commitments: `H(domain; r, message…)` for a uniformly random `r` (clause P3).
 
 use std::fmt;
 
-use ark_ff::{AdditiveGroup, PrimeField, UniformRand};
+use ark_ff::{PrimeField, UniformRand};
 use rand::{CryptoRng, Rng, rngs::OsRng};
 
-use crate::{
-    BLOCK_BITS, Error, Fr, MethodSchema, Packing, Suite, field_from_bytes, field_to_bytes,
-    hash::Domain,
-};
+use crate::{Fr, Suite, field_from_bytes, field_to_bytes, hash::Domain};
 
 /// The secret `r` of a commitment. It hides the message only if it is random and used once.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -80,75 +77,3 @@ macro_rules! field_element {
 }
 
 field_element!(Blinding, Commitment);
-
-/// A method's answer.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Response {
-    /// The leaves of its result.
-    Accepted(Vec<Fr>),
-    /// The position of the reason in [`MethodSchema::reasons`].
-    Rejected(u8),
-}
-
-impl Response {
-    /// The width of the status in front of a result: 0, or 1 more than a reason's position.
-    pub const STATUS_BITS: u32 = 8;
-}
-
-/// The one-bit tag that tells a request's two commitments apart. It is each message's first leaf.
-#[derive(Clone, Copy)]
-pub enum MessageRole {
-    /// The message is the arguments.
-    Request = 0,
-    /// The message is the status and the result.
-    Response = 1,
-}
-
-impl MessageRole {
-    /// How the tag, and then leaves of these widths, are packed.
-    pub fn packing(widths: &[u32]) -> Packing {
-        Packing::new(&[&[1], widths].concat(), BLOCK_BITS)
-    }
-
-    fn commit(self, suite: Suite, r: Blinding, widths: &[u32], leaves: &[Fr]) -> Commitment {
-        let blocks = Self::packing(widths).pack(&[&[Fr::from(self as u8)], leaves].concat());
-        Commitment::to_blocks(suite, Domain::MESSAGE, r, &blocks)
-    }
-}
-
-impl MethodSchema {
-    /// Commits to the arguments of a request, if they are this method's.
-    #[doc(hidden)]
-    pub fn commit_request(
-        &self,
-        suite: Suite,
-        r: Blinding,
-        args: &[Fr],
-    ) -> Result<Commitment, Error> {
-        self.check_args(args)?;
-        Ok(MessageRole::Request.commit(suite, r, &self.arg_widths(), args))
-    }
-
-    /// Commits to a response, if it is one of this method's. `r` is the request's.
-    #[doc(hidden)]
-    pub fn commit_response(
-        &self,
-        suite: Suite,
-        r: Blinding,
-        response: &Response,
-    ) -> Result<Commitment, Error> {
-        let widths = [vec![Response::STATUS_BITS], self.result.widths()].concat();
-        let mut leaves = vec![Fr::ZERO; widths.len()];
-        match response {
-            Response::Accepted(result) => {
-                self.result.check(result)?;
-                leaves[1..].copy_from_slice(result);
-            }
-            Response::Rejected(reason) if usize::from(*reason) < self.reasons.len() => {
-                leaves[0] = Fr::from(u32::from(*reason) + 1);
-            }
-            Response::Rejected(reason) => return Err(Error::Reason(*reason)),
-        }
-        Ok(MessageRole::Response.commit(suite, r, &widths, &leaves))
-    }
-}

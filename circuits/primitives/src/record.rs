@@ -6,8 +6,8 @@ use ark_ff::AdditiveGroup;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    BLOCK_BITS, Digest, Error, Fr, Packing, Seq, Suite, Type, bit_range, error::ensure,
-    field_from_bytes, field_to_bytes, fits, hash::Domain, power_of_two,
+    BLOCK_BITS, Error, Fr, Packing, Seq, Type, bit_range, error::ensure, field_from_bytes,
+    field_to_bytes, fits, power_of_two,
 };
 
 /// A record's key: its table's tag above the leaves of the typed key, the first leaf highest.
@@ -234,27 +234,6 @@ impl Layout {
         let mut blocks = self.packing(widths).pack(leaves);
         blocks.resize(self.value_blocks, Fr::ZERO);
         Value(blocks)
-    }
-
-    /// The digest of one record (clause P6).
-    pub fn digest(&self, suite: Suite, key: Key, value: Option<&Value>, seq: Seq) -> Digest {
-        Digest::of_hashes(&[self.hasher(suite, key)(value, seq)])
-    }
-
-    /// Hashes records of one key, from their value and `seq`.
-    pub(crate) fn hasher(self, suite: Suite, key: Key) -> impl Fn(Option<&Value>, Seq) -> Fr {
-        let key = Fr::from(key);
-        let hash = suite.behind(Domain::RECORD, (!self.inline).then_some(key));
-        move |value, seq| {
-            let mut blocks = value.map_or_else(Vec::new, |value| value.0.clone());
-            blocks.resize(self.value_blocks, Fr::ZERO);
-            blocks[0] *= power_of_two(Self::VALUE_SHIFT);
-            blocks[0] += Fr::from(value.is_some()) * power_of_two(Seq::BITS) + Fr::from(seq);
-            if self.inline {
-                blocks[0] += key * power_of_two(Self::VALUE_SHIFT + self.head_bits);
-            }
-            hash(&blocks)
-        }
     }
 }
 

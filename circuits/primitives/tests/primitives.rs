@@ -9,7 +9,10 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde_json::Value as Json;
 use sumac_primitives::{
-    elligator::{self, Image},
+    groth16::{
+        elligator::{self, Image},
+        *,
+    },
     hash::{mimc, poseidon},
     *,
 };

@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use sumac_circuits::Program;
-use sumac_circuits::internal::Machine;
-use sumac_primitives::CircuitId;
-use sumac_trace::internal::Circuit;
+use sumac_circuits::internal::{Machine, Synthesizer};
+use sumac_primitives::groth16::CircuitId;
+use sumac_trace::internal::groth16::Circuit;
 use sumac_trace::{Hash, KeyOrigin, Release};
 
 use crate::ceremony::{Contribution, Zkey, hash_ptau, snarkjs, zkey_path};
@@ -122,7 +122,7 @@ pub fn release(
 /// The circuits whose hashes are not the source's.
 fn changed(machine: &Machine, release: &Release) -> Result<Vec<CircuitId>, KeysError> {
     // A release is a stranger's word, and could ask for a circuit that no memory holds.
-    let largest = machine.circuits(*Circuits::LOG_SIZES.end());
+    let largest = Synthesizer(machine).circuits(*Circuits::LOG_SIZES.end());
     let mut changed = Vec::new();
     for &Circuit { id, r1cs, .. } in release.circuits() {
         let buildable = largest

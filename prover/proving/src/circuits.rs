@@ -7,9 +7,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use sumac_circuits::Program;
-use sumac_circuits::internal::Machine;
+use sumac_circuits::internal::{Machine, Synthesizer};
 use sumac_groth16::{R1cs, write_wtns};
-use sumac_primitives::{CircuitId, Suite};
+use sumac_primitives::Suite;
+use sumac_primitives::groth16::CircuitId;
 use sumac_trace::Hash;
 
 use crate::KeysError;
@@ -48,7 +49,7 @@ impl Circuits {
             return Err(KeysError::LogSize(max_log_size, Self::LOG_SIZES));
         }
         let machine = Arc::new(Machine::new(program, suite)?);
-        let ids = machine.circuits(max_log_size);
+        let ids = Synthesizer(&machine).circuits(max_log_size);
         Ok(Self { machine, ids })
     }
 
@@ -65,7 +66,10 @@ impl Circuits {
     /// Writes `NAME.r1cs`, and `NAME.wtns` for a full batch of made-up requests or records.
     pub fn export(&self, id: CircuitId, folder: &Path) -> Result<Measure, KeysError> {
         let name = id.name(self.machine.schema());
-        let (r1cs, witness) = (build(&self.machine, id)?, self.machine.sample_witness(id)?);
+        let (r1cs, witness) = (
+            build(&self.machine, id)?,
+            Synthesizer(&self.machine).sample_witness(id)?,
+        );
         fs::create_dir_all(folder).map_err(KeysError::io("create", folder))?;
         let path = |extension| folder.join(format!("{name}.{extension}"));
         write_file(&path("r1cs"), |file| r1cs.write_r1cs(file))?;
@@ -93,7 +97,7 @@ pub(crate) fn write_file(
 }
 
 pub(crate) fn build(machine: &Machine, id: CircuitId) -> Result<R1cs, KeysError> {
-    let shape = machine.shape(id)?;
+    let shape = Synthesizer(machine).shape(id)?;
     Ok(R1cs::new(shape.public_inputs, shape.wires, shape.matrices)?)
 }
 

@@ -1,7 +1,8 @@
 //! How a program's source differs from what some keys were made for.
 
 use sumac_circuits::internal::Machine;
-use sumac_primitives::{CircuitId, MethodSchema, Schema};
+use sumac_primitives::groth16::CircuitId;
+use sumac_primitives::{MethodSchema, Schema};
 
 /// A part of the source that is not what some keys were made for.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use sumac_primitives::{BatchJob, CircuitId, Fr, MapperJob};
+use sumac_primitives::Fr;
+use sumac_primitives::groth16::{BatchJob, CircuitId, MapperJob};
 
 /// One proof to make: a circuit, its private inputs, and the public inputs that the proof must
 /// verify against. The operator computes those itself, so no prover has a say in them.

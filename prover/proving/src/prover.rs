@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use prometheus_client::registry::Registry;
 use serde::{Deserialize, Serialize};
-use sumac_trace::internal::Proof;
+use sumac_trace::internal::groth16::Proof;
 
 use crate::{Job, KeysError};
 

@@ -116,7 +116,7 @@ impl Client {
         let method = find_method(release.schema(), method).map_err(Error::Input)?;
         let blinding = Blinding::random();
         let commitment = method
-            .commit_request(release.suite(), blinding, args)
+            .commit_request(release.backend(), release.suite(), blinding, args)
             .map_err(|error| Error::Input(format!("the arguments of {}: {error}", method.name)))?;
         let expiry = self
             .known

@@ -48,7 +48,12 @@ impl Reply {
             .ok_or_else(|| Error::bad_answer("the receipt is for a method that was removed"))?;
         let response = decode_response(message)
             .ok_or_else(|| Error::bad_answer("the response is malformed"))?;
-        let commitment = method.commit_response(release.suite(), request.blinding, &response);
+        let commitment = method.commit_response(
+            release.backend(),
+            release.suite(),
+            request.blinding,
+            &response,
+        );
         if commitment != Ok(receipt.response()) {
             return Err(Error::bad_answer(
                 "the response is not the one that the receipt is for",

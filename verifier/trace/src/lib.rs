@@ -8,10 +8,12 @@
 //!
 //! Items that this documentation hides are for Sumac's own crates, and may change in any release.
 
+mod backend;
+mod backlog;
 mod chain;
 mod charter;
+mod epochs;
 mod evidence;
-mod groth16;
 mod layout;
 mod merkle;
 mod reader;
@@ -25,6 +27,7 @@ mod verify;
 #[cfg(test)]
 extern crate self as sumac_trace;
 
+pub use backend::groth16::circuits::KeyOrigin;
 pub use charter::Charter;
 pub use evidence::compare::{CompareError, Comparison, Relation, compare};
 pub use evidence::receipt::ReceiptStatus;
@@ -34,7 +37,7 @@ pub use layout::genesis::Genesis;
 pub use layout::hash::{Hash, ParseError, RequestId, ServiceId};
 pub use layout::key::{PublicKey, SigningKey};
 pub use layout::receipt::Receipt;
-pub use layout::release::{KeyOrigin, Release};
+pub use layout::release::Release;
 pub use layout::request::{EXPIRY_WINDOW, SignedRequest};
 pub use reader::TraceError;
 pub use reconcile::{Conflict, JoinError, Member, Network, Reconciliation, TagUse};
@@ -47,14 +50,20 @@ pub use verify::verdict::Verdict;
 /// What the operator and `sumac-verify` need. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::chain::{Chain, MAX_UNPROVEN};
-    pub use crate::groth16::batch::Claim;
-    pub use crate::groth16::key::VerifyingKey;
-    pub use crate::groth16::proof::Proof;
-    pub use crate::groth16::snarkjs::snarkjs;
-    pub use crate::layout::close::{Close, EpochEnd, SignedEpochEnd};
-    pub use crate::layout::entry::{Batch, Cut, Entry, Executed, Frame, Mapper};
-    pub use crate::layout::release::Circuit;
+    pub use crate::backlog::MAX_UNPROVEN;
+    pub use crate::chain::Chain;
+    pub use crate::layout::close::{Close, EpochEnd, NetBlinding, SignedEpochEnd};
+    pub use crate::layout::entry::{Cut, Entry, Executed, Frame};
     pub use crate::reader::{Frames, Replay, Step};
     pub use crate::verify::Observer;
+
+    /// What belongs to the Groth16 backend alone.
+    pub mod groth16 {
+        pub use crate::backend::groth16::circuits::Circuit;
+        pub use crate::backend::groth16::claim::Claim;
+        pub use crate::backend::groth16::entry::{Batch, Mapper};
+        pub use crate::backend::groth16::key::VerifyingKey;
+        pub use crate::backend::groth16::proof::Proof;
+        pub use crate::backend::groth16::snarkjs::snarkjs;
+    }
 }

@@ -2,8 +2,8 @@
 
 use std::io::{self, Read};
 
+use crate::backend::groth16::claim::Claim;
 use crate::chain::Chain;
-use crate::groth16::batch::Claim;
 use crate::layout::entry::{Entry, Frame};
 use crate::layout::hash::ServiceId;
 use crate::rule::{Fault, Position};

@@ -2,15 +2,11 @@
 
 mod bit;
 mod bounded;
-mod costs;
-mod curve;
 mod hash;
 mod wire;
 
 pub(crate) use bit::{Bit, range_check, split};
 pub use bounded::BoundedWire;
 pub(crate) use bounded::low_u128;
-pub use costs::primitive_costs;
-pub(crate) use curve::Point;
 pub(crate) use hash::{Hasher, pack};
 pub(crate) use wire::Wire;

@@ -1,26 +1,22 @@
-//! A program under one hash suite: what the operator executes, and what provers prove.
+//! A program under one hash suite: what the operator executes, and a backend makes circuits of.
 
-mod costs;
-mod sample;
 mod schema;
 
-use std::{cell::RefCell, sync::OnceLock};
+use std::cell::RefCell;
 
-use sumac_primitives::{Address, BatchJob, CircuitId, Fr, MapperJob, Schema, Suite};
-
-pub use costs::{Cost, Costs};
-pub(crate) use sample::mapper_job;
+use sumac_primitives::{
+    Access, Address, Blinding, ExecutedRequest, Fr, Key, OldRecord, Schema, Seq, Suite,
+};
 
 use crate::{
     Program,
     api::Definition,
     builder::{self, CircuitBuilder, Lies, Mode},
     check::WireKind,
-    circuit::{batch::Batch, mapper},
     gadgets::{Bit, BoundedWire, Wire},
     mistake::{Line, Mistake},
     request::{Execution, Inputs, Outcome, Setting, Source, Store},
-    system::{Shape, System},
+    system::System,
 };
 
 /// A request, as far as its method can see it.
@@ -43,14 +39,6 @@ pub struct Machine {
     schema: Schema,
     /// Each method's own rows: its batch circuit without the hashes of records and messages.
     bodies: Vec<System>,
-    costs: OnceLock<Costs>,
-}
-
-/// The inputs of a batch or a mapper.
-#[derive(Clone, Copy)]
-pub(crate) enum Job<'a> {
-    Batch(&'a BatchJob),
-    Mapper(&'a MapperJob),
 }
 
 impl Machine {
@@ -66,7 +54,6 @@ impl Machine {
             setting,
             schema,
             bodies,
-            costs: OnceLock::new(),
         })
     }
 
@@ -136,7 +123,7 @@ impl Machine {
         call: &Invocation<'_>,
         store: &mut dyn Store,
     ) -> Result<(Outcome, CircuitBuilder), Mistake> {
-        let method = &self.program.methods[usize::from(call.method)];
+        let method = self.definition(call.method);
         let source = Source::Live(&RefCell::new(store));
         run_body(
             mode,
@@ -157,93 +144,47 @@ impl Machine {
         outcome.execution(&self.setting)
     }
 
-    /// A circuit's matrices. Any size from 1 will do.
-    pub fn shape(&self, circuit: CircuitId) -> Result<Shape, Mistake> {
-        Ok(self.system(circuit)?.shape)
+    pub(crate) fn definition(&self, method: u8) -> &Definition {
+        &self.program.methods[usize::from(method)]
     }
 
-    pub(crate) fn system(&self, circuit: CircuitId) -> Result<System, Mistake> {
-        Ok(self.build_empty(circuit)?.into_system())
-    }
-
-    /// Every wire of the batch circuit with `size` slots: the constant, public inputs, the rest.
-    pub fn batch_witness(&self, size: u16, job: &BatchJob) -> Result<Vec<Fr>, Mistake> {
-        Ok(self
-            .build(Mode::Values, &Lies::new(), size, Job::Batch(job))?
-            .assignment())
-    }
-
-    /// Every wire of the mapper circuit with `size` slots.
-    pub fn mapper_witness(&self, size: u16, job: &MapperJob) -> Result<Vec<Fr>, Mistake> {
-        Ok(self
-            .build(Mode::Values, &Lies::new(), size, Job::Mapper(job))?
-            .assignment())
-    }
-
-    /// A circuit's rows, from a job with nothing in it.
-    fn build_empty(&self, circuit: CircuitId) -> Result<CircuitBuilder, Mistake> {
-        let build = |job| self.build(Mode::Rows, &Lies::new(), circuit.size(), job);
-        match circuit {
-            CircuitId::Batch { method, .. } => {
-                let (params, requests, blinding) = Default::default();
-                build(Job::Batch(&BatchJob {
-                    method,
-                    params,
-                    requests,
-                    blinding,
-                }))
-            }
-            CircuitId::Mapper { .. } => build(Job::Mapper(&mapper_job(Vec::new()))),
-        }
-    }
-
-    pub(crate) fn build(
-        &self,
-        mode: Mode,
-        lies: &Lies,
-        size: u16,
-        job: Job<'_>,
-    ) -> Result<CircuitBuilder, Mistake> {
-        let (circuit, line, used) = match job {
-            Job::Batch(job) => (
-                CircuitId::Batch {
-                    method: job.method,
-                    size,
-                },
-                self.location(job.method),
-                job.requests.len(),
-            ),
-            Job::Mapper(job) => (
-                CircuitId::Mapper { size },
-                self.program.line,
-                job.records.len(),
-            ),
-        };
-        let inputs = circuit
-            .public_inputs(&self.schema)
-            .map_err(|error| Mistake::new(line, error))?;
-        let size = usize::from(size);
-        if size < used.max(1) {
-            return Err(Mistake::new(
-                line,
-                format!("a circuit of size {size} cannot hold this job"),
-            ));
-        }
-        let built = builder::build(mode, lies, line, inputs, || match job {
-            Job::Batch(job) => Batch {
-                setting: self.setting,
-                schema: &self.schema,
-                method: &self.schema.methods[usize::from(job.method)],
-                definition: &self.program.methods[usize::from(job.method)],
-            }
-            .build(size, job),
-            Job::Mapper(job) => mapper::build(self.setting, size, job),
-        });
-        Ok(built?.1)
+    pub(crate) fn setting(&self) -> Setting {
+        self.setting
     }
 
     pub(crate) fn line(&self) -> Line {
         self.program.line
+    }
+}
+
+impl Execution {
+    /// The request that this execution becomes at position `seq`. `old_seq` gives the stamp of a
+    /// key's record, or `None` if the key is fresh.
+    pub fn commit(
+        self,
+        call: &Invocation<'_>,
+        seq: Seq,
+        blinding: Blinding,
+        mut old_seq: impl FnMut(&Key) -> Option<Seq>,
+    ) -> ExecutedRequest {
+        let accesses = self.touched.into_iter().map(|touch| Access {
+            key: touch.key,
+            old: old_seq(&touch.key).map(|seq| OldRecord {
+                value: touch.old,
+                seq,
+            }),
+            new: touch.new,
+        });
+        ExecutedRequest {
+            seq,
+            caller: call.caller,
+            blinding,
+            args: call.args.to_vec(),
+            hints: self.hints,
+            response: self.response,
+            outputs: self.outputs,
+            accesses: accesses.collect(),
+        }
     }
 }
 

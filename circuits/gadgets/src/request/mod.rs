@@ -1,5 +1,5 @@
 //! One run of a method. The same run executes a request, computes its witness and defines its
-//! rows; [`crate::circuit`] then binds its [`Outcome`] to the public inputs.
+//! rows; a backend then binds its [`Outcome`] to the public inputs.
 
 mod cells;
 mod outcome;

@@ -1,24 +1,20 @@
 //! The simulator.
 
-use std::collections::{BTreeMap, btree_map::Entry};
+use std::collections::BTreeMap;
 
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use sumac_primitives::{
-    Address, BatchJob, BlindedDigest, Blinding, CircuitId, DigestBlinding, Fr, Key, MapperJob,
-    Record, Response, Seq, Suite, hash::Domain,
+    Address, Backend, Blinding, Fr, Key, Record, Response, Seq, Suite, hash::Domain,
 };
 
 use super::soundness;
 use crate::{
     Call, Data, Mistake, Program, Rejection, Table,
     api::{from_leaves, leaves_of},
-    machine::{Invocation, Machine, mapper_job},
-    system::System,
+    backend::{self, Checker},
+    machine::{Invocation, Machine},
 };
-
-/// The records in each of an audit's mappers.
-const MAPPER_SIZE: u16 = 8;
 
 /// A service in memory, for tests. It needs no keys, but it evaluates every constraint that a real
 /// proof would have, so what passes here can be proven.
@@ -29,11 +25,9 @@ pub struct Sim {
     params: Vec<Fr>,
     records: BTreeMap<Key, Record>,
     next_seq: Seq,
-    /// What the last audit kept, and every batch's digest since.
-    digest: BlindedDigest,
     /// The last request's method, and the leaves that it published.
     published: (u8, Vec<Fr>),
-    circuits: BTreeMap<CircuitId, System>,
+    checker: Box<dyn Checker>,
     rng: ChaCha8Rng,
 }
 
@@ -70,9 +64,8 @@ impl Sim {
             params,
             records: BTreeMap::new(),
             next_seq: Seq::FIRST,
-            digest: BlindedDigest::default(),
             published: (0, Vec::new()),
-            circuits: BTreeMap::new(),
+            checker: backend::checker(Backend::default()),
             rng: ChaCha8Rng::seed_from_u64(0),
         })
     }
@@ -114,26 +107,10 @@ impl Sim {
         let request = execution.commit(&call, self.next_seq, blinding, |key| {
             Some(self.records.get(key)?.seq)
         });
-        let (method, params) = (call.method, self.params.clone());
-        let job = BatchJob {
-            method,
-            params,
-            requests: vec![request],
-            blinding: DigestBlinding::default(),
-        };
+        let method = call.method;
+        self.checker
+            .request(&self.machine, method, &self.params, &request)?;
 
-        let fault = |error| Mistake::new(self.machine.location(method), error);
-        let statement = job
-            .statement(self.machine.schema(), self.machine.suite())
-            .map_err(fault)?;
-        let inputs = statement.public_inputs(1).map_err(fault)?;
-        self.check(
-            CircuitId::Batch { method, size: 1 },
-            &self.machine.batch_witness(1, &job)?,
-            &inputs,
-        )?;
-
-        let request = &job.requests[0];
         for access in &request.accesses {
             self.records.insert(
                 access.key,
@@ -144,7 +121,6 @@ impl Sim {
                 },
             );
         }
-        self.digest += statement.digest;
         self.next_seq = request.seq.next().expect("no test runs 2⁴⁰ requests");
         self.published = (method, request.outputs.clone());
         let reasons = &self.machine.schema().methods[usize::from(method)].reasons;
@@ -174,50 +150,12 @@ impl Sim {
         })
     }
 
-    /// Checks a witness against a circuit's rows, and against the public inputs of a verifier.
-    fn check(&mut self, circuit: CircuitId, witness: &[Fr], inputs: &[Fr]) -> Result<(), Mistake> {
-        let system = match self.circuits.entry(circuit) {
-            Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => entry.insert(self.machine.system(circuit)?),
-        };
-        if witness.len() != system.shape.wires || witness[1..=inputs.len()] != *inputs {
-            let name = circuit.name(self.machine.schema());
-            return Err(Mistake::new(
-                self.machine.line(),
-                format!("{name} disagrees with its execution"),
-            ));
-        }
-        system.check(witness)
-    }
-
     /// Closes an epoch: checks the mapper circuits over every record and the audit's equation,
     /// and drops absent records.
     #[track_caller]
     pub fn audit(&mut self) {
         let records: Vec<Record> = self.records.values().cloned().collect();
-        let (mut kept, mut dropped) = Default::default();
-        let mut job = mapper_job(Vec::new());
-        for run in records.chunks(MAPPER_SIZE.into()) {
-            job = MapperJob {
-                lo: job.hi(),
-                records: run.to_vec(),
-                ..job
-            };
-            let statement = job.statement(&self.machine.schema().layout, self.machine.suite());
-            let witness = or_panic(self.machine.mapper_witness(MAPPER_SIZE, &job));
-            or_panic(self.check(
-                CircuitId::Mapper { size: MAPPER_SIZE },
-                &witness,
-                &statement.public_inputs(),
-            ));
-            (kept, dropped) = (statement.kept + kept, statement.dropped + dropped);
-        }
-        assert_eq!(
-            self.digest,
-            kept + dropped,
-            "the audit's equation does not hold"
-        );
-        self.digest = kept;
+        or_panic(self.checker.audit(&self.machine, &records));
         self.records.retain(|_, record| record.value.is_some());
     }
 

@@ -7,7 +7,9 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde_json::{Map, json};
 use sumac_circuits::Cost;
-use sumac_primitives::{CircuitId, Suite};
+use sumac_circuits::internal::Synthesizer;
+use sumac_primitives::Suite;
+use sumac_primitives::groth16::CircuitId;
 use sumac_proving::{Circuits, Measure};
 
 use crate::context::Context;
@@ -91,7 +93,7 @@ impl Row {
 pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let circuits = args.circuits.build(context)?;
     let (program, suite) = (&args.circuits.program, args.circuits.hash);
-    let costs = circuits.machine().costs();
+    let costs = Synthesizer(circuits.machine()).costs();
     let mut text = format!("Constraints of {program} with {suite}\n\n");
     write!(
         text,

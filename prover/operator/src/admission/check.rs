@@ -1,7 +1,7 @@
 //! The checks on a request that need no state.
 
 use sumac_circuits::internal::Machine;
-use sumac_primitives::{Blinding, Fr, MethodSchema, field_from_bytes};
+use sumac_primitives::{Backend, Blinding, Fr, MethodSchema, field_from_bytes};
 use sumac_proto::v1::SubmitRequest;
 use sumac_trace::{RequestId, ServiceId, SignedRequest};
 
@@ -67,6 +67,7 @@ impl Decoded {
     pub(super) fn check_opening<'a>(
         &self,
         machine: &'a Machine,
+        backend: Backend,
     ) -> Result<(u8, &'a MethodSchema), Refused> {
         let (schema, name) = (machine.schema(), self.signed.method());
         let (number, method) = schema.method_named(name).ok_or_else(|| {
@@ -76,7 +77,7 @@ impl Decoded {
             ))
         })?;
         let commitment = method
-            .commit_request(machine.suite(), self.blinding, &self.args)
+            .commit_request(backend, machine.suite(), self.blinding, &self.args)
             .map_err(|error| invalid(format!("the arguments do not fit {name}: {error}")))?;
         if commitment != self.signed.commitment() {
             return Err(Refused::WrongOpening);

@@ -55,7 +55,7 @@ pub(super) fn admit(shared: &Shared, request: &SubmitRequest) -> Result<Admitted
         shared.store.health()?;
         let method = metrics.time(Stage::Check, || {
             request.check_signature(service)?;
-            request.check_opening(&shared.machine)
+            request.check_opening(&shared.machine, shared.charter.release().backend())
         })?;
         // Only now, or anyone could use up a caller's rate.
         shared
@@ -208,6 +208,7 @@ impl Attempt<'_> {
             .check_outputs(&execution.outputs)
             .and_then(|()| {
                 method.commit_response(
+                    self.shared.charter.release().backend(),
                     self.shared.machine.suite(),
                     request.blinding,
                     &execution.response,

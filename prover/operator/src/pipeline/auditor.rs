@@ -5,7 +5,7 @@ use std::future::pending;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use sumac_primitives::DigestBlinding;
+use sumac_primitives::groth16::DigestBlinding;
 use sumac_trace::internal::{Cut, Entry};
 use tokio::sync::{mpsc, watch};
 
@@ -134,7 +134,7 @@ async fn close(shared: &Shared, cut: Cut, blinding: DigestBlinding) -> Result<()
     let key = &shared.signers[&shared.charter.operator()];
     // No cut is open if the epoch was closed before a crash, and then nothing is signed.
     trace
-        .append_with(|chain| chain.sign_close(key, blinding).map(Entry::Close))
+        .append_with(|chain| chain.sign_close(key, blinding.into()).map(Entry::Close))
         .map_err(|violation| Error::Unbalanced {
             epoch: cut.epoch,
             cause: violation.to_string(),

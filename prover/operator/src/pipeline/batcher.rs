@@ -6,11 +6,12 @@
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use sumac_primitives::{
-    BatchJob, BatchStatement, BlindedDigest, CircuitId, DigestBlinding, ExecutedRequest,
+use sumac_primitives::ExecutedRequest;
+use sumac_primitives::groth16::{
+    BatchJob, BatchStatement, BlindedDigest, CircuitId, DigestBlinding,
 };
 use sumac_proving::Job;
-use sumac_trace::internal::{self as entry, Entry};
+use sumac_trace::internal::{Entry, groth16 as entry};
 use tokio::sync::Notify;
 use tokio::task::JoinSet;
 use tokio::time::timeout_at;

@@ -7,7 +7,8 @@
 
 use hmac::{Hmac, Mac};
 use sha2::Sha512;
-use sumac_primitives::{Blinding, DigestBlinding, ExecutedRequest, Key, Record, Seq, Value};
+use sumac_primitives::groth16::DigestBlinding;
+use sumac_primitives::{Blinding, ExecutedRequest, Key, Record, Seq, Value};
 use sumac_trace::ServiceId;
 
 #[derive(Clone, Copy)]

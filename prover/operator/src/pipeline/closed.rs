@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use sumac_kvstore::Store;
-use sumac_primitives::DigestBlinding;
+use sumac_primitives::groth16::DigestBlinding;
 
 use crate::{Error, Result};
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use sumac_kvstore::{self as store, Commit, JournalReader};
-use sumac_primitives::DigestBlinding;
+use sumac_primitives::groth16::DigestBlinding;
 use sumac_trace::internal::{Cut, Entry, Executed};
 use tokio::sync::mpsc;
 

@@ -4,9 +4,11 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use sumac_kvstore::Snapshot;
-use sumac_primitives::{Boundary, CircuitId, DigestBlinding, Key, MapperJob, Record};
+use sumac_primitives::groth16::{Boundary, CircuitId, DigestBlinding, MapperJob};
+use sumac_primitives::{Key, Record};
 use sumac_proving::Job;
-use sumac_trace::internal::{Entry, Mapper};
+use sumac_trace::internal::Entry;
+use sumac_trace::internal::groth16::Mapper;
 use tokio::task::JoinSet;
 
 use super::slots::{Lane, Slot, Turn};
@@ -52,7 +54,7 @@ pub(super) async fn map(shared: &Arc<Shared>, epoch: u64) -> Result<Sums> {
     // A crash may have come between the close and the checkpoint.
     let done = trace.chain(|chain| {
         if chain.epochs() < epoch {
-            chain.mappers()
+            chain.audit_proofs()
         } else {
             count
         }

@@ -17,7 +17,7 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use sumac_proving::{Job, ProveError};
-use sumac_trace::internal::Proof;
+use sumac_trace::internal::groth16::Proof;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 

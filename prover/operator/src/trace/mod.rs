@@ -47,7 +47,7 @@ impl Extent {
             proven_count: chain.executed() - chain.unproven() as u64,
             audited: chain.audited(),
             epochs: chain.epochs(),
-            mappers: chain.mappers(),
+            mappers: chain.audit_proofs(),
         }
     }
 }

@@ -10,10 +10,10 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use rand::rngs::OsRng;
 use sha2::{Digest, Sha256};
-use sumac_circuits::internal::Machine;
+use sumac_circuits::internal::{Machine, Synthesizer};
 use sumac_groth16::{Prover, ProvingKey, R1cs, TableBudget};
-use sumac_primitives::CircuitId;
-use sumac_trace::internal::{Proof, VerifyingKey};
+use sumac_primitives::groth16::CircuitId;
+use sumac_trace::internal::groth16::{Proof, VerifyingKey};
 use sumac_trace::{Hash, KeyOrigin};
 
 pub use self::contributions::Contribution;
@@ -68,7 +68,7 @@ fn proves_a_sample(
     r1cs: &R1cs,
     key: &ProvingKey,
 ) -> Result<bool, KeysError> {
-    let witness = machine.sample_witness(id)?;
+    let witness = Synthesizer(machine).sample_witness(id)?;
     let verifying = VerifyingKey::new(key.verifying_key().clone())?;
     let prover = Prover::new(r1cs.clone(), key.clone(), &TableBudget::new(0))?;
     let proof = prover.prove(&witness, &mut OsRng);

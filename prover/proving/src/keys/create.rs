@@ -9,8 +9,8 @@ use std::thread;
 
 use parking_lot::Mutex;
 use sumac_groth16::{ProvingKey, R1cs};
-use sumac_primitives::CircuitId;
-use sumac_trace::internal::{Circuit, VerifyingKey};
+use sumac_primitives::groth16::CircuitId;
+use sumac_trace::internal::groth16::{Circuit, VerifyingKey};
 use sumac_trace::{Hash, KeyOrigin, Release};
 use tempfile::TempDir;
 

@@ -6,8 +6,9 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use sumac_primitives::{CircuitId, Schema, Suite};
-use sumac_trace::internal::{Circuit, VerifyingKey};
+use sumac_primitives::groth16::CircuitId;
+use sumac_primitives::{Schema, Suite};
+use sumac_trace::internal::groth16::{Circuit, VerifyingKey};
 use sumac_trace::{Hash, KeyOrigin, Release};
 
 use super::KeysError;

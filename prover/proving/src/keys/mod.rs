@@ -15,8 +15,9 @@ use sha2::{Digest, Sha256};
 use sumac_circuits::Program;
 use sumac_circuits::internal::Machine;
 use sumac_groth16::{ProvingKey, R1cs};
-use sumac_primitives::{CircuitId, Schema, Suite};
-use sumac_trace::internal::{Circuit, Proof};
+use sumac_primitives::groth16::CircuitId;
+use sumac_primitives::{Schema, Suite};
+use sumac_trace::internal::groth16::{Circuit, Proof};
 use sumac_trace::{Hash, KeyOrigin, Release};
 
 pub(crate) use self::create::Draft;

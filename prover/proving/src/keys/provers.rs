@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 use sumac_groth16::{Prover, TableBudget};
-use sumac_primitives::CircuitId;
+use sumac_primitives::groth16::CircuitId;
 use tracing::debug;
 
 use super::{Keys, KeysError};

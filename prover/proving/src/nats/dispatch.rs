@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use prost::Message as _;
 use sumac_proto::jobs::v1::job_result::Outcome;
 use sumac_proto::jobs::v1::{self as proto, JobResult};
-use sumac_trace::internal::Proof;
+use sumac_trace::internal::groth16::Proof;
 use tokio::sync::{Semaphore, mpsc, watch};
 use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};

@@ -1,11 +1,12 @@
 //! Jobs as protobuf messages. Whatever arrives is checked: NATS is not trusted to be right.
 
+use sumac_primitives::groth16::{BatchJob, Boundary, DigestBlinding, MapperJob};
 use sumac_primitives::{
-    Access, Address, BatchJob, Blinding, Boundary, DigestBlinding, ExecutedRequest, Fr, Key,
-    MapperJob, OldRecord, Record, Response, Seq, Value, field_from_bytes, field_to_bytes,
+    Access, Address, Blinding, ExecutedRequest, Fr, Key, OldRecord, Record, Response, Seq, Value,
+    field_from_bytes, field_to_bytes,
 };
 use sumac_proto::jobs::v1 as proto;
-use sumac_trace::internal::Proof;
+use sumac_trace::internal::groth16::Proof;
 
 use crate::{Inputs, Job};
 

@@ -20,9 +20,10 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 use rand::rngs::OsRng;
 use rayon::{ThreadPool, ThreadPoolBuilder};
+use sumac_circuits::internal::Synthesizer;
 use sumac_groth16::TableBudget;
-use sumac_primitives::CircuitId;
-use sumac_trace::internal::Proof;
+use sumac_primitives::groth16::CircuitId;
+use sumac_trace::internal::groth16::Proof;
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
@@ -182,8 +183,8 @@ impl Inner {
         let started = Instant::now();
         let (machine, size) = (self.keys.machine(), job.circuit().size());
         let witness = match job.inputs() {
-            Inputs::Batch(batch) => machine.batch_witness(size, batch),
-            Inputs::Mapper(mapper) => machine.mapper_witness(size, mapper),
+            Inputs::Batch(batch) => Synthesizer(machine).batch_witness(size, batch),
+            Inputs::Mapper(mapper) => Synthesizer(machine).mapper_witness(size, mapper),
         };
         let witness = witness.map_err(|mistake| self.keys.unprovable(job, mistake))?;
         let points = self.threads.install(|| prover.prove(&witness, &mut OsRng));

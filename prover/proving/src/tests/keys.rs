@@ -3,8 +3,8 @@ use std::fs;
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 use sumac_circuits::prelude::*;
-use sumac_primitives::CircuitId;
-use sumac_trace::internal::Circuit;
+use sumac_primitives::groth16::CircuitId;
+use sumac_trace::internal::groth16::Circuit;
 use sumac_trace::{Hash, KeyOrigin, Release};
 
 use super::{COUNTS, Copy, add, add_circuit, program, read};

@@ -9,7 +9,8 @@ use std::{collections::BTreeMap, fs};
 
 use sumac_circuits::internal::Invocation;
 use sumac_circuits::prelude::*;
-use sumac_primitives::{BatchJob, CircuitId, DigestBlinding, Fr, Seq};
+use sumac_primitives::groth16::{BatchJob, CircuitId, DigestBlinding};
+use sumac_primitives::{Fr, Seq};
 use tempfile::TempDir;
 
 use crate::{Circuits, Job, Keys};

@@ -4,7 +4,8 @@ use futures_util::FutureExt;
 use futures_util::future::join_all;
 use prometheus_client::encoding::text;
 use prometheus_client::registry::Registry;
-use sumac_primitives::{Blinding, Boundary, DigestBlinding, Key, MapperJob};
+use sumac_primitives::groth16::{Boundary, DigestBlinding, MapperJob};
+use sumac_primitives::{Blinding, Key};
 
 use super::{Copy, add_circuit, batch, job};
 use crate::{Job, Keys, Pool, PoolOptions, ProveError, Prover};

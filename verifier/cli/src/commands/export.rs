@@ -3,7 +3,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail};
 use serde_json::json;
 use sumac_trace::ServiceId;
-use sumac_trace::internal::{Entry, Replay, Step, snarkjs};
+use sumac_trace::internal::groth16::snarkjs;
+use sumac_trace::internal::{Entry, Replay, Step};
 
 use crate::console::{Console, Status};
 use crate::files;

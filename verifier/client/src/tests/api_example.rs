@@ -1,7 +1,9 @@
 //! Keeps the worked example of `docs/api.md` true.
 
 use sumac_primitives::hash::Domain;
-use sumac_primitives::{Blinding, Code, Fr, MessageRole, Response, Seq, Suite, field_to_bytes};
+use sumac_primitives::{
+    Backend, Blinding, Code, Fr, MessageRole, Response, Seq, Suite, field_to_bytes,
+};
 use sumac_trace::{Receipt, ServiceId, SignedRequest, SigningKey};
 
 use super::{schema, wallet};
@@ -35,8 +37,15 @@ fn example() -> Vec<(String, String)> {
         show(&format!("request.block{at}"), &field_to_bytes(block));
     }
     let commitments = |suite| {
-        let request = method.commit_request(suite, r, &args).unwrap();
-        (request, method.commit_response(suite, r, &result).unwrap())
+        let request = method
+            .commit_request(Backend::Groth16, suite, r, &args)
+            .unwrap();
+        (
+            request,
+            method
+                .commit_response(Backend::Groth16, suite, r, &result)
+                .unwrap(),
+        )
     };
     for suite in [Suite::Mimc, Suite::Poseidon] {
         show(

@@ -8,11 +8,13 @@ use std::time::Duration;
 
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use sumac_primitives::{CircuitId, Fr, Response, Seq, Suite, field_to_bytes};
+use sumac_primitives::groth16::CircuitId;
+use sumac_primitives::{Fr, Response, Seq, Suite, field_to_bytes};
 use sumac_proto::Refusal;
 use sumac_proto::v1::sumac_server::{Sumac, SumacServer};
 use sumac_proto::v1::*;
-use sumac_trace::internal::{Chain, Circuit, VerifyingKey};
+use sumac_trace::internal::Chain;
+use sumac_trace::internal::groth16::{Circuit, VerifyingKey};
 use sumac_trace::{Change, Genesis, Hash, KeyOrigin, Receipt, Release, RequestId, SigningKey};
 use tokio_stream::wrappers::ReceiverStream;
 use tokio_stream::{Stream, StreamExt};
@@ -206,7 +208,12 @@ impl State {
             .method_named(request.signed.method())
             .unwrap();
         request.signed.verify(service).unwrap();
-        let opened = method.commit_request(release.suite(), request.blinding, &request.arguments);
+        let opened = method.commit_request(
+            release.backend(),
+            release.suite(),
+            request.blinding,
+            &request.arguments,
+        );
         assert_eq!(opened, Ok(request.signed.commitment()));
 
         let seq = Seq::new(self.ran.len() as u64 + 1).unwrap();
@@ -219,7 +226,12 @@ impl State {
             ),
         };
         let response = method
-            .commit_response(release.suite(), request.blinding, &response)
+            .commit_response(
+                release.backend(),
+                release.suite(),
+                request.blinding,
+                &response,
+            )
             .unwrap();
         let receipt = Receipt::sign(
             &self.operator,

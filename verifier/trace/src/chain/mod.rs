@@ -4,21 +4,18 @@
 //! disagree on these rules. A chain leaves out what is costly: proofs, callers' signatures and the
 //! memory of request ids.
 
-mod audit;
-mod backlog;
 mod state;
+#[cfg(test)]
+mod waived;
 
-use sumac_primitives::{BatchStatement, BlindedDigest, CircuitId, DigestBlinding, Fr};
-
-use self::audit::Audit;
-use self::backlog::Backlog;
-pub use self::backlog::MAX_UNPROVEN;
+use crate::backend::groth16::claim::Claim;
+use crate::backend::{self, Audit};
+use crate::backlog::Backlog;
 use crate::charter::Charter;
-use crate::groth16::batch::Claim;
-use crate::groth16::key::VerifyingKey;
+use crate::epochs::{Epochs, OpenEpoch};
 use crate::layout::amendment::{Amendment, Change};
-use crate::layout::close::Close;
-use crate::layout::entry::{Batch, Cut, Entry, Executed, Mapper};
+use crate::layout::close::{Close, NetBlinding};
+use crate::layout::entry::{Cut, Entry, Executed};
 use crate::layout::genesis::Genesis;
 use crate::layout::hash::{Hash, ServiceId};
 use crate::layout::key::SigningKey;
@@ -27,7 +24,7 @@ use crate::merkle::Tree;
 use crate::rule::{Position, Rule, Violation};
 
 /// What is needed to check or to write the next entry of a trace.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct Chain {
     charter: Charter,
     head: Hash,
@@ -36,14 +33,8 @@ pub struct Chain {
     backlog: Backlog,
     /// The requests since the last cut.
     tree: Tree,
-    /// The digests of the batches of those requests.
-    digests: BlindedDigest,
-    /// The epoch that is cut and not yet closed.
-    audit: Option<Audit>,
-    /// The cut of the last closed epoch.
-    closed: Cut,
-    /// The records that the last closed epoch kept.
-    kept: BlindedDigest,
+    epochs: Epochs,
+    audit: Box<dyn Audit>,
 }
 
 impl Chain {
@@ -52,18 +43,13 @@ impl Chain {
         let offset = Entry::Genesis(genesis.clone()).to_bytes().len() as u64;
         Self {
             head: Hash::from_bytes(genesis.id().to_bytes()),
+            audit: backend::audit(genesis.release().backend()),
             charter: Charter::new(genesis),
             end: Position { entry: 1, offset },
             executed: 0,
             backlog: Backlog::default(),
             tree: Tree::default(),
-            digests: BlindedDigest::default(),
-            audit: None,
-            closed: Cut {
-                epoch: 0,
-                last_seq: 0,
-            },
-            kept: BlindedDigest::default(),
+            epochs: Epochs::default(),
         }
     }
 
@@ -109,32 +95,32 @@ impl Chain {
 
     /// The last `seq` of the last closed epoch, or 0.
     pub fn audited(&self) -> u64 {
-        self.closed.last_seq
+        self.epochs.closed.last_seq
     }
 
     /// How many epochs are closed.
     pub fn epochs(&self) -> u64 {
-        self.closed.epoch
+        self.epochs.closed.epoch
     }
 
     /// The cut that awaits its close.
     pub fn open_cut(&self) -> Option<Cut> {
-        self.audit.as_ref().map(|audit| audit.cut)
+        self.epochs.open.map(|open| open.cut)
     }
 
-    /// How many mappers follow the open cut.
-    pub fn mappers(&self) -> u64 {
-        self.audit.as_ref().map_or(0, |audit| audit.mappers)
+    /// How many proofs of the state follow the open cut.
+    pub fn audit_proofs(&self) -> u64 {
+        self.audit.proofs()
     }
 
     /// Whether an amendment may come now.
     fn is_settled(&self) -> bool {
-        self.audit.is_none() && self.executed == self.audited()
+        self.epochs.open.is_none() && self.executed == self.audited()
     }
 
     /// The cut that would end the running epoch here.
     pub fn next_cut(&self) -> Cut {
-        let last = self.open_cut().unwrap_or(self.closed);
+        let last = self.epochs.last_cut();
         Cut {
             epoch: last.epoch.saturating_add(1),
             last_seq: self.executed,
@@ -143,12 +129,9 @@ impl Chain {
 
     /// Signs the close of the open cut, to be the very next entry. Two different closes of one
     /// epoch convict the operator, so a close must be durable before anyone sees it.
-    pub fn sign_close(&self, operator: &SigningKey, blinding: DigestBlinding) -> Option<Close> {
-        let signed = self
-            .audit
-            .as_ref()?
-            .end(self.head)
-            .sign(operator, self.service());
+    pub fn sign_close(&self, operator: &SigningKey, blinding: NetBlinding) -> Option<Close> {
+        let end = self.epochs.open?.end(self.head);
+        let signed = end.sign(operator, self.service());
         Some(Close { signed, blinding })
     }
 
@@ -179,19 +162,31 @@ impl Chain {
         entry: &Entry,
         bytes: &[u8],
     ) -> Result<Option<Claim>, Violation> {
-        let mut claim = None;
-        match entry {
-            Entry::Genesis(_) => return Err(Violation::malformed("a trace has only one genesis")),
-            Entry::Request(executed) => self.request(executed)?,
-            Entry::Cut(cut) => self.cut(*cut)?,
-            Entry::Batch(batch) => claim = self.batch(batch)?,
-            Entry::Mapper(mapper) => claim = self.mapper(mapper)?,
-            Entry::Close(close) => self.close(close)?,
-            Entry::Amendment(amendment) => self.amend(amendment)?,
-        }
+        let claim = self.take(entry);
+        #[cfg(test)]
+        let claim = claim.or_else(|violation| self.take_if_waived(entry, violation));
+        let claim = claim?;
         self.head = Label::Chain.start().put(&self.head).raw(bytes).hash();
         self.end = self.end.after(bytes);
         Ok(claim)
+    }
+
+    fn take(&mut self, entry: &Entry) -> Result<Option<Claim>, Violation> {
+        match entry {
+            Entry::Genesis(_) => return Err(Violation::malformed("a trace has only one genesis")),
+            Entry::Batch(_) | Entry::Mapper(_) => {
+                let (charter, backlog) = (&self.charter, &mut self.backlog);
+                return self
+                    .audit
+                    .prove(entry, charter, &self.epochs, backlog)
+                    .map(Some);
+            }
+            Entry::Request(executed) => self.request(executed)?,
+            Entry::Cut(cut) => self.cut(*cut)?,
+            Entry::Close(close) => self.close(close)?,
+            Entry::Amendment(amendment) => self.amend(amendment)?,
+        }
+        Ok(None)
     }
 
     fn request(&mut self, executed: &Executed) -> Result<(), Violation> {
@@ -201,23 +196,26 @@ impl Chain {
         })?;
         executed.request.check_expiry(seq)?;
         let method = self.charter.release().schema().method_named(name);
-        if let Some((number, method)) = Rule::Method.require_some(method, || {
+        let (number, method) = Rule::Method.require_some(method, || {
             format!("request {seq} calls {name:?}, which is no method")
-        })? {
-            let (found, due) = (executed.outputs.len(), method.output_widths().len());
-            Rule::Outputs.require(found == due, || {
-                format!("request {seq} has {found} outputs, and {name} publishes {due}")
-            })?;
-            self.backlog.push(number, executed.slot())?;
-        }
-        self.tree
-            .push(executed.outcome(self.service()).merkle_leaf());
-        self.executed = seq.get();
+        })?;
+        let (found, due) = (executed.outputs.len(), method.output_widths().len());
+        Rule::Outputs.require(found == due, || {
+            format!("request {seq} has {found} outputs, and {name} publishes {due}")
+        })?;
+        self.backlog.push(number, executed.slot())?;
+        self.count(executed);
         Ok(())
     }
 
+    fn count(&mut self, executed: &Executed) {
+        self.tree
+            .push(executed.outcome(self.service()).merkle_leaf());
+        self.executed = executed.seq.get();
+    }
+
     fn cut(&mut self, cut: Cut) -> Result<(), Violation> {
-        Rule::OneOpenCut.require(self.audit.is_none(), || {
+        Rule::OneOpenCut.require(self.epochs.open.is_none(), || {
             format!(
                 "epoch {} is cut before the one before it is closed",
                 cut.epoch
@@ -231,89 +229,33 @@ impl Chain {
             )
         })?;
         let (root, _) = std::mem::take(&mut self.tree).finish();
-        self.audit = Some(Audit::new(
-            cut,
-            root,
-            self.kept + std::mem::take(&mut self.digests),
-        ));
+        self.epochs.open = Some(OpenEpoch { cut, root });
+        self.audit.cut();
         Ok(())
     }
 
-    fn key(&self, id: CircuitId) -> Result<Option<VerifyingKey>, Violation> {
-        let release = self.charter.release();
-        Rule::KnownCircuit.require_some(release.circuit(id).map(|found| found.key.clone()), || {
-            format!("the release has no circuit {}", id.name(release.schema()))
-        })
-    }
-
-    fn batch(&mut self, batch: &Batch) -> Result<Option<Claim>, Violation> {
-        let Batch {
-            method,
-            size,
-            count,
-            digest,
-            ..
-        } = *batch;
-        let key = self.key(CircuitId::Batch { method, size })?;
-        Rule::BatchSize.require((1..=size).contains(&count), || {
-            format!("the batch claims {count} requests, in a circuit for 1 to {size}")
-        })?;
-        let cut = self.open_cut().unwrap_or(self.closed).last_seq;
-        let slots = self.backlog.take(method, count.into(), cut)?;
-        let is_before_cut = slots.first().is_some_and(|slot| slot.seq.get() <= cut);
-        match &mut self.audit {
-            Some(audit) if is_before_cut => audit.add_batch(digest),
-            _ => self.digests += digest,
-        }
-        let params = self.charter.genesis().params().to_vec();
-        // Without inputs no proof holds. The rules above leave no such case.
-        let inputs: Vec<Fr> = BatchStatement {
-            slots,
-            params,
-            digest,
-        }
-        .public_inputs(size)
-        .unwrap_or_default();
-        Ok(key.map(|key| Claim {
-            key,
-            proof: batch.proof.clone(),
-            inputs,
-        }))
-    }
-
-    fn mapper(&mut self, mapper: &Mapper) -> Result<Option<Claim>, Violation> {
-        let key = self.key(CircuitId::Mapper { size: mapper.size })?;
-        let no_cut = || "a mapper comes while no cut is open".into();
-        if let Some(audit) = Rule::OpenCut.require_some(self.audit.as_mut(), no_cut)? {
-            audit.reduce(&mapper.statement)?;
-        }
-        let inputs = mapper.statement.public_inputs();
-        Ok(key.map(|key| Claim {
-            key,
-            proof: mapper.proof.clone(),
-            inputs,
-        }))
-    }
-
     fn close(&mut self, close: &Close) -> Result<(), Violation> {
-        let no_cut = || "a close comes while no cut is open".into();
-        if let Some(audit) = Rule::OpenCut.require_some(self.audit.as_ref(), no_cut)? {
-            let operator = self.charter.operator();
-            Rule::CloseSignature
-                .require(close.signed.is_signed_by(operator, self.service()), || {
-                    format!("the close is not signed by the operator's key {operator}")
-                })?;
-            Rule::AllProven.require(self.proven() >= audit.cut.last_seq, || {
-                format!(
-                    "epoch {} closes with request {} unproven",
-                    audit.cut.epoch,
-                    self.proven() + 1
-                )
+        let (open, operator) = (
+            self.epochs.require_open("a close")?,
+            self.charter.operator(),
+        );
+        let Cut { epoch, last_seq } = open.cut;
+        Rule::CloseSignature
+            .require(close.signed.is_signed_by(operator, self.service()), || {
+                format!("the close is not signed by the operator's key {operator}")
             })?;
-            self.kept = audit.close(close, self.head)?;
-            self.closed = audit.cut;
-        }
-        self.audit = None;
+        Rule::AllProven.require(self.proven() >= last_seq, || {
+            format!(
+                "epoch {epoch} closes with request {} unproven",
+                self.proven() + 1
+            )
+        })?;
+        open.check_end(close.signed.end, self.head)?;
+        self.audit.close(epoch, close.blinding)?;
+        self.epochs = Epochs {
+            open: None,
+            closed: open.cut,
+        };
         Ok(())
     }
 

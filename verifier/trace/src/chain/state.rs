@@ -1,6 +1,7 @@
 //! A chain as bytes, so that an operator restarts without reading its whole trace.
 
 use super::Chain;
+use crate::backend;
 use crate::charter::Charter;
 use crate::layout::genesis::Genesis;
 use crate::layout::hash::Hash;
@@ -59,4 +60,32 @@ impl Wire for Charter {
     }
 }
 
-fields!(Chain: charter, head, end, executed, backlog, tree, digests, audit, closed, kept);
+impl Wire for Chain {
+    fn write(&self, out: Writer) -> Writer {
+        let out = out.put(&self.charter).put(&self.head).put(&self.end);
+        let out = out.put(&self.executed).put(&self.backlog).put(&self.tree);
+        self.audit.save(&self.epochs, out)
+    }
+
+    fn read(input: &mut Reader<'_>) -> Result<Self, Violation> {
+        let charter: Charter = input.get()?;
+        let mut audit = backend::audit(charter.release().backend());
+        Ok(Self {
+            charter,
+            head: input.get()?,
+            end: input.get()?,
+            executed: input.get()?,
+            backlog: input.get()?,
+            tree: input.get()?,
+            epochs: audit.load(input)?,
+            audit,
+        })
+    }
+}
+
+/// The saved form holds all of a chain's state.
+impl PartialEq for Chain {
+    fn eq(&self, other: &Self) -> bool {
+        encode(self) == encode(other)
+    }
+}

@@ -1,11 +1,10 @@
 //! The entry that ends an epoch's audit.
 
-use sumac_primitives::DigestBlinding;
-
 use super::hash::{Hash, ServiceId};
 use super::key::{PublicKey, Signature, SigningKey};
 use super::label::Label;
-use super::wire::fields;
+use super::wire::{Reader, Wire, Writer, fields};
+use crate::rule::Violation;
 
 /// What the operator states about an epoch. It makes one such statement for each, ever.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,12 +48,26 @@ impl SignedEpochEnd {
     }
 }
 
+/// The sum of an epoch's blindings, big-endian. Its range is the backend's to check.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct NetBlinding(pub [u8; 32]);
+
+impl Wire for NetBlinding {
+    fn write(&self, out: Writer) -> Writer {
+        out.put(&self.0)
+    }
+
+    fn read(input: &mut Reader<'_>) -> Result<Self, Violation> {
+        input.get().map(Self)
+    }
+}
+
 /// Ends the audit of an epoch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Close {
     /// What the operator signs.
     pub signed: SignedEpochEnd,
     /// The net blinding `R`. It needs no signature, since only one value solves the equation.
-    pub blinding: DigestBlinding,
+    pub blinding: NetBlinding,
 }
 fields!(Close: signed, blinding);

@@ -1,8 +1,6 @@
 //! The entries of a trace, and their framing: a kind byte, a four-byte length, and the body.
 
-use sumac_primitives::{
-    BlindedDigest, CircuitId, Commitment, Fr, MapperStatement, Output, Schema, Seq, Slot,
-};
+use sumac_primitives::{Commitment, Fr, Output, Schema, Seq, Slot};
 
 use super::amendment::Amendment;
 use super::close::Close;
@@ -12,7 +10,7 @@ use super::receipt::{MAX_OUTPUTS, Outcome};
 use super::release::MAX_RELEASE_BYTES;
 use super::request::SignedRequest;
 use super::wire::{Reader, Wire, Writer, decode, encode, fields};
-use crate::groth16::proof::Proof;
+use crate::backend::groth16::entry::{Batch, Mapper};
 use crate::rule::Violation;
 
 const GENESIS: u8 = b'G';
@@ -98,7 +96,7 @@ impl Wire for Executed {
 }
 
 /// Ends an epoch's requests, and opens its audit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Cut {
     /// The epoch that ends, from 1.
     pub epoch: u64,
@@ -106,34 +104,6 @@ pub struct Cut {
     pub last_seq: u64,
 }
 fields!(Cut: epoch, last_seq);
-
-/// Proves the next `count` unproven requests of a method.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Batch {
-    /// The method's number.
-    pub method: u8,
-    /// The circuit's number of slots.
-    pub size: u16,
-    /// How many slots hold a request.
-    pub count: u16,
-    /// The records written, less the records read.
-    pub digest: BlindedDigest,
-    /// The proof.
-    pub proof: Proof,
-}
-fields!(Batch: method, size, count, digest, proof);
-
-/// Proves the next run of records in the open audit.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Mapper {
-    /// The circuit's number of slots.
-    pub size: u16,
-    /// Its boundaries and digests.
-    pub statement: MapperStatement,
-    /// The proof.
-    pub proof: Proof,
-}
-fields!(Mapper: size, statement, proof);
 
 /// One entry of a trace.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -180,28 +150,6 @@ impl Entry {
             return Ok(None);
         };
         Ok(Some((frame.entry()?, frame.bytes().len())))
-    }
-
-    /// The circuit and the proof, in an entry that has them.
-    pub fn proof(&self) -> Option<(CircuitId, &Proof)> {
-        match self {
-            Self::Batch(Batch {
-                method,
-                size,
-                proof,
-                ..
-            }) => Some((
-                CircuitId::Batch {
-                    method: *method,
-                    size: *size,
-                },
-                proof,
-            )),
-            Self::Mapper(Mapper { size, proof, .. }) => {
-                Some((CircuitId::Mapper { size: *size }, proof))
-            }
-            _ => None,
-        }
     }
 }
 

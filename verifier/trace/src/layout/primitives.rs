@@ -1,35 +1,21 @@
 //! The layouts of the types of `sumac-primitives`.
 
-use sumac_primitives::{
-    Address, BlindedDigest, CircuitId, Commitment, DigestBlinding, Fr, MapperStatement, Seq, Slot,
-    Suite,
-};
+use sumac_primitives::{Address, Commitment, Fr, Seq, Slot, Suite};
 
 use super::receipt::MAX_OUTPUTS;
-use super::wire::{Reader, Wire, Writer, fields};
+use super::wire::{Reader, Wire, Writer};
 use crate::rule::Violation;
 
-macro_rules! canonical_32_bytes {
-    ($($name:ident $problem:literal,)*) => {$(
-        impl Wire for $name {
-            fn write(&self, out: Writer) -> Writer {
-                out.raw(&self.to_bytes())
-            }
+impl Wire for Commitment {
+    fn write(&self, out: Writer) -> Writer {
+        out.raw(&self.to_bytes())
+    }
 
-            fn read(input: &mut Reader<'_>) -> Result<Self, Violation> {
-                Self::from_bytes(input.raw(32)?).ok_or_else(|| input.malformed($problem))
-            }
-        }
-    )*};
+    fn read(input: &mut Reader<'_>) -> Result<Self, Violation> {
+        Self::from_bytes(input.raw(32)?)
+            .ok_or_else(|| input.malformed("holds a commitment outside the field"))
+    }
 }
-
-canonical_32_bytes! {
-    Commitment "holds a commitment outside the field",
-    BlindedDigest "holds a digest that is no point of the curve",
-    DigestBlinding "holds a blinding that is out of range",
-}
-
-fields!(MapperStatement: lo, hi, kept, dropped);
 
 impl Wire for Seq {
     fn write(&self, out: Writer) -> Writer {
@@ -57,25 +43,6 @@ impl Wire for Suite {
             2 => Ok(Self::Poseidon),
             other => Err(input.malformed(format_args!("names the unknown hash suite {other}"))),
         }
-    }
-}
-
-/// Stands for the mapper where a method's number would be. Methods are numbered below it.
-const MAPPER: u8 = u8::MAX;
-
-impl Wire for CircuitId {
-    fn write(&self, out: Writer) -> Writer {
-        match self {
-            Self::Batch { method, size } => out.put(method).put(size),
-            Self::Mapper { size } => out.u8(MAPPER).put(size),
-        }
-    }
-
-    fn read(input: &mut Reader<'_>) -> Result<Self, Violation> {
-        Ok(match (input.get()?, input.get()?) {
-            (MAPPER, size) => Self::Mapper { size },
-            (method, size) => Self::Batch { method, size },
-        })
     }
 }
 

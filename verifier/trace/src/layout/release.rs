@@ -1,114 +1,31 @@
-//! A program as a verifier knows it: a schema, and a verifying key for each circuit.
+//! A program as a verifier knows it: a schema, a backend, and what that needs to check proofs.
 
-use std::collections::BTreeSet;
-use std::fmt;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-use sumac_primitives::{CircuitId, Schema, Suite};
+use sumac_primitives::groth16::CircuitId;
+use sumac_primitives::{Backend, Schema, Suite};
 
 use super::hash::Hash;
 use super::label::Label;
-use super::wire::{Reader, Wire, Writer, decode, encode, fields};
-use crate::groth16::key::VerifyingKey;
+use super::wire::{Reader, Wire, Writer, decode, encode};
+use crate::backend::groth16::circuits::{Circuit, Circuits, KeyOrigin};
 use crate::rule::{Rule, Violation};
 
 /// The version of the layout of a release.
 const VERSION: u8 = 1;
+/// The backend that this version names. The layout has no byte of its own for it.
+const BACKEND: Backend = Backend::Groth16;
 
 /// The most bytes of a release, keys and schema included.
 pub(crate) const MAX_RELEASE_BYTES: usize = 3 << 20;
 const MAX_SCHEMA_BYTES: usize = 1 << 20;
-const MAX_CIRCUITS: usize = 2048;
-
-/// How a release's keys are claimed to have been made. Only `sumac keys check` tests the claim.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "made_by", rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum KeyOrigin {
-    /// One party made them, and can forge proofs.
-    OneParty,
-    /// A ceremony made them. They are sound if, in each of its two phases, one contributor
-    /// discarded their randomness.
-    Ceremony {
-        /// The fewest contributions that any circuit's key has.
-        contributions: u32,
-        /// The SHA-256 of the powers-of-tau file.
-        powers_of_tau: Hash,
-    },
-}
-
-impl KeyOrigin {
-    /// Whether, even by this claim, one party alone could forge proofs.
-    pub fn rests_on_one_party(self) -> bool {
-        !matches!(
-            self,
-            Self::Ceremony {
-                contributions: 2..,
-                ..
-            }
-        )
-    }
-}
-
-impl fmt::Display for KeyOrigin {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::OneParty => f.write_str("one party"),
-            Self::Ceremony {
-                contributions: 1, ..
-            } => f.write_str("a ceremony of 1 contribution"),
-            Self::Ceremony {
-                contributions: count,
-                ..
-            } => {
-                write!(f, "a ceremony of {count} contributions")
-            }
-        }
-    }
-}
-
-impl Wire for KeyOrigin {
-    fn write(&self, out: Writer) -> Writer {
-        match self {
-            Self::OneParty => out.u8(1),
-            Self::Ceremony {
-                contributions,
-                powers_of_tau,
-            } => out.u8(2).put(contributions).put(powers_of_tau),
-        }
-    }
-
-    fn read(input: &mut Reader<'_>) -> Result<Self, Violation> {
-        match input.get::<u8>()? {
-            1 => Ok(Self::OneParty),
-            2 => Ok(Self::Ceremony {
-                contributions: input.get()?,
-                powers_of_tau: input.get()?,
-            }),
-            other => Err(input.malformed(format_args!("has keys of the unknown origin {other}"))),
-        }
-    }
-}
-
-/// One circuit of a release.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Circuit {
-    /// Which circuit it is.
-    pub id: CircuitId,
-    /// The hash of its R1CS.
-    pub r1cs: Hash,
-    /// Its verifying key.
-    pub key: VerifyingKey,
-}
-fields!(Circuit: id, r1cs, key);
 
 #[derive(Debug, PartialEq, Eq)]
 struct Contents {
+    backend: Backend,
     schema: Schema,
     suite: Suite,
-    origin: KeyOrigin,
-    circuits: Vec<Circuit>,
+    circuits: Circuits,
 }
 
 /// One version of a program, with its keys. A genesis holds the first, and an upgrade brings
@@ -130,10 +47,13 @@ impl Release {
     ) -> Result<Self, Violation> {
         circuits.sort_by_key(|circuit| circuit.id);
         Self::from_bytes(&encode(&Contents {
+            backend: BACKEND,
             schema,
             suite,
-            origin,
-            circuits,
+            circuits: Circuits {
+                origin,
+                list: circuits,
+            },
         }))
     }
 
@@ -149,13 +69,19 @@ impl Release {
 
     /// How the keys are claimed to have been made.
     pub fn key_origin(&self) -> KeyOrigin {
-        self.contents.origin
+        self.contents.circuits.origin
     }
 
     /// The schema, which has been validated.
     #[doc(hidden)]
     pub fn schema(&self) -> &Schema {
         &self.contents.schema
+    }
+
+    /// How the program is proven.
+    #[doc(hidden)]
+    pub fn backend(&self) -> Backend {
+        self.contents.backend
     }
 
     /// The hash suite.
@@ -167,7 +93,7 @@ impl Release {
     /// The circuits, by rising id.
     #[doc(hidden)]
     pub fn circuits(&self) -> &[Circuit] {
-        &self.contents.circuits
+        &self.contents.circuits.list
     }
 
     /// The circuit with this id.
@@ -216,34 +142,6 @@ impl Release {
     }
 }
 
-impl Contents {
-    fn check(&self) -> Result<(), Violation> {
-        let method = |circuit: &Circuit| match circuit.id {
-            CircuitId::Batch { method, .. } => Some(usize::from(method)),
-            CircuitId::Mapper { .. } => None,
-        };
-        let covered: BTreeSet<_> = self.circuits.iter().map(method).collect();
-        let needed = (0..self.schema.methods.len())
-            .map(Some)
-            .chain([None])
-            .collect();
-        Rule::Circuits.require(covered == needed, || {
-            "the release lacks a circuit for a method or the audit, or has one for no method".into()
-        })?;
-        self.circuits
-            .iter()
-            .try_for_each(|Circuit { id, key, .. }| {
-                let count = key.public_inputs();
-                Rule::KeyInputs.require(id.public_inputs(&self.schema).ok() == Some(count), || {
-                    format!(
-                        "the key of {} takes {count} public inputs",
-                        id.name(&self.schema)
-                    )
-                })
-            })
-    }
-}
-
 /// Canonical JSON: members in the order of declaration, and no white space.
 fn schema_json(schema: &Schema) -> Vec<u8> {
     serde_json::to_vec(schema).expect("a schema holds only strings, numbers and lists")
@@ -265,21 +163,16 @@ fn read_schema(input: &mut Reader<'_>) -> Result<Schema, Violation> {
 impl Wire for Contents {
     fn write(&self, out: Writer) -> Writer {
         let out = out.u8(VERSION).sized(&schema_json(&self.schema));
-        out.put(&self.suite).put(&self.origin).list(&self.circuits)
+        out.put(&self.suite).put(&self.circuits)
     }
 
     fn read(input: &mut Reader<'_>) -> Result<Self, Violation> {
         input.version(VERSION)?;
-        let (schema, suite, origin) = (read_schema(input)?, input.get()?, input.get()?);
-        let circuits: Vec<Circuit> = input.list(MAX_CIRCUITS)?;
-        if !circuits.is_sorted_by(|a, b| a.id < b.id) {
-            return Err(input.malformed("lists a circuit twice, or out of order"));
-        }
         Ok(Self {
-            schema,
-            suite,
-            origin,
-            circuits,
+            backend: BACKEND,
+            schema: read_schema(input)?,
+            suite: input.get()?,
+            circuits: input.get()?,
         })
     }
 }
@@ -295,7 +188,7 @@ impl Wire for Release {
         if bytes.len() > MAX_RELEASE_BYTES {
             return Err(input.malformed(format_args!("takes over {MAX_RELEASE_BYTES} bytes")));
         }
-        contents.check()?;
+        contents.circuits.check(&contents.schema)?;
         Ok(Self {
             hash: Label::Release.start().raw(&bytes).hash(),
             contents: Arc::new(contents),

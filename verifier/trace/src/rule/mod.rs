@@ -75,7 +75,7 @@ rules! {
 }
 
 impl Rule {
-    /// The one place where a rule refuses. Tests take each rule out here, to show that it is needed.
+    /// Refuses, unless the rule holds. Tests take each rule out here, to show that it is needed.
     pub(crate) fn require(
         self,
         holds: bool,
@@ -93,13 +93,16 @@ impl Rule {
         }
     }
 
-    /// Requires that there is a value. Only a test that takes the rule out gets `Ok(None)`.
+    /// Requires that there is a value.
     pub(crate) fn require_some<T>(
         self,
         value: Option<T>,
         detail: impl FnOnce() -> String,
-    ) -> Result<Option<T>, Violation> {
-        self.require(value.is_some(), detail).map(|()| value)
+    ) -> Result<T, Violation> {
+        value.ok_or_else(|| Violation {
+            rule: self,
+            detail: detail(),
+        })
     }
 }
 

@@ -6,7 +6,8 @@ use rand_chacha::ChaCha8Rng;
 use super::evidence::{dropped_receipt_evidence, fork_evidence};
 use super::stand_in::{GOVERNOR, Operator, key};
 use super::{PLAIN, audited_operator, fault, operator, verify};
-use crate::internal::{Chain, Entry, Frames, Replay, VerifyingKey};
+use crate::internal::groth16::VerifyingKey;
+use crate::internal::{Chain, Entry, Frames, Replay};
 use crate::{
     Amendment, Change, Checkpoint, Evidence, Genesis, Receipt, Release, Rule, SignedRequest,
     Verifier,

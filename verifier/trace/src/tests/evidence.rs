@@ -7,7 +7,8 @@ use rand::SeedableRng;
 use super::stand_in::{GOVERNOR, OPERATOR, Operator, SUCCESSOR, TRANSFER, genesis, key};
 use super::{PLAIN, audited_operator, operator, verify};
 use crate::evidence::Against;
-use crate::internal::{Batch, Entry, Proof, SignedEpochEnd};
+use crate::internal::groth16::{Batch, Proof};
+use crate::internal::{Entry, SignedEpochEnd};
 use crate::{
     Change, Evidence, Fraud, Receipt, ReceiptStatus, Relation, Seq, ServiceId, TraceError,
     Verifier, compare,

@@ -8,7 +8,8 @@ use ark_groth16::Groth16;
 
 use super::stand_in::{CALLER, MAPPER, Operator, Plan, TRANSFER, genesis, key};
 use super::{PAYMENTS, PLAIN, audited_operator, fault, operator, verify};
-use crate::internal::{Batch, Chain, Entry, Proof, Replay};
+use crate::internal::groth16::{Batch, Proof};
+use crate::internal::{Chain, Entry, Replay};
 use crate::{Change, Checkpoint, EXPIRY_WINDOW, Fr, Rule, SignedRequest, TraceError, Verifier};
 
 /// Two epochs with requests and batches in the middle of the first's audit, and one request more.

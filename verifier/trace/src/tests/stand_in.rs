@@ -11,13 +11,15 @@ use ark_ec::{AffineRepr, CurveGroup};
 use ark_ff::{PrimeField, UniformRand};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
+use sumac_primitives::groth16::{
+    BatchStatement, BlindedDigest, CircuitId, DigestBlinding, MapperStatement,
+};
 use sumac_primitives::{
-    BatchStatement, BlindedDigest, CircuitId, DigestBlinding, MapperStatement, Member,
-    MethodSchema, Output, OutputRole, Schema, Slot, Suite, TableSchema, Type, field_to_bytes,
+    Member, MethodSchema, Output, OutputRole, Schema, Slot, Suite, TableSchema, Type,
+    field_to_bytes,
 };
-use sumac_trace::internal::{
-    Batch, Chain, Circuit, Close, Entry, Executed, Mapper, Proof, VerifyingKey,
-};
+use sumac_trace::internal::groth16::{Batch, Circuit, Mapper, Proof, VerifyingKey};
+use sumac_trace::internal::{Chain, Close, Entry, Executed};
 use sumac_trace::{
     Change, Commitment, Fr, Genesis, Hash, KeyOrigin, Receipt, Release, Seq, ServiceId,
     SignedRequest, SigningKey,
@@ -358,7 +360,9 @@ impl Operator {
     }
 
     pub(crate) fn draft_close(&self) -> Close {
-        self.chain.sign_close(&self.key, net_blinding()).unwrap()
+        self.chain
+            .sign_close(&self.key, net_blinding().into())
+            .unwrap()
     }
 
     pub(crate) fn close(&mut self) -> u64 {

@@ -3,14 +3,14 @@
 
 use rayon::prelude::*;
 
+use crate::backend::groth16::claim::{Claim, first_false};
 use crate::chain::Chain;
-use crate::groth16::batch::{Claim, all_hold};
 use crate::layout::entry::Entry;
 use crate::layout::hash::ServiceId;
 use crate::layout::key::all_signed;
 use crate::layout::request::SignedRequest;
 use crate::reader::Step;
-use crate::rule::{Position, Rule, Violation};
+use crate::rule::{Position, Violation};
 
 const MAX_SIGNATURES: usize = 4096;
 const MAX_PROOFS: usize = 512;
@@ -38,8 +38,7 @@ impl Mark {
 pub(super) struct Deferred {
     requests: Vec<(Mark, SignedRequest)>,
     claims: Vec<Claim>,
-    /// The place and the rule of each claim.
-    origins: Vec<(Mark, Rule)>,
+    claimed_at: Vec<Mark>,
     inputs: usize,
 }
 
@@ -49,15 +48,7 @@ impl Deferred {
             self.requests.push((mark, executed.request.clone()));
         }
         if let Some(claim) = &step.claim {
-            let is_batch = matches!(step.entry, Entry::Batch(_));
-            self.origins.push((
-                mark,
-                if is_batch {
-                    Rule::BatchProof
-                } else {
-                    Rule::MapperProof
-                },
-            ));
+            self.claimed_at.push(mark);
             self.inputs += claim.inputs.len();
             self.claims.push(claim.clone());
         }
@@ -95,27 +86,7 @@ impl Deferred {
     }
 
     fn first_bad_proof(&self) -> Option<(Mark, Violation)> {
-        if all_hold(&self.claims) {
-            return None;
-        }
-        self.claims
-            .iter()
-            .zip(&self.origins)
-            .find_map(|(claim, (mark, rule))| {
-                let detail = || match (claim.proof.points(), rule) {
-                    (Err(violation), _) => violation.detail().to_owned(),
-                    (Ok(_), Rule::BatchProof) => {
-                        "the batch's proof does not hold for its requests and its digest".into()
-                    }
-                    (Ok(_), _) => {
-                        "the mapper's proof does not hold for what the mapper states".into()
-                    }
-                };
-                Some((
-                    *mark,
-                    rule.require(all_hold(std::slice::from_ref(claim)), detail)
-                        .err()?,
-                ))
-            })
+        let (index, violation) = first_false(&self.claims)?;
+        Some((self.claimed_at[index], violation))
     }
 }

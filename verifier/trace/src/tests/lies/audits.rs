@@ -1,5 +1,6 @@
 use super::{Lie, lie, then_audit};
-use crate::internal::{Close, Cut, Entry, EpochEnd, Mapper};
+use crate::internal::groth16::Mapper;
+use crate::internal::{Close, Cut, Entry, EpochEnd};
 use crate::tests::stand_in::{Operator, TRANSFER, key};
 use crate::{Hash, Rule};
 

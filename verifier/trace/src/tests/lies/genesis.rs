@@ -2,7 +2,7 @@ use ark_bn254::{Bn254, G1Affine, G2Affine};
 use ark_ec::AffineRepr;
 
 use super::{Lie, Without, lie, then_audit};
-use crate::internal::VerifyingKey;
+use crate::internal::groth16::VerifyingKey;
 use crate::tests::PLAIN;
 use crate::tests::stand_in::{CALLER, Operator, Plan, genesis, key};
 use crate::{Genesis, Rule, SignedRequest};

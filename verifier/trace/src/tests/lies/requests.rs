@@ -1,5 +1,6 @@
 use super::{Lie, Without, lie, then_audit};
-use crate::internal::{Batch, Entry, Executed, MAX_UNPROVEN};
+use crate::internal::groth16::Batch;
+use crate::internal::{Entry, Executed, MAX_UNPROVEN};
 use crate::tests::stand_in::{CALLER, Operator, TRANSFER, key};
 use crate::{EXPIRY_WINDOW, Rule, Seq, ServiceId, SignedRequest};
 

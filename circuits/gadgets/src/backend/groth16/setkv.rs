@@ -2,10 +2,11 @@
 
 use sumac_primitives::{Fr, Layout, Seq, hash::Domain, power_of_two};
 
+use super::curve::Point;
 use crate::{
     builder::under,
     check::{Check, WireKind},
-    gadgets::{Bit, Hasher, Point, Wire, pack, range_check},
+    gadgets::{Bit, Hasher, Wire, pack, range_check},
     request::{Cell, Contents, Setting},
 };
 

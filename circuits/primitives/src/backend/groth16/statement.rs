@@ -3,7 +3,8 @@
 use ark_ff::AdditiveGroup;
 use serde::{Deserialize, Serialize};
 
-use crate::{Address, BlindedDigest, Commitment, Error, Fr, Schema, Seq};
+use super::BlindedDigest;
+use crate::{Commitment, Error, Fr, Schema, Slot};
 
 /// A slot's public inputs before its published outputs.
 const SLOT_INPUTS: usize = 4;
@@ -56,21 +57,6 @@ impl CircuitId {
             Self::Mapper { .. } => 2 + 2 * DIGEST_INPUTS,
         })
     }
-}
-
-/// What is public about one executed request.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Slot {
-    /// Its position in the trace.
-    pub seq: Seq,
-    /// Who signed it.
-    pub caller: Address,
-    /// The commitment to its arguments.
-    pub request: Commitment,
-    /// The commitment to its response.
-    pub response: Commitment,
-    /// The leaves that it published.
-    pub outputs: Vec<Fr>,
 }
 
 /// "These requests of one method ran correctly, and changed the set of records by this digest."

@@ -4,7 +4,7 @@ use ark_bn254::{Fq2, G1Affine, G2Affine};
 use ark_ec::AffineRepr;
 use serde_json::{Value, json};
 
-use super::batch::Claim;
+use super::claim::Claim;
 use crate::rule::Violation;
 
 /// snarkjs writes points in projective coordinates, as decimal strings.

@@ -12,7 +12,7 @@ pub const MAX_UNPROVEN: usize = if cfg!(test) { 1 << 7 } else { 1 << 18 };
 
 /// A queue for each method's number.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Backlog {
+pub(crate) struct Backlog {
     queues: Vec<VecDeque<Slot>>,
     len: usize,
 }
@@ -27,16 +27,16 @@ impl Default for Backlog {
 }
 
 impl Backlog {
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.len
     }
 
-    pub(super) fn of(&self, method: u8) -> impl Iterator<Item = &Slot> {
+    pub(crate) fn of(&self, method: u8) -> impl Iterator<Item = &Slot> {
         self.queues[usize::from(method)].iter()
     }
 
     /// The lowest `seq` in it.
-    pub(super) fn oldest(&self) -> Option<u64> {
+    pub(crate) fn oldest(&self) -> Option<u64> {
         self.queues
             .iter()
             .filter_map(VecDeque::front)
@@ -44,7 +44,7 @@ impl Backlog {
             .min()
     }
 
-    pub(super) fn push(&mut self, method: u8, slot: Slot) -> Result<(), Violation> {
+    pub(crate) fn push(&mut self, method: u8, slot: Slot) -> Result<(), Violation> {
         Rule::Backlog.require(self.len < MAX_UNPROVEN, || {
             format!(
                 "request {} comes while {MAX_UNPROVEN} others are unproven",
@@ -57,7 +57,7 @@ impl Backlog {
     }
 
     /// Takes the next `count` requests of `method`, which must lie on one side of the last cut.
-    pub(super) fn take(
+    pub(crate) fn take(
         &mut self,
         method: u8,
         count: usize,

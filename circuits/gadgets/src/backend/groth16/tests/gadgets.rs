@@ -6,12 +6,13 @@ use ark_ec::CurveGroup;
 use ark_ff::UniformRand;
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
-use sumac_primitives::{Fr, Suite, elligator::Image, hash::Domain};
+use sumac_primitives::{Fr, Suite, groth16::elligator::Image, hash::Domain};
 
 use crate::{
+    backend::groth16::curve::Point,
     builder::{self, Lies, Mode},
     check::WireKind,
-    gadgets::{Bit, Hasher, Point, Wire},
+    gadgets::{Bit, Hasher, Wire},
 };
 
 /// Runs a gadget on private wires, checks its rows, and returns its result and their number.

@@ -3,66 +3,13 @@
 //! A job is all that a prover needs. The operator computes each statement itself, here, without
 //! running a circuit, and so takes no prover's word for anything.
 
-use crate::{
-    Address, BatchStatement, BlindedDigest, Blinding, Commitment, Digest, DigestBlinding, Error,
-    Fr, Key, Layout, MapperStatement, MethodSchema, Record, Response, Schema, Seq, Slot, Suite,
-    Value, hash::Domain,
+use super::{
+    BatchStatement, BlindedDigest, Digest, DigestBlinding, MapperStatement, digest::record_hasher,
 };
-
-/// A record as a request found it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct OldRecord {
-    /// Its value, or `None` if it was absent.
-    pub value: Option<Value>,
-    /// The request that touched it before.
-    pub seq: Seq,
-}
-
-/// What a request did to one key.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Access {
-    /// The key.
-    pub key: Key,
-    /// The record that it read, or `None` if the key was fresh.
-    pub old: Option<OldRecord>,
-    /// The value that it left, or `None` for an absent record.
-    pub new: Option<Value>,
-}
-
-/// A request that has been executed and given its place in the trace. All of it is private.
-#[derive(Clone, PartialEq, Eq)]
-pub struct ExecutedRequest {
-    /// Its position in the trace.
-    pub seq: Seq,
-    /// Who signed it.
-    pub caller: Address,
-    /// The `r` of both of its commitments.
-    pub blinding: Blinding,
-    /// The leaves of its arguments.
-    pub args: Vec<Fr>,
-    /// The leaves of its hints.
-    pub hints: Vec<Fr>,
-    /// Its answer.
-    pub response: Response,
-    /// The leaves that it published.
-    pub outputs: Vec<Fr>,
-    /// Each distinct key that it touched.
-    pub accesses: Vec<Access>,
-}
-
-impl ExecutedRequest {
-    /// What is public about it.
-    pub fn slot(&self, method: &MethodSchema, suite: Suite) -> Result<Slot, Error> {
-        method.check_outputs(&self.outputs)?;
-        Ok(Slot {
-            seq: self.seq,
-            caller: self.caller,
-            request: method.commit_request(suite, self.blinding, &self.args)?,
-            response: method.commit_response(suite, self.blinding, &self.response)?,
-            outputs: self.outputs.clone(),
-        })
-    }
-}
+use crate::{
+    Access, Backend, Blinding, Commitment, Error, ExecutedRequest, Fr, Key, Layout, Record, Schema,
+    Slot, Suite, hash::Domain,
+};
 
 /// The inputs of a batch proof.
 #[derive(Clone, PartialEq, Eq)]
@@ -82,12 +29,19 @@ impl BatchJob {
     pub fn statement(&self, schema: &Schema, suite: Suite) -> Result<BatchStatement, Error> {
         let method = schema.method(self.method)?;
         schema.check_params(&self.params)?;
-        let slots = self
-            .requests
-            .iter()
-            .map(|request| request.slot(method, suite));
+        let slots = self.requests.iter().map(|request| {
+            method.check_outputs(&request.outputs)?;
+            let (backend, r) = (Backend::Groth16, request.blinding);
+            Ok(Slot {
+                seq: request.seq,
+                caller: request.caller,
+                request: method.commit_request(backend, suite, r, &request.args)?,
+                response: method.commit_response(backend, suite, r, &request.response)?,
+                outputs: request.outputs.clone(),
+            })
+        });
         Ok(BatchStatement {
-            slots: slots.collect::<Result<_, _>>()?,
+            slots: slots.collect::<Result<_, Error>>()?,
             params: self.params.clone(),
             digest: self.digest(&schema.layout, suite),
         })
@@ -98,7 +52,7 @@ impl BatchJob {
         let (mut written, mut read) = (Vec::new(), Vec::new());
         for request in &self.requests {
             for Access { key, old, new } in &request.accesses {
-                let hash = layout.hasher(suite, *key);
+                let hash = record_hasher(*layout, suite, *key);
                 written.push(hash(new.as_ref(), request.seq));
                 read.extend(old.as_ref().map(|old| hash(old.value.as_ref(), old.seq)));
             }
@@ -155,7 +109,8 @@ impl MapperJob {
                 .records
                 .iter()
                 .filter(|record| record.value.is_some() == present);
-            let hashes = records.map(|r| layout.hasher(suite, r.key)(r.value.as_ref(), r.seq));
+            let hashes =
+                records.map(|r| record_hasher(*layout, suite, r.key)(r.value.as_ref(), r.seq));
             Digest::of_hashes(&Vec::from_iter(hashes))
         };
         MapperStatement {

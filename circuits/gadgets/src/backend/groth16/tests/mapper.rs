@@ -8,8 +8,9 @@ use super::{
     lies,
 };
 use crate::{
+    backend::groth16::mapper::mapper_job,
     check::{Check, Check::*},
-    machine::{Machine, mapper_job},
+    machine::Machine,
     prelude::*,
 };
 

@@ -16,6 +16,7 @@ use sumac_primitives::Fr;
 
 use super::key::VerifyingKey;
 use super::proof::Proof;
+use crate::rule::{Rule, Violation};
 
 /// How many pairings one task takes. Each holds 17 KB of lines while it runs.
 const PAIRINGS_PER_TASK: usize = 16;
@@ -23,12 +24,33 @@ const PAIRINGS_PER_TASK: usize = 16;
 /// A proof, and what it is said to prove.
 #[derive(Clone, Debug)]
 pub struct Claim {
+    /// The rule that a false proof breaks.
+    pub(crate) rule: Rule,
     /// The circuit's key.
     pub key: VerifyingKey,
     /// The proof.
     pub proof: Proof,
     /// The public inputs, as the verifier built them.
     pub inputs: Vec<Fr>,
+}
+
+/// The first of `claims` that does not hold, and why. They are checked together, and one at a time
+/// only if that fails.
+pub(crate) fn first_false(claims: &[Claim]) -> Option<(usize, Violation)> {
+    if all_hold(claims) {
+        return None;
+    }
+    claims.iter().enumerate().find_map(|(index, claim)| {
+        let detail = || match (claim.proof.points(), claim.rule) {
+            (Err(violation), _) => violation.detail().to_owned(),
+            (Ok(_), Rule::BatchProof) => {
+                "the batch's proof does not hold for its requests and its digest".into()
+            }
+            (Ok(_), _) => "the mapper's proof does not hold for what the mapper states".into(),
+        };
+        let holds = all_hold(std::slice::from_ref(claim));
+        Some((index, claim.rule.require(holds, detail).err()?))
+    })
 }
 
 /// The right sides of all the equations of one key.

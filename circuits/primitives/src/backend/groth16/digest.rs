@@ -7,7 +7,8 @@ use ark_ed_on_bn254::{EdwardsAffine, EdwardsProjective, Fr as Scalar};
 use ark_ff::{BigInteger, PrimeField};
 use ark_serialize::{CanonicalDeserialize, CanonicalSerialize};
 
-use crate::{Fr, elligator::Image};
+use super::elligator::Image;
+use crate::{Fr, Key, Layout, Seq, Suite, Value, hash::Domain, power_of_two};
 
 /// The digest of a multiset of records, in which a record may also count negatively. It lies
 /// anywhere on the curve, and gives its records away to a guess: only its blinded form is public.
@@ -24,6 +25,26 @@ impl Digest {
     pub fn blind(self, blinding: DigestBlinding) -> BlindedDigest {
         let cleared = self.0.double().double().double();
         BlindedDigest(cleared + EdwardsProjective::generator() * blinding.0)
+    }
+}
+
+/// Hashes records of one key, from their value and `seq` (clause S1).
+pub(super) fn record_hasher(
+    layout: Layout,
+    suite: Suite,
+    key: Key,
+) -> impl Fn(Option<&Value>, Seq) -> Fr {
+    let key = Fr::from(key);
+    let hash = suite.behind(Domain::RECORD, (!layout.inline).then_some(key));
+    move |value, seq| {
+        let mut blocks = value.map_or_else(Vec::new, |value| value.blocks().to_vec());
+        blocks.resize(layout.value_blocks, Fr::ZERO);
+        blocks[0] *= power_of_two(Layout::VALUE_SHIFT);
+        blocks[0] += Fr::from(value.is_some()) * power_of_two(Seq::BITS) + Fr::from(seq);
+        if layout.inline {
+            blocks[0] += key * power_of_two(Layout::VALUE_SHIFT + layout.head_bits);
+        }
+        hash(&blocks)
     }
 }
 

@@ -1,12 +1,16 @@
 //! The mapper circuit: a run of records with rising keys (clauses M1 to M5).
 
-use sumac_primitives::{Blinding, Fr, MapperJob, Record, Seq, hash::Domain};
+use sumac_primitives::{
+    Blinding, Fr, Key, Record, Seq,
+    groth16::{Boundary, MapperJob},
+    hash::Domain,
+};
 
-use super::setkv::RecordHasher;
+use super::{curve::Point, setkv::RecordHasher};
 use crate::{
     builder::under,
     check::{Check, WireKind},
-    gadgets::{Bit, Hasher, Point, Wire, range_check},
+    gadgets::{Bit, Hasher, Wire, range_check},
     request::Setting,
 };
 
@@ -23,11 +27,27 @@ struct Run {
     dropped: Point,
 }
 
+/// A mapper of `records` from the lowest key, with nothing blinded.
+pub(super) fn mapper_job(records: Vec<Record>) -> MapperJob {
+    let (hi_blinding, kept_blinding, dropped_blinding) = Default::default();
+    let lo = Boundary {
+        key: Key::ZERO,
+        blinding: Blinding::default(),
+    };
+    MapperJob {
+        lo,
+        records,
+        hi_blinding,
+        kept_blinding,
+        dropped_blinding,
+    }
+}
+
 /// Builds the circuit on the current builder. The slots past the job's records are unused.
 ///
 /// Both ends and every step are below 2²¹⁶, and there are fewer than 2¹⁶ steps, so no sum wraps:
 /// each key lies between the ends, and needs no range check of its own.
-pub(crate) fn build(setting: Setting, size: usize, job: &MapperJob) {
+pub(super) fn build(setting: Setting, size: usize, job: &MapperJob) {
     let boundary = |key: Wire, r: Blinding, range: Check, commitment: Check, index: usize| {
         under(range, || range_check(key, setting.layout.key_bits));
         let r = Wire::witness(WireKind::Secret, r.into());

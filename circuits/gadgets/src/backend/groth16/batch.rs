@@ -1,15 +1,19 @@
 //! The batch circuit: up to `size` requests of one method (clauses B1 to B6).
 
 use sumac_primitives::{
-    BatchJob, ExecutedRequest, Fr, MessageRole, MethodSchema, Response, Schema, hash::Domain,
+    ExecutedRequest, Fr, MessageRole, MethodSchema, Response, Schema, groth16::BatchJob,
+    hash::Domain,
 };
 
-use super::setkv::{self, Stamp};
+use super::{
+    curve::Point,
+    setkv::{self, Stamp},
+};
 use crate::{
     api::Definition,
     builder::under,
     check::{Check, WireKind},
-    gadgets::{Bit, BoundedWire, Hasher, Point, Wire, pack},
+    gadgets::{Bit, BoundedWire, Hasher, Wire, pack},
     request::{Inputs, Outcome, Setting, Source},
 };
 
@@ -21,11 +25,11 @@ const RESPONSE: usize = 3;
 const OUTPUTS: usize = 4;
 
 /// The batch circuits of one method.
-pub(crate) struct Batch<'a> {
-    pub(crate) setting: Setting,
-    pub(crate) schema: &'a Schema,
-    pub(crate) method: &'a MethodSchema,
-    pub(crate) definition: &'a Definition,
+pub(super) struct Batch<'a> {
+    pub(super) setting: Setting,
+    pub(super) schema: &'a Schema,
+    pub(super) method: &'a MethodSchema,
+    pub(super) definition: &'a Definition,
 }
 
 impl Batch<'_> {
@@ -33,7 +37,7 @@ impl Batch<'_> {
     ///
     /// Assumes that `seq`, the caller and the parameters fit their types: the verifier builds
     /// those inputs itself.
-    pub(crate) fn build(&self, size: usize, job: &BatchJob) {
+    pub(super) fn build(&self, size: usize, job: &BatchJob) {
         let slot_inputs = OUTPUTS + self.method.output_widths().len();
         let widths = self.schema.param_widths();
         let param = |(i, bits): (usize, &u32)| {

@@ -3,12 +3,16 @@
 use std::collections::BTreeSet;
 
 use ark_ff::Field;
-use sumac_primitives::{BatchJob, CircuitId, Fr, MapperJob};
+use sumac_primitives::{
+    Fr,
+    groth16::{BatchJob, CircuitId, MapperJob},
+};
 
 use crate::{
+    backend::groth16::{Job, Synthesizer},
     builder::{Lies, Mode},
     check::{Check, WireKind},
-    machine::{Job, Machine},
+    machine::Machine,
     system::System,
 };
 
@@ -36,7 +40,7 @@ impl Liar {
             },
             Inputs::Mapper(_) => CircuitId::Mapper { size },
         };
-        let system = machine.system(circuit).unwrap();
+        let system = Synthesizer(&machine).system(circuit).unwrap();
         let liar = Self {
             machine,
             inputs,
@@ -54,8 +58,7 @@ impl Liar {
             Inputs::Batch(job) => Job::Batch(job),
             Inputs::Mapper(job) => Job::Mapper(job),
         };
-        let mut assignment = self
-            .machine
+        let mut assignment = Synthesizer(&self.machine)
             .build(Mode::Values, &self.lies, self.size, job)
             .unwrap()
             .assignment();

@@ -3,7 +3,11 @@
 use std::collections::BTreeMap;
 
 use ark_ff::Field;
-use sumac_primitives::{BatchJob, DigestBlinding, Fr, Record, Seq, power_of_two};
+use sumac_primitives::{
+    Fr, Record, Seq,
+    groth16::{BatchJob, DigestBlinding},
+    power_of_two,
+};
 
 use super::{
     liar::{Inputs, Liar},

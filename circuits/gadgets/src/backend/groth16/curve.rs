@@ -6,14 +6,17 @@ use ark_ec::{AdditiveGroup, CurveGroup, PrimeGroup, twisted_edwards::TECurveConf
 use ark_ed_on_bn254::{EdwardsAffine, EdwardsConfig, EdwardsProjective};
 use ark_ff::Field;
 use sumac_primitives::{
-    DigestBlinding, Fr,
-    elligator::{A, Image, OMEGA, SIGN_BITS, X_SCALE, Z},
+    Fr,
+    groth16::{
+        DigestBlinding,
+        elligator::{A, Image, OMEGA, SIGN_BITS, X_SCALE, Z},
+    },
 };
 
-use super::{Bit, Wire};
 use crate::{
     builder::under,
     check::{Check, WireKind},
+    gadgets::{Bit, Wire},
 };
 
 /// A blinding is multiplied into the generator this many bits at a time.

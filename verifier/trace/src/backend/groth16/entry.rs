@@ -1,0 +1,48 @@
+//! The entries that hold Groth16 proofs.
+
+use sumac_primitives::groth16::{BlindedDigest, MapperStatement};
+
+use super::proof::Proof;
+use crate::layout::wire::{Reader, Wire, Writer, fields};
+use crate::rule::Violation;
+
+/// Proves the next `count` unproven requests of a method.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Batch {
+    /// The method's number.
+    pub method: u8,
+    /// The circuit's number of slots.
+    pub size: u16,
+    /// How many slots hold a request.
+    pub count: u16,
+    /// The records written, less the records read.
+    pub digest: BlindedDigest,
+    /// The proof.
+    pub proof: Proof,
+}
+fields!(Batch: method, size, count, digest, proof);
+
+/// Proves the next run of records in the open audit.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mapper {
+    /// The circuit's number of slots.
+    pub size: u16,
+    /// Its boundaries and digests.
+    pub statement: MapperStatement,
+    /// The proof.
+    pub proof: Proof,
+}
+fields!(Mapper: size, statement, proof);
+
+fields!(MapperStatement: lo, hi, kept, dropped);
+
+impl Wire for BlindedDigest {
+    fn write(&self, out: Writer) -> Writer {
+        out.raw(&self.to_bytes())
+    }
+
+    fn read(input: &mut Reader<'_>) -> Result<Self, Violation> {
+        Self::from_bytes(input.raw(32)?)
+            .ok_or_else(|| input.malformed("holds a digest that is no point of the curve"))
+    }
+}
