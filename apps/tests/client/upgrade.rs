@@ -30,7 +30,7 @@ async fn serve(dir: &Path, keys: &Arc<Keys>, port: u16) -> sumac_operator::Servi
     };
     let pool = Arc::new(Pool::new(keys.clone(), without_tables).unwrap());
     let mut options = Options::default();
-    options.listen = ([127, 0, 0, 1], port).into();
+    options.server.listen = ([127, 0, 0, 1], port).into();
     let recovered = Recovered::open(dir, options).unwrap();
     recovered.start(keys, pool).await.unwrap()
 }

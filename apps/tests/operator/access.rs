@@ -3,10 +3,11 @@
 use std::fs;
 
 use futures_util::stream;
-use sumac_operator::{Error, Options, Recovered, Tokens};
+use sumac_operator::{Error, Options, Recovered};
 use sumac_proto::operator::v1::operator_client::OperatorClient;
 use sumac_proto::operator::v1::{AuditRequest, NewKeyRequest, StatusRequest};
 use sumac_proto::v1::DescribeRequest;
+use sumac_server::Tokens;
 use tonic::{Code, Request};
 use tonic_health::pb::health_check_response::ServingStatus;
 use tonic_health::pb::{HealthCheckRequest, health_client::HealthClient};
@@ -74,7 +75,7 @@ fn with_tls_and_tokens_a_client_needs_both() {
 async fn tokens_guard_both_ways_to_submit_and_nothing_else() {
     let local = Local::kv(Suite::Poseidon);
     let service = local
-        .start_with(|options| options.tokens = Tokens::parse(TOKEN).ok())
+        .start_with(|options| options.server.tokens = Tokens::parse(TOKEN).ok())
         .await;
     let mut client = connect(&service).await;
     let wrong = client
@@ -109,11 +110,15 @@ fn plaintext_beyond_loopback_takes_the_insecure_option() {
     let local = Local::kv(Suite::Poseidon);
     let open = |listen: &str, insecure| {
         let mut options = Options::default();
-        (options.listen, options.insecure_plaintext) = (listen.parse().unwrap(), insecure);
+        (options.server.listen, options.server.insecure_plaintext) =
+            (listen.parse().unwrap(), insecure);
         Recovered::open(local.dir(), options).map(drop)
     };
     for listen in ["0.0.0.0:0", "[::]:0"] {
-        assert!(matches!(open(listen, false), Err(Error::Plaintext(_))));
+        assert!(matches!(
+            open(listen, false),
+            Err(Error::Server(sumac_server::Error::Plaintext(_)))
+        ));
     }
     open("0.0.0.0:0", true).unwrap();
     open("[::1]:0", false).unwrap();
@@ -123,7 +128,7 @@ fn plaintext_beyond_loopback_takes_the_insecure_option() {
 async fn operator_calls_need_the_credential_and_are_not_on_the_public_port() {
     let local = Local::kv(Suite::Poseidon);
     let service = local
-        .start_with(|options| options.tokens = Tokens::parse(TOKEN).ok())
+        .start_with(|options| options.server.tokens = Tokens::parse(TOKEN).ok())
         .await;
     let endpoint = fs::read(local.dir().join("endpoint")).unwrap();
     let endpoint: serde_json::Value = serde_json::from_slice(&endpoint).unwrap();

@@ -96,7 +96,7 @@ async fn a_caller_over_its_rate_waits_and_no_other_does() {
 async fn a_message_or_a_connection_too_many_is_refused() {
     let local = Local::kv(Suite::Poseidon);
     let service = local
-        .start_with(|options| options.limits.connections = 1)
+        .start_with(|options| options.server.connections = 1)
         .await;
     let mut client = connect(&service).await;
     let huge = SubmitRequest {

@@ -35,7 +35,7 @@ pub use backup::back_up;
 pub use checkpoint::Checkpoint;
 #[cfg(feature = "simulation")]
 pub use disk::simulation::{Fault, FaultKind, Operation, Simulation};
-pub use disk::{Disk, DiskFile};
+pub use disk::{Disk, DiskFile, if_found};
 pub use durable::Durable;
 pub use entry::{
     Change, Commit, Cut, Direction, Entry, Key, MAX_PAYLOAD_BYTES, MAX_TOUCHED_KEYS,

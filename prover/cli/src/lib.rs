@@ -9,6 +9,7 @@ mod logging;
 mod output;
 mod proving_args;
 mod remote;
+mod serving;
 
 use std::process::ExitCode;
 

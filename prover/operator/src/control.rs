@@ -6,6 +6,7 @@ use sumac_proto::operator::v1::operator_client::OperatorClient;
 use sumac_proto::operator::v1::{
     AuditRequest, GovernReply, GovernRequest, NewKeyRequest, StatusRequest,
 };
+use sumac_server::limits::PEER_TIMEOUT;
 use sumac_trace::internal::Chain;
 use sumac_trace::{Amendment, PublicKey};
 use tokio::sync::mpsc;
@@ -14,8 +15,7 @@ use tonic::metadata::{Ascii, MetadataValue};
 use tonic::transport::Channel;
 use tonic::{Code, Request, Streaming};
 
-use crate::grpc::{Endpoint, MAX_OPERATOR_MESSAGE_BYTES};
-use crate::options::PEER_TIMEOUT;
+use crate::grpc::{ControlEndpoint, MAX_OPERATOR_MESSAGE_BYTES};
 use crate::{Error, Folder, Result, Status};
 
 const PING_INTERVAL: Duration = Duration::from_secs(5);
@@ -31,7 +31,7 @@ impl Control {
     /// Connects, or fails as [`Error::NotRunning`].
     pub async fn connect(folder: &Folder) -> Result<Self> {
         let not_running = || Error::NotRunning(folder.root().to_owned());
-        let endpoint = Endpoint::find(folder)?.ok_or_else(not_running)?;
+        let endpoint = ControlEndpoint::find(folder)?.ok_or_else(not_running)?;
         let channel = Channel::from_shared(format!("http://{}", endpoint.address))
             .map_err(Error::bug)?
             .connect_timeout(PEER_TIMEOUT)

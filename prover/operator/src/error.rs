@@ -1,7 +1,6 @@
 //! What can go wrong in running a service. Refusals of single requests are gRPC statuses instead.
 
 use std::io;
-use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
 /// The result of an operation on a service.
@@ -14,6 +13,9 @@ pub enum Error {
     /// The store or the disk failed, or a file is damaged.
     #[error(transparent)]
     Store(#[from] sumac_kvstore::Error),
+    /// The service cannot listen as it was told to.
+    #[error(transparent)]
+    Server(#[from] sumac_server::Error),
     /// The folder holds no service.
     #[error("{0:?} holds no service; make one with `sumac init`")]
     NoService(PathBuf),
@@ -74,12 +76,6 @@ pub enum Error {
         /// The mirror that the backup names, which is not there.
         mirror: Option<PathBuf>,
     },
-    /// Requests would cross a network in the clear.
-    #[error(
-        "{0} can be reached from other machines, and requests hold private data; give --tls-cert \
-         and --tls-key, or --insecure-plaintext if something else protects the network"
-    )]
-    Plaintext(SocketAddr),
     /// An argument, a key or a file is not what it must be.
     #[error("{0}")]
     Invalid(String),

@@ -1,17 +1,20 @@
 //! Where everything lies in a service's folder. `docs/operations.md` has the table.
 
+use std::collections::HashMap;
+use std::ffi::OsString;
 use std::fs::{File, TryLockError};
 use std::io;
+use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
 use rand::RngCore;
 use rand::rngs::OsRng;
-use sumac_kvstore::Disk;
+use sumac_kvstore::{Disk, if_found};
 use sumac_proving::Keys;
-use sumac_trace::{Charter, PublicKey, Release, SigningKey};
+use sumac_trace::{Change, Charter, PublicKey, Release, SigningKey};
 use zeroize::Zeroizing;
 
-use crate::{Error, Result, copies, key_file, trace};
+use crate::{Error, Result, checksummed, key_file};
 
 /// The subfolder that holds the store.
 pub(crate) const STORE: &str = "store";
@@ -75,18 +78,13 @@ impl Folder {
         self.root.join("governor.key")
     }
 
-    /// The genesis and the amendments, as the trace has them.
-    pub fn charter(&self) -> Result<Charter> {
-        Ok(trace::replay(self)?.charter().clone())
-    }
-
     /// Makes and stores a key that the governor may then make the operator's. Keys that it
     /// replaces stay, to repeat the receipts that they signed.
     pub fn new_operator_key(&self) -> Result<PublicKey> {
         let key = SigningKey::generate(&mut OsRng);
         self.add_operator_key(&key)?;
         // The mirror will get the entry that names this key, and cannot be served without it.
-        if let Some(mirror) = copies::remembered(self)? {
+        if let Some(mirror) = self.mirror()? {
             Self::at(&self.disk, &mirror).add_operator_key(&key)?;
         }
         Ok(key.public_key())
@@ -126,7 +124,27 @@ impl Folder {
         self.root.join("trace.bookmark")
     }
 
-    pub(crate) fn mirror_path(&self) -> PathBuf {
+    /// The mirror that the service had last.
+    pub(crate) fn mirror(&self) -> Result<Option<PathBuf>> {
+        let path = self.mirror_path();
+        let Some(bytes) = if_found(self.disk.read(&path))? else {
+            return Ok(None);
+        };
+        let mirror = checksummed::decode(&path, &bytes)?.to_vec();
+        Ok(Some(OsString::from_vec(mirror).into()))
+    }
+
+    pub(crate) fn set_mirror(&self, mirror: Option<&Path>) -> Result<()> {
+        let (disk, path) = (&self.disk, self.mirror_path());
+        let Some(mirror) = mirror else {
+            disk.remove(&path)?;
+            return Ok(disk.sync_dir(&self.root)?);
+        };
+        let bytes = checksummed::encode(mirror.as_os_str().as_encoded_bytes());
+        Ok(disk.write_atomic(&path, &bytes)?)
+    }
+
+    fn mirror_path(&self) -> PathBuf {
         self.root.join("mirror.path")
     }
 
@@ -160,6 +178,30 @@ impl Folder {
             ));
         }
         Ok(key)
+    }
+
+    /// The operator's key in force, and those before it that the folder still holds. They only
+    /// repeat old receipts, so the service runs without them.
+    pub(crate) fn operator_keys(
+        &self,
+        charter: &Charter,
+    ) -> Result<HashMap<PublicKey, SigningKey>> {
+        let amendments = charter.amendments().iter();
+        let later = amendments.filter_map(|amendment| match amendment.change() {
+            Change::OperatorKey(key) => Some(*key),
+            _ => None,
+        });
+        let mut keys = HashMap::new();
+        for public in later.chain([charter.genesis().operator()]) {
+            match self.operator_key(public) {
+                Ok(key) => _ = keys.insert(public, key),
+                Err(error) if public == charter.operator() => return Err(error),
+                Err(error) => {
+                    tracing::info!(%error, "receipts of an earlier key cannot be repeated")
+                }
+            }
+        }
+        Ok(keys)
     }
 
     pub(crate) fn make_blinding_secret(&self) -> Result<()> {

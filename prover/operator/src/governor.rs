@@ -7,65 +7,90 @@
 use std::sync::Arc;
 
 use sumac_trace::internal::{Chain, Entry};
-use sumac_trace::{Amendment, Change};
+use sumac_trace::{Amendment, Change, PublicKey};
 
-use crate::shared::Shared;
-use crate::{Ending, Error, Result, pipeline};
+use crate::admission::Gate;
+use crate::pipeline::Audits;
+use crate::supervisor::Shutdown;
+use crate::task::blocking;
+use crate::trace::Trace;
+use crate::{Ending, Error, Folder, Result};
+
+/// What the governor may have a running service do.
+pub(crate) struct Governance {
+    pub(crate) folder: Folder,
+    pub(crate) gate: Arc<Gate>,
+    pub(crate) audits: Arc<Audits>,
+    pub(crate) trace: Arc<Trace>,
+    pub(crate) shutdown: Shutdown,
+}
 
 /// While this lives, no request is admitted.
 pub(crate) struct Pause {
-    shared: Arc<Shared>,
+    governance: Arc<Governance>,
     /// Set once the entry is appended: no request may run under the old charter after that.
     is_final: bool,
 }
 
-impl Pause {
+impl Governance {
+    /// As [`Folder::new_operator_key`].
+    pub(crate) async fn new_operator_key(&self) -> Result<PublicKey> {
+        let folder = self.folder.clone();
+        blocking(move || folder.new_operator_key()).await
+    }
+
     /// Pauses admission, and waits until every request is audited and the journal is pruned.
-    pub(crate) async fn begin(shared: &Arc<Shared>) -> Result<Self> {
-        if !shared.gate.pause() {
+    pub(crate) async fn pause(self: &Arc<Self>) -> Result<Pause> {
+        if !self.gate.pause() {
             return Err(Error::Invalid(
                 "another change is under way; wait for it".into(),
             ));
         }
-        let pause = Self {
-            shared: shared.clone(),
+        let pause = Pause {
+            governance: self.clone(),
             is_final: false,
         };
         tracing::info!("admission is paused for the governor");
-        shared.gate.drain().await;
-        pipeline::audit(shared, shared.store.pending_progress().seq).await?;
+        self.gate.drain().await;
+        self.audits.of_committed().await?;
         Ok(pause)
     }
+}
 
+impl Pause {
     /// The state of the trace, which stays as it is during the pause.
     pub(crate) fn chain(&self) -> Chain {
-        self.shared.trace.chain(Chain::clone)
+        self.governance.trace.chain(Chain::clone)
     }
 
-    /// Appends the governor's entry, and ends the service once that is durable.
-    pub(crate) async fn enact(mut self, amendment: Amendment) -> Result<()> {
+    /// Appends the governor's entry, and ends the service once that is durable. Returns the state
+    /// of the trace after it.
+    pub(crate) async fn enact(mut self, amendment: Amendment) -> Result<Chain> {
         if let Change::OperatorKey(key) = amendment.change() {
-            self.shared.folder.operator_key(*key).map_err(|error| {
+            self.governance.folder.operator_key(*key).map_err(|error| {
                 Error::Invalid(format!("the service does not hold the new key: {error}"))
             })?;
         }
         let number = amendment.number();
         let appended = self
-            .shared
+            .governance
             .trace
             .append_with(|_| Some(Entry::Amendment(amendment)));
         let end = appended
             .map_err(|violation| Error::Invalid(format!("the entry is refused: {violation}")))?;
         self.is_final = true;
-        let shared = self.shared.clone();
+        let governance = self.governance.clone();
         // A task of its own, since the caller may hang up.
         let finish = tokio::spawn(async move {
-            shared
-                .unless_ended(shared.trace.until(|extent| extent.bytes >= end))
+            let Governance {
+                trace, shutdown, ..
+            } = &*governance;
+            shutdown
+                .unless(trace.until(|progress| progress.bytes >= end))
                 .await?;
             tracing::info!(number, "the governor's entry is in the trace");
-            shared.end(Ending::Amended);
-            Ok(())
+            shutdown.end(Ending::Amended);
+            Ok(trace.chain(Chain::clone))
         });
         finish.await.map_err(|_| Error::Stopped)?
     }
@@ -74,7 +99,7 @@ impl Pause {
 impl Drop for Pause {
     fn drop(&mut self) {
         if !self.is_final {
-            self.shared.gate.resume();
+            self.governance.gate.resume();
             tracing::info!("admission goes on, with nothing changed");
         }
     }

@@ -4,33 +4,28 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use sumac_kvstore::{Entry, Progress, Store};
-use sumac_proving::{Keys, Prover};
+use sumac_kvstore::{Entry, Store};
 use sumac_trace::internal::Chain;
-use sumac_trace::{Change, Charter, PublicKey, ServiceId, SignedRequest, SigningKey};
-use tokio::sync::watch;
+use sumac_trace::{Charter, PublicKey, ServiceId, SignedRequest, SigningKey};
+use zeroize::Zeroizing;
 
-use crate::admission::Gate;
+use crate::closed::ClosedEpoch;
 use crate::journal::{Payload, unreadable};
-use crate::metrics::Metrics;
-use crate::pipeline::{Audits, Closed, Prf, Slots};
-use crate::replies::{Replies, Reply, Shape};
-use crate::shared::Shared;
-use crate::task::Stop;
-use crate::trace::{Trace, TraceFile};
-use crate::{Error, Folder, MirrorChoice, Options, Result, Service, copies};
+use crate::replies::{Replies, Reply, Retention};
+use crate::trace::{TraceFile, check_against_journal};
+use crate::{Error, Folder, MirrorChoice, Options, Result, copies};
 
 /// A service's folder, locked and consistent. Its charter says which keys it needs.
 pub struct Recovered {
-    options: Options,
-    folder: Folder,
-    store: Store,
-    replies: Replies,
-    trace: TraceFile,
-    chain: Chain,
-    closed: Closed,
-    signers: HashMap<PublicKey, SigningKey>,
-    prf: Prf,
+    pub(crate) options: Options,
+    pub(crate) folder: Folder,
+    pub(crate) store: Store,
+    pub(crate) replies: Replies,
+    pub(crate) trace: TraceFile,
+    pub(crate) chain: Chain,
+    pub(crate) closed: ClosedEpoch,
+    pub(crate) signers: HashMap<PublicKey, SigningKey>,
+    pub(crate) blinding_secret: Zeroizing<[u8; 32]>,
 }
 
 impl Recovered {
@@ -46,7 +41,7 @@ impl Recovered {
             copies::require_not_behind(&folder, service, trace)?;
         }
         let is_named = matches!(alone.options.mirror, MirrorChoice::At(_));
-        if !is_named && copies::remembered(&folder)?.is_none() {
+        if !is_named && folder.mirror()?.is_none() {
             return Ok(alone);
         }
         // Only a folder that has proved whole is copied to the mirror, and then opened with it.
@@ -59,12 +54,12 @@ impl Recovered {
     fn recover(folder: Folder, options: Options) -> Result<Self> {
         let store = Store::open(&options.disk, &folder.store(), &options.store)?;
         let (trace, chain) = TraceFile::recover(&folder)?;
-        let closed = Closed::load(&store)?;
-        check_trace(&folder, &chain, store.progress(), closed.epoch)?;
+        let closed = ClosedEpoch::load(&store)?;
+        check_against_journal(&folder, &chain, store.progress(), closed.epoch)?;
         Ok(Self {
             replies: recover_replies(&folder, &store, &closed, chain.service())?,
-            signers: signers(&folder, chain.charter())?,
-            prf: Prf::new(&*folder.blinding_secret()?, chain.service()),
+            signers: folder.operator_keys(chain.charter())?,
+            blinding_secret: folder.blinding_secret()?,
             options,
             folder,
             store,
@@ -83,76 +78,19 @@ impl Recovered {
     pub fn keys_folder(&self) -> PathBuf {
         self.folder.keys(self.charter().release())
     }
-
-    /// Starts to listen, and to prove whatever is unproven. `keys` are those of the release in
-    /// force, and `prover` proves with them. The service never shuts the prover down.
-    pub async fn start(self, keys: &Keys, prover: Arc<dyn Prover>) -> Result<Service> {
-        let (needed, given) = (self.charter().release().hash(), keys.release().hash());
-        if needed != given {
-            return Err(Error::Invalid(format!(
-                "the service runs release {needed}, and these keys are of release {given}; give \
-                 it the keys that it was made or last upgraded with"
-            )));
-        }
-        let shared = Shared {
-            charter: self.chain.charter().clone(),
-            machine: keys.machine().clone(),
-            signers: self.signers,
-            prf: self.prf,
-            gate: Gate::new(&self.options.limits),
-            store: self.store,
-            replies: self.replies,
-            trace: Trace::new(self.trace, self.chain),
-            slots: Slots::new(prover.clone()),
-            prover,
-            audits: Audits::new(&self.closed),
-            metrics: Metrics::default(),
-            stop: Stop::default(),
-            ending: watch::Sender::new(None),
-            folder: self.folder,
-            options: self.options,
-        };
-        Service::start(Arc::new(shared), self.closed).await
-    }
-}
-
-/// The trace is written from the journal, and the journal is pruned only behind a durable close.
-pub(crate) fn check_trace(
-    folder: &Folder,
-    chain: &Chain,
-    journal: Progress,
-    pruned: u64,
-) -> Result<()> {
-    let cuts = chain.next_cut().epoch - 1;
-    if chain.executed() > journal.seq || cuts > journal.cuts {
-        let detail = format!(
-            "it has {} requests and {cuts} cuts, the journal {} and {}",
-            chain.executed(),
-            journal.seq,
-            journal.cuts
-        );
-        return Err(Error::Stale {
-            path: folder.trace(),
-            detail,
-        });
-    } else if chain.epochs() < pruned {
-        let detail = format!("it lacks the close of epoch {pruned}");
-        return Err(Error::damaged(&folder.trace(), detail));
-    }
-    Ok(())
 }
 
 fn recover_replies(
     folder: &Folder,
     store: &Store,
-    closed: &Closed,
+    closed: &ClosedEpoch,
     service: ServiceId,
 ) -> Result<Replies> {
     let durable = store.progress().seq;
     let replies = Replies::open(
         &folder.disk,
         folder.replies(),
-        Shape::STANDARD,
+        Retention::STANDARD,
         closed.last_seq,
         durable,
     )?;
@@ -169,27 +107,4 @@ fn recover_replies(
         return Err(Error::bug("the replies do not end where the journal does"));
     }
     Ok(replies)
-}
-
-/// Earlier keys only repeat old receipts, so the service runs without them.
-pub(crate) fn signers(
-    folder: &Folder,
-    charter: &Charter,
-) -> Result<HashMap<PublicKey, SigningKey>> {
-    let later = charter
-        .amendments()
-        .iter()
-        .filter_map(|amendment| match amendment.change() {
-            Change::OperatorKey(key) => Some(*key),
-            _ => None,
-        });
-    let mut signers = HashMap::new();
-    for public in later.chain([charter.genesis().operator()]) {
-        match folder.operator_key(public) {
-            Ok(key) => _ = signers.insert(public, key),
-            Err(error) if public == charter.operator() => return Err(error),
-            Err(error) => tracing::info!(%error, "receipts of an earlier key cannot be repeated"),
-        }
-    }
-    Ok(signers)
 }

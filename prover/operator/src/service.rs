@@ -1,143 +1,259 @@
-//! A running service: its tasks, and how it stops.
+//! Builds the parts of a service, and owns their life.
 
 use std::net::SocketAddr;
-use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::FutureExt;
 use prometheus_client::registry::Registry;
+use sumac_kvstore::Store;
 use sumac_proto::v1::{SubmitReply, SubmitRequest};
+use sumac_proving::{Keys, Prover};
+use sumac_server::Listener;
 use sumac_trace::internal::Chain;
-use sumac_trace::{Amendment, Charter};
-use tokio::task::JoinSet;
+use sumac_trace::{Amendment, Charter, Release};
+use tokio::sync::mpsc;
 
-use crate::governor::Pause;
-use crate::grpc::Servers;
-use crate::pipeline::{self, Closed};
-use crate::shared::Shared;
+use crate::admission::{Admission, Gate};
+use crate::counters::Counters;
+use crate::governor::Governance;
+use crate::grpc::{Announcement, OperatorCalls, PublicCalls};
+use crate::jobs::JobLimit;
+use crate::monitor::Monitor;
+use crate::pipeline::{Auditor, Audits, Feeder};
+use crate::supervisor::Supervisor;
 use crate::task::blocking;
-use crate::{Ending, Error, Result, Status, admission, metrics, trace};
+use crate::trace::{self, Trace};
+use crate::{Ending, Error, Recovered, Result, Status, backend};
 
 /// A running service. Its tasks live on the Tokio runtime that started it. Dropping it tells them
 /// to stop, and [`Service::shutdown`] also waits for them.
+///
+/// All of it holds for one charter: after an amendment the service starts afresh.
 pub struct Service {
-    shared: Arc<Shared>,
-    servers: Servers,
-    tasks: Tasks,
+    charter: Arc<Charter>,
+    address: SocketAddr,
+    gate: Arc<Gate>,
+    store: Arc<Store>,
+    trace: Arc<Trace>,
+    counters: Arc<Counters>,
+    admission: Arc<Admission>,
+    audits: Arc<Audits>,
+    governance: Arc<Governance>,
+    monitor: Arc<Monitor>,
+    announcement: Option<Announcement>,
+    supervisor: Supervisor,
 }
 
-/// The tasks that run for as long as the service does. Each ends by itself at the stop signal, so
-/// that none is cut off while it writes.
-pub(crate) struct Tasks {
-    shared: Arc<Shared>,
-    set: JoinSet<()>,
-}
+impl Recovered {
+    /// Starts to listen, and to prove whatever is unproven. `keys` are those of the release in
+    /// force, and `prover` proves with them. The service never shuts the prover down.
+    pub async fn start(self, keys: &Keys, prover: Arc<dyn Prover>) -> Result<Service> {
+        let Self {
+            options,
+            folder,
+            closed,
+            ..
+        } = self;
+        let charter = Arc::new(self.chain.charter().clone());
+        check_keys(charter.release(), keys.release())?;
+        let listener = Listener::public(&options.server).await?;
+        let address = listener.address();
 
-impl Tasks {
-    /// If the task fails or panics, the service ends.
-    pub(crate) fn spawn(&mut self, task: impl Future<Output = Result<()>> + Send + 'static) {
-        let shared = self.shared.clone();
-        self.set.spawn(async move {
-            let outcome = AssertUnwindSafe(task).catch_unwind().await;
-            if let Err(error) = outcome.unwrap_or_else(|_| Err(Error::bug("a task panicked"))) {
-                shared.fail(error);
-            }
+        // What the parts meet in.
+        let mut supervisor = Supervisor::default();
+        let shutdown = supervisor.shutdown().clone();
+        let (store, replies) = (Arc::new(self.store), Arc::new(self.replies));
+        let trace = Arc::new(Trace::new(self.trace, self.chain));
+        let counters = Arc::new(Counters::default());
+
+        // From the journal to the trace.
+        let jobs = Arc::new(JobLimit::new(prover));
+        let driver = backend::driver(backend::Setup {
+            charter: &charter,
+            blinding_secret: &self.blinding_secret,
+            closed: &closed,
+            batch_wait: options.batch_wait,
+            machine: keys.machine(),
+            store: &store,
+            trace: &trace,
+            jobs: &jobs,
+            counters: &counters,
+            shutdown: &shutdown,
+        })?;
+        let (cuts, fed_cuts) = mpsc::unbounded_channel();
+        let feeder = Feeder {
+            release: charter.release().clone(),
+            driver: driver.clone(),
+            store: store.clone(),
+            replies: replies.clone(),
+            trace: trace.clone(),
+            counters: counters.clone(),
+            cuts,
+        };
+        let audits = Arc::new(Audits::new(&closed, store.clone(), shutdown.clone()));
+        let auditor = Auditor {
+            audits: audits.clone(),
+            interval: options.audit_interval,
+            key: self.signers[&charter.operator()].clone(),
+            driver: driver.clone(),
+            store: store.clone(),
+            replies: replies.clone(),
+            trace: trace.clone(),
+            counters: counters.clone(),
+        };
+
+        // From a client to the journal.
+        let gate = Arc::new(Gate::new(&options.limits));
+        let admission = Arc::new(Admission {
+            charter: charter.clone(),
+            machine: keys.machine().clone(),
+            signers: self.signers,
+            gate: gate.clone(),
+            store: store.clone(),
+            replies,
+            trace: trace.watch(),
+            counters: counters.clone(),
+            shutdown: shutdown.clone(),
         });
+        let tokens = options.server.tokens;
+        let public = PublicCalls::new(
+            &charter,
+            admission.clone(),
+            trace.clone(),
+            tokens,
+            shutdown.clone(),
+        )?;
+
+        // What the operator and the governor call.
+        let governance = Arc::new(Governance {
+            folder: folder.clone(),
+            gate: gate.clone(),
+            audits: audits.clone(),
+            trace: trace.clone(),
+            shutdown: shutdown.clone(),
+        });
+        let monitor = Arc::new(Monitor {
+            charter: charter.clone(),
+            root: folder.root().to_owned(),
+            listen: address,
+            gate: gate.clone(),
+            store: store.clone(),
+            trace: trace.watch(),
+            driver: driver.clone(),
+            jobs,
+        });
+        let mut announcement = None;
+        if options.operator_calls {
+            let calls = OperatorCalls {
+                monitor: monitor.clone(),
+                audits: audits.clone(),
+                governance: governance.clone(),
+                shutdown: shutdown.clone(),
+            };
+            announcement = Some(calls.start(&folder, &mut supervisor).await?);
+        }
+
+        // Nothing fails from here on, so a start that fails leaves no task behind.
+        supervisor.spawn(public.serve(listener));
+        supervisor.spawn(trace::write(trace.clone(), shutdown.clone()));
+        supervisor.spawn(feeder.run(closed.epoch + 1, shutdown.clone()));
+        supervisor.spawn(async move { driver.run().await });
+        supervisor.spawn(auditor.run(closed, fed_cuts, shutdown));
+        Ok(Service {
+            charter,
+            address,
+            gate,
+            store,
+            trace,
+            counters,
+            admission,
+            audits,
+            governance,
+            monitor,
+            announcement,
+            supervisor,
+        })
     }
 }
 
-impl Drop for Tasks {
-    fn drop(&mut self) {
-        self.shared.stop.signal();
-        self.set.detach_all();
+fn check_keys(needed: &Release, given: &Release) -> Result<()> {
+    let (needed, given) = (needed.hash(), given.hash());
+    if needed != given {
+        return Err(Error::Invalid(format!(
+            "the service runs release {needed}, and these keys are of release {given}; give it the \
+             keys that it was made or last upgraded with"
+        )));
     }
+    Ok(())
 }
 
 impl Service {
-    pub(crate) async fn start(shared: Arc<Shared>, closed: Closed) -> Result<Self> {
-        let mut tasks = Tasks {
-            shared: shared.clone(),
-            set: JoinSet::new(),
-        };
-        let servers = Servers::start(&shared, &mut tasks).await?;
-        tasks.spawn(trace::write(shared.clone()));
-        pipeline::start(&shared, closed, &mut tasks);
-        Ok(Self {
-            shared,
-            servers,
-            tasks,
-        })
-    }
-
     /// Where the public service listens.
     pub fn address(&self) -> SocketAddr {
-        self.servers.address()
+        self.address
     }
 
     /// The genesis and the amendments that it runs under.
     pub fn charter(&self) -> &Charter {
-        &self.shared.charter
+        &self.charter
     }
 
     /// How far it has come.
     pub fn status(&self) -> Status {
-        Status::of_running(&self.shared, self.address())
+        self.monitor.status()
     }
 
     /// Its metrics and its prover's, for Prometheus.
     pub fn metrics(&self) -> Registry {
-        metrics::registry(&self.shared)
+        let mut registry = Registry::with_prefix("sumac");
+        self.counters.register(&mut registry);
+        self.monitor.register(&mut registry);
+        registry
     }
 
     /// The CPU time so far of each stage of the operator's own work, as the metric
     /// `sumac_stage_cpu_seconds` gives it.
     pub fn stage_times(&self) -> Vec<(&'static str, Duration)> {
-        self.shared.metrics.stages().collect()
+        self.counters.stages().collect()
     }
 
     /// Runs a request as the public `Submit` call does, but asks for no token.
     pub async fn submit(&self, request: SubmitRequest) -> Result<SubmitReply, tonic::Status> {
-        admission::submit(&self.shared, request).await
+        self.admission.submit(request).await
     }
 
     /// Waits until every request through `seq` has its proof in the trace.
     pub async fn proven(&self, seq: u64) -> Result<()> {
-        let proven = self.shared.trace.until(|extent| extent.proven >= seq);
-        self.shared.unless_ended(proven).await
+        let proven = self.trace.until(|progress| progress.proven >= seq);
+        self.supervisor.shutdown().unless(proven).await
     }
 
     /// Waits until every request answered so far lies in a closed epoch, and closes one if need
     /// be. Returns that epoch's last `seq`.
     pub async fn audit(&self) -> Result<u64> {
-        pipeline::audit(&self.shared, self.shared.store.progress().seq).await
+        self.audits.of_answered().await
     }
 
     /// Pauses admission, closes an epoch, and appends the entry that the governor signs for the
     /// trace as it then stands. The service then ends as [`Ending::Amended`].
     pub async fn govern(&self, sign: impl FnOnce(&Chain) -> Amendment) -> Result<()> {
-        let pause = Pause::begin(&self.shared).await?;
+        let pause = self.governance.pause().await?;
         let amendment = sign(&pause.chain());
-        pause.enact(amendment).await
+        pause.enact(amendment).await.map(drop)
     }
 
     /// Waits until the service ends by itself. It must still be shut down.
     pub async fn ended(&self) -> Ending {
-        let mut ending = self.shared.ending.subscribe();
-        let ended = ending.wait_for(Option::is_some).await;
-        ended
-            .ok()
-            .and_then(|ending| ending.clone())
-            .unwrap_or(Ending::Failed(Error::Stopped))
+        self.supervisor.ended().await
     }
 
     /// Refuses new requests, answers those under way, and unlocks the folder. Nothing is written
     /// once it returns, even if it fails. Proofs under way are made again at the next start.
     pub async fn shutdown(mut self) -> Result<()> {
-        self.shared.stop.signal();
-        self.shared.gate.drain().await;
-        while self.tasks.set.join_next().await.is_some() {}
-        drop(self.servers);
-        blocking(move || Ok(self.shared.store.close()?)).await
+        self.supervisor.stop();
+        self.gate.drain().await;
+        self.supervisor.join().await;
+        drop(self.announcement);
+        blocking(move || Ok(self.store.close()?)).await
     }
 }

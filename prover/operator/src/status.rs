@@ -7,8 +7,7 @@ use sumac_kvstore::Store;
 use sumac_proving::WorkerStatus;
 use sumac_trace::{Charter, Hash, PublicKey, ServiceId};
 
-use crate::shared::Shared;
-use crate::trace::{self, Extent};
+use crate::trace::{self, TraceProgress};
 use crate::{Folder, Result};
 
 /// How far a service has come. It counts only what is durable.
@@ -78,31 +77,14 @@ impl Status {
     pub fn of_folder(folder: &Folder) -> Result<Self> {
         let chain = trace::replay(folder)?;
         let journal = Store::inspect(&folder.disk, &folder.store())?;
-        Ok(Self::new(chain.charter(), Extent::of(&chain), journal.seq))
+        Ok(Self::new(
+            chain.charter(),
+            TraceProgress::of(&chain),
+            journal.seq,
+        ))
     }
 
-    pub(crate) fn of_running(shared: &Shared, listen: SocketAddr) -> Self {
-        let extent = shared.trace.durable();
-        let (epoch, mapped) = (extent.epochs + 1, extent.mappers);
-        let running = Running {
-            listen,
-            paused: shared.gate.is_paused(),
-            disk_error: shared.store.health().err().map(|error| error.to_string()),
-            jobs: shared.slots.in_use(),
-            audit: shared.audits.mappers_of(epoch).map(|mappers| AuditStatus {
-                epoch,
-                mapped,
-                mappers,
-            }),
-        };
-        Self {
-            running: Some(running),
-            workers: shared.prover.workers(),
-            ..Self::new(&shared.charter, extent, shared.store.progress().seq)
-        }
-    }
-
-    fn new(charter: &Charter, trace: Extent, executed: u64) -> Self {
+    pub(crate) fn new(charter: &Charter, trace: TraceProgress, executed: u64) -> Self {
         Self {
             service: charter.service(),
             program: charter.release().name().to_owned(),

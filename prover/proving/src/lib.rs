@@ -24,7 +24,6 @@ pub use circuits::{Circuits, Measure};
 pub use difference::Difference;
 pub use job::{Inputs, Job};
 pub use keys::{Keys, KeysError, Manifest, Progress};
-pub use metrics::serve_metrics;
 pub use nats::{Cluster, NatsError, NatsOptions, Worker};
 pub use pool::{Pool, PoolOptions};
 pub use prover::{ProveError, Prover, Proving, WorkerStatus};

@@ -203,7 +203,7 @@ fn parent(path: &Path) -> &Path {
 }
 
 /// Turns "no such file" into `None`.
-pub(crate) fn if_found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+pub fn if_found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         other => other.map(Some),

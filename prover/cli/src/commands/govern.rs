@@ -145,7 +145,7 @@ impl Governor {
         let path = target.governor.unwrap_or_else(|| folder.governor_key());
         let key = read_signing_key(&Disk::real(), &path)
             .context("name the governor's key with --governor")?;
-        let charter = folder.charter()?;
+        let charter = sumac_operator::read_charter(&folder)?;
         let (service, governor) = (charter.service(), charter.genesis().governor());
         if let Some(pinned) = target.service {
             ensure!(

@@ -1,8 +1,7 @@
 //! `sumac serve`
 
-use std::fs;
-use std::net::{SocketAddr, ToSocketAddrs};
-use std::path::{Path, PathBuf};
+use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::pin::{Pin, pin};
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -10,15 +9,13 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 use serde_json::json;
-use sumac_operator::{
-    Ending, Folder, Limits, MirrorChoice, Options, Recovered, Service, Tls, Tokens,
-};
-use sumac_proving::{Keys, Manifest, serve_metrics};
+use sumac_operator::{Ending, Folder, Limits, MirrorChoice, Options, Recovered, Service};
+use sumac_proving::{Keys, Manifest};
 use tokio::net::TcpListener;
 
-use super::worker::stop_signal;
 use crate::context::Context;
 use crate::proving_args::ProvingArgs;
+use crate::serving::{AccessArgs, address, bind_metrics, stop_signal};
 
 /// Run a service until SIGTERM or Ctrl-C
 #[derive(clap::Args)]
@@ -63,26 +60,6 @@ pub(crate) struct Args {
 }
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Access")]
-struct AccessArgs {
-    /// The server's certificate chain, in PEM
-    #[arg(long, value_name = "FILE", requires = "tls_key")]
-    tls_cert: Option<PathBuf>,
-
-    /// The certificate's private key, in PEM
-    #[arg(long, value_name = "FILE", requires = "tls_cert")]
-    tls_key: Option<PathBuf>,
-
-    /// Listen beyond loopback without TLS, so that anyone on the path can read requests and tokens
-    #[arg(long, conflicts_with = "tls_cert")]
-    insecure_plaintext: bool,
-
-    /// Take requests only with one of the tokens in this file, which has one on each line
-    #[arg(long, value_name = "FILE")]
-    tokens: Option<PathBuf>,
-}
-
-#[derive(clap::Args)]
 #[command(next_help_heading = "Recovery")]
 struct CopyArgs {
     /// Write everything to this folder too, best on another disk, before any reply. The service
@@ -116,49 +93,28 @@ struct LimitArgs {
     caller_burst: u32,
 
     /// The most open connections
-    #[arg(long, value_name = "N", default_value_t = Limits::DEFAULT.connections)]
+    #[arg(long, value_name = "N", default_value_t = sumac_server::Options::CONNECTIONS)]
     max_connections: usize,
-}
-
-pub(super) fn address(text: &str) -> Result<SocketAddr, String> {
-    let found = text
-        .to_socket_addrs()
-        .map_err(|error| format!("{error}; write it as 127.0.0.1:7450"))?;
-    found
-        .min_by_key(SocketAddr::is_ipv6)
-        .ok_or_else(|| "the host has no address".into())
-}
-
-fn read(path: &Path) -> Result<Vec<u8>> {
-    fs::read(path).with_context(|| format!("cannot read {}", path.display()))
 }
 
 impl Args {
     fn options(&self) -> Result<Options> {
-        let (mut options, access) = (Options::default(), &self.access);
-        options.listen = self.listen;
+        let mut options = Options::default();
+        options.server = self
+            .access
+            .options(self.listen, self.limits.max_connections)?;
         options.batch_wait = Duration::from_millis(self.batch_wait);
         options.audit_interval =
             (self.audit_interval > 0).then(|| Duration::from_secs(self.audit_interval.into()));
         options.limits.backlog = self.limits.max_backlog;
         options.limits.caller_rate = self.limits.caller_rate;
         options.limits.caller_burst = self.limits.caller_burst;
-        options.limits.connections = self.limits.max_connections;
         options.mirror = match &self.copies.mirror {
             Some(folder) => MirrorChoice::At(folder.clone()),
             None if self.copies.no_mirror => MirrorChoice::Without,
             None => MirrorChoice::Remembered,
         };
         options.not_behind = self.copies.not_behind.clone();
-        options.insecure_plaintext = access.insecure_plaintext;
-        if let (Some(certificates), Some(key)) = (&access.tls_cert, &access.tls_key) {
-            options.tls = Some(Tls::from_pem(&read(certificates)?, &read(key)?));
-        }
-        if let Some(path) = &access.tokens {
-            let tokens = Tokens::parse(&String::from_utf8_lossy(&read(path)?));
-            options.tokens =
-                Some(tokens.with_context(|| format!("cannot use {}", path.display()))?);
-        }
         Ok(options)
     }
 }
@@ -203,7 +159,7 @@ impl Server<'_> {
         let scrapes = self.bind_metrics().await?;
         let prover = self.args.proving.start(keys.clone()).await?;
         let service = recovered.start(&keys, prover.clone()).await?;
-        self.options.listen = service.address();
+        self.options.server.listen = service.address();
 
         let ending = match self.announce(&service) {
             Ok(()) => wait(&service, scrapes, stop).await,
@@ -237,15 +193,14 @@ impl Server<'_> {
         let Some(address) = self.metrics else {
             return Ok(None);
         };
-        let listener = TcpListener::bind(address).await;
-        let listener = listener.with_context(|| format!("cannot serve metrics on {address}"))?;
+        let listener = bind_metrics(address).await?;
         self.metrics = Some(listener.local_addr()?);
         Ok(Some(listener))
     }
 
     fn announce(&self, service: &Service) -> Result<()> {
         let (status, listen, metrics) = (service.status(), service.address(), self.metrics);
-        let scheme = if self.options.tls.is_some() {
+        let scheme = if self.options.server.tls.is_some() {
             "https"
         } else {
             "http"
@@ -280,7 +235,7 @@ async fn wait(
 ) -> Result<bool> {
     let metrics = async {
         if let Some(listener) = scrapes {
-            serve_metrics(listener, Arc::new(service.metrics())).await;
+            sumac_server::metrics::serve(listener, Arc::new(service.metrics())).await;
         }
         std::future::pending().await
     };

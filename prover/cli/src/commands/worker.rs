@@ -8,12 +8,11 @@ use std::sync::Arc;
 use anyhow::{Context as _, Result};
 use prometheus_client::registry::Registry;
 use serde_json::json;
-use sumac_proving::{Keys, Worker, serve_metrics};
-use tokio::net::TcpListener;
-use tokio::signal::unix::{SignalKind, signal};
+use sumac_proving::{Keys, Worker};
 
 use crate::context::Context;
 use crate::proving_args::{NatsArgs, PoolArgs};
+use crate::serving::{address, bind_metrics, stop_signal};
 
 /// Prove jobs for a service elsewhere, until stopped. A worker sees private data
 #[derive(clap::Args)]
@@ -30,7 +29,7 @@ pub(crate) struct Args {
     name: Option<String>,
 
     /// Serve Prometheus metrics at http://HOST:PORT/metrics
-    #[arg(long, value_name = "HOST:PORT", value_parser = super::serve::address)]
+    #[arg(long, value_name = "HOST:PORT", value_parser = address)]
     metrics: Option<SocketAddr>,
 
     #[command(flatten)]
@@ -68,22 +67,10 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
 async fn export_metrics(worker: &Worker, address: SocketAddr) -> Result<SocketAddr> {
     let mut registry = Registry::with_prefix("sumac");
     worker.register_metrics(&mut registry);
-    let listener = TcpListener::bind(address).await;
-    let listener = listener.with_context(|| format!("cannot serve metrics on {address}"))?;
+    let listener = bind_metrics(address).await?;
     let bound = listener.local_addr()?;
-    tokio::spawn(serve_metrics(listener, Arc::new(registry)));
+    tokio::spawn(sumac_server::metrics::serve(listener, Arc::new(registry)));
     Ok(bound)
-}
-
-pub(super) fn stop_signal() -> Result<impl Future<Output = ()>> {
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    Ok(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-    })
 }
 
 fn default_name() -> String {

@@ -9,13 +9,13 @@ use sumac_kvstore::{self as store, CommitError, MAX_PAYLOAD_BYTES, Transaction};
 use sumac_primitives::{Fr, Key, MethodSchema, Response, Seq, Value};
 use sumac_proto::v1::SubmitRequest;
 
+use super::Admission;
 use super::check::Decoded;
 use super::refused::Refused;
 use crate::Error;
+use crate::counters::Stage;
 use crate::journal::{Payload, leaves_to_bytes};
-use crate::metrics::Stage;
 use crate::replies::{Reply, Search};
-use crate::shared::Shared;
 
 /// A request that is committed, though perhaps not yet durable.
 pub(super) struct Admitted {
@@ -24,84 +24,81 @@ pub(super) struct Admitted {
 }
 
 /// Why an attempt did not commit.
-enum Setback {
+enum Abort {
     Conflict,
     /// The same request, sent twice at once, may have been committed meanwhile.
-    Twin,
+    Duplicate,
     Refused(Refused),
 }
 
-impl<E: Into<Refused>> From<E> for Setback {
+impl<E: Into<Refused>> From<E> for Abort {
     fn from(cause: E) -> Self {
         Self::Refused(cause.into())
     }
 }
 
-/// Runs a request, unless it has run before. It blocks, but does not wait for the journal's sync.
-pub(super) fn admit(shared: &Shared, request: &SubmitRequest) -> Result<Admitted, Refused> {
-    if shared.stop.is_signalled() {
-        return Err(Refused::Stopping);
+impl Admission {
+    /// Runs a request, unless it has run before. It blocks, but does not wait for the journal's sync.
+    pub(super) fn admit(&self, request: &SubmitRequest) -> Result<Admitted, Refused> {
+        if self.shutdown.has_begun() {
+            return Err(Refused::Stopping);
+        }
+        let (service, counters) = (self.charter.service(), &self.counters);
+        let request = Decoded::new(request, service)?;
+        loop {
+            let searched = match self.replies.search(request.id)? {
+                Search::Found(seq, reply) => return self.repeat(&request, Admitted { seq, reply }),
+                Search::NotThrough(seq) => seq,
+            };
+            // What is cheap to refuse comes first, so that an overload costs little.
+            Refused::check_expiry(request.signed.expiry(), searched + 1)?;
+            self.check_room(searched + 1)?;
+            self.store.health()?;
+            let method = counters.time(Stage::Check, || {
+                request.check_signature(service)?;
+                request.check_opening(&self.machine, self.charter.release().backend())
+            })?;
+            // Only now, or anyone could use up a caller's rate.
+            self.gate
+                .charge(request.signed.caller())
+                .map_err(Refused::Rate)?;
+            let attempt = Attempt {
+                admission: self,
+                request: &request,
+                method,
+                searched,
+            };
+            if let Some(admitted) = attempt.until_committed()? {
+                counters.executed.inc();
+                return Ok(admitted);
+            }
+        }
     }
-    let (service, metrics) = (shared.charter.service(), &shared.metrics);
-    let request = Decoded::new(request, service)?;
-    loop {
-        let searched = match shared.replies.search(request.id)? {
-            Search::Found(seq, reply) => return repeat(shared, &request, Admitted { seq, reply }),
-            Search::NotThrough(seq) => seq,
-        };
-        // What is cheap to refuse comes first, so that an overload costs little.
-        Refused::check_expiry(request.signed.expiry(), searched + 1)?;
-        check_room(shared, searched + 1)?;
-        shared.store.health()?;
-        let method = metrics.time(Stage::Check, || {
-            request.check_signature(service)?;
-            request.check_opening(&shared.machine, shared.charter.release().backend())
-        })?;
-        // Only now, or anyone could use up a caller's rate.
-        shared
-            .gate
-            .charge(request.signed.caller())
-            .map_err(Refused::Rate)?;
-        let attempt = Attempt {
-            shared,
-            request: &request,
-            method,
-            searched,
-        };
-        if let Some(admitted) = attempt.until_settled()? {
-            metrics.executed.inc();
-            return Ok(admitted);
+
+    /// The signed part of a request is public, so only the opening earns its reply.
+    fn repeat(&self, request: &Decoded, admitted: Admitted) -> Result<Admitted, Refused> {
+        request.check_signature(self.charter.service())?;
+        if !admitted.reply.is_opened_by(&request.opening) {
+            return Err(Refused::WrongOpening);
+        }
+        self.counters.repeated.inc();
+        Ok(admitted)
+    }
+
+    fn check_room(&self, seq: u64) -> Result<(), Refused> {
+        let proven = self.trace.borrow().proven_count;
+        self.gate.check_room(seq.saturating_sub(proven))?;
+        match Seq::new(seq) {
+            Some(_) => Ok(()),
+            None => Err(Refused::Invalid(
+                "the trace is full: it holds 2^40 requests".into(),
+            )),
         }
     }
 }
 
-/// The signed part of a request is public, so only the opening earns its reply.
-fn repeat(shared: &Shared, request: &Decoded, admitted: Admitted) -> Result<Admitted, Refused> {
-    request.check_signature(shared.charter.service())?;
-    if !admitted.reply.is_opened_by(&request.opening) {
-        return Err(Refused::WrongOpening);
-    }
-    shared.metrics.repeated.inc();
-    Ok(admitted)
-}
-
-fn check_room(shared: &Shared, seq: u64) -> Result<(), Refused> {
-    let backlog = seq.saturating_sub(shared.trace.durable().proven_count);
-    if shared.gate.is_paused() {
-        Err(Refused::Paused)
-    } else if backlog > shared.options.limits.backlog {
-        Err(Refused::Backlog)
-    } else if Seq::new(seq).is_none() {
-        Err(Refused::Invalid(
-            "the trace is full: it holds 2^40 requests".into(),
-        ))
-    } else {
-        Ok(())
-    }
-}
-
 struct Attempt<'a> {
-    shared: &'a Shared,
+    admission: &'a Admission,
     request: &'a Decoded,
     method: (u8, &'a MethodSchema),
     /// No request through this `seq` has the same id.
@@ -110,25 +107,25 @@ struct Attempt<'a> {
 
 impl Attempt<'_> {
     /// `None` means that the request's id must be searched for again.
-    fn until_settled(&self) -> Result<Option<Admitted>, Refused> {
-        let store = &self.shared.store;
+    fn until_committed(&self) -> Result<Option<Admitted>, Refused> {
+        let store = &self.admission.store;
         let mut outcome = self.run(store.begin(), Stage::Execute);
         loop {
             match outcome {
                 Ok(admitted) => return Ok(Some(admitted)),
-                Err(Setback::Twin) => return Ok(None),
-                Err(Setback::Refused(refused)) => return Err(refused),
-                Err(Setback::Conflict) => self.shared.metrics.conflicts.inc(),
+                Err(Abort::Duplicate) => return Ok(None),
+                Err(Abort::Refused(refused)) => return Err(refused),
+                Err(Abort::Conflict) => self.admission.counters.conflicts.inc(),
             };
             outcome = self.run(store.begin_protected(), Stage::Reexecute);
         }
     }
 
-    fn run(&self, mut transaction: Transaction, stage: Stage) -> Result<Admitted, Setback> {
+    fn run(&self, mut transaction: Transaction, stage: Stage) -> Result<Admitted, Abort> {
         let Self {
-            shared, request, ..
+            admission, request, ..
         } = *self;
-        let (touched, bytes, reply) = shared.metrics.time(stage, || {
+        let (touched, bytes, reply) = admission.counters.time(stage, || {
             let execution = self.execute(&mut transaction)?;
             let payload = self.payload(&execution)?;
             let touched = execution.touched.iter();
@@ -139,7 +136,7 @@ impl Attempt<'_> {
                 )
             });
             let bytes = payload.to_bytes();
-            Ok::<_, Setback>((
+            Ok::<_, Abort>((
                 touched.collect(),
                 bytes,
                 Arc::new(Reply::new(request.id, payload)),
@@ -148,43 +145,57 @@ impl Attempt<'_> {
         if bytes.len() > MAX_PAYLOAD_BYTES {
             return Err(Refused::Mistake("its hints are too large for the journal".into()).into());
         }
-        // This is the serial part: all else runs side by side.
-        let settle = |seq| {
-            if shared.replies.may_follow(request.id, self.searched) {
-                return Err(Setback::Twin);
-            }
-            Refused::check_expiry(request.signed.expiry(), seq)?;
-            check_room(shared, seq)?;
-            shared.replies.push(reply.clone());
-            Ok(bytes)
-        };
-        match shared
-            .metrics
+        let settle = |seq| self.settle(seq, &reply).map(|()| bytes);
+        match admission
+            .counters
             .time(Stage::Commit, || transaction.commit(touched, settle))
         {
             Ok((_, commit)) => Ok(Admitted {
                 seq: commit.seq,
                 reply,
             }),
-            Err(CommitError::Conflict) => Err(Setback::Conflict),
+            Err(CommitError::Conflict) => Err(Abort::Conflict),
             Err(CommitError::Refused(setback)) => Err(setback),
             Err(CommitError::Store(error)) => Err(error.into()),
         }
     }
 
+    /// The last word on a request that is about to get `seq`. This is the serial part: all else
+    /// runs side by side.
+    ///
+    /// Locks are taken in this order, and none of the first three is asked for under a later one:
+    ///
+    /// 1. a permit of the gate;
+    /// 2. for a protected transaction, the store's ticket lock;
+    /// 3. the store's committer, which is held here;
+    /// 4. one at a time and only briefly, the replies' memory and the trace's progress.
+    ///
+    /// So nothing here may call the store, wait or touch a file. The pipeline holds the replies'
+    /// files while it writes them, and takes their memory under that lock, never the other way round.
+    fn settle(&self, seq: u64, reply: &Arc<Reply>) -> Result<(), Abort> {
+        let (admission, request) = (self.admission, self.request);
+        if admission.replies.may_follow(request.id, self.searched) {
+            return Err(Abort::Duplicate);
+        }
+        Refused::check_expiry(request.signed.expiry(), seq)?;
+        admission.check_room(seq)?;
+        admission.replies.push(reply.clone());
+        Ok(())
+    }
+
     /// Runs the program, which checks its constraints: what it returns is provable.
-    fn execute(&self, transaction: &mut Transaction) -> Result<Execution, Setback> {
+    fn execute(&self, transaction: &mut Transaction) -> Result<Execution, Abort> {
         let invocation = Invocation {
             method: self.method.0,
             caller: self.request.signed.caller(),
             args: &self.request.args,
-            params: self.shared.charter.genesis().params(),
+            params: self.admission.charter.genesis().params(),
         };
         let mut view = View {
             transaction,
             error: None,
         };
-        let run = || self.shared.machine.execute(&invocation, &mut view);
+        let run = || self.admission.machine.execute(&invocation, &mut view);
         let outcome = catch_unwind(AssertUnwindSafe(run));
         if let Some(error) = view.error {
             return Err(error.into());
@@ -196,7 +207,7 @@ impl Attempt<'_> {
         };
         // Reads that others have overtaken can show a state that never was.
         if !transaction.is_current()? {
-            return Err(Setback::Conflict);
+            return Err(Abort::Conflict);
         }
         tracing::error!(method = self.method.1.name, %mistake, "the program cannot prove a request");
         Err(Refused::Mistake(mistake).into())
@@ -208,8 +219,8 @@ impl Attempt<'_> {
             .check_outputs(&execution.outputs)
             .and_then(|()| {
                 method.commit_response(
-                    self.shared.charter.release().backend(),
-                    self.shared.machine.suite(),
+                    self.admission.charter.release().backend(),
+                    self.admission.machine.suite(),
                     request.blinding,
                     &execution.response,
                 )

@@ -1,24 +1,26 @@
 //! What bounds and pauses the execution of requests.
 
 use std::num::NonZero;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use sumac_primitives::Address;
+use sumac_server::RateLimit;
+use sumac_server::limits::MAX_TRACKED_CALLERS;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::rate::RateLimit;
+use super::refused::Refused;
 use crate::Limits;
-use crate::options::MAX_TRACKED_CALLERS;
-use crate::task::lock;
 
 pub(crate) struct Gate {
     /// One permit for each thread that may execute.
     executors: Arc<Semaphore>,
     executor_count: u32,
     paused: AtomicBool,
-    rate: Mutex<RateLimit>,
+    backlog: u64,
+    rate: Mutex<RateLimit<Address>>,
 }
 
 impl Gate {
@@ -36,6 +38,7 @@ impl Gate {
             executors: Arc::new(Semaphore::new(executor_count)),
             executor_count: executor_count as u32,
             paused: AtomicBool::new(false),
+            backlog: limits.backlog,
             rate: Mutex::new(rate),
         }
     }
@@ -66,8 +69,23 @@ impl Gate {
         self.paused.load(Ordering::SeqCst)
     }
 
+    pub(crate) fn backlog_limit(&self) -> u64 {
+        self.backlog
+    }
+
+    /// Whether a request may be committed that makes so many unproven.
+    pub(super) fn check_room(&self, backlog: u64) -> Result<(), Refused> {
+        if self.is_paused() {
+            Err(Refused::Paused)
+        } else if backlog > self.backlog {
+            Err(Refused::Backlog)
+        } else {
+            Ok(())
+        }
+    }
+
     /// Counts a request against its caller's rate, or says how long the caller must wait.
     pub(super) fn charge(&self, caller: Address) -> Result<(), Duration> {
-        lock(&self.rate).take(caller, Instant::now())
+        self.rate.lock().take(caller, Instant::now())
     }
 }

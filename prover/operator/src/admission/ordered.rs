@@ -13,9 +13,8 @@ use tonic::Status;
 
 use super::check::check_size;
 use super::refused::Refused;
-use super::{Outcome, admit_in_order, answer, refuse};
+use super::{Admission, Outcome};
 use crate::options::{STREAM_IDLE_TIMEOUT, STREAM_PATIENCE};
-use crate::shared::Shared;
 
 /// The most requests that one stream executes before it lets others in.
 const MAX_RUN: usize = 32;
@@ -27,36 +26,38 @@ const ROOM_POLL: Duration = Duration::from_millis(50);
 /// An outcome, or the status of a stream that broke.
 type Owed = Result<Outcome, Status>;
 
-/// The replies to `requests`, in order. The first status is the last item.
-pub(crate) fn submit_ordered(
-    shared: Arc<Shared>,
-    requests: impl Stream<Item = Result<SubmitRequest, Status>> + Send + Unpin + 'static,
-) -> impl Stream<Item = Result<SubmitReply, Status>> + Send {
-    let (owed, to_answer) = mpsc::channel(MAX_UNANSWERED);
-    let runner = Runner {
-        shared: shared.clone(),
-        owed,
-    };
-    tokio::spawn(async move {
-        tokio::select! {
-            () = runner.owed.closed() => {}
-            _ = runner.run(requests) => {}
-        }
-    });
-    stream::unfold(Some((shared, to_answer)), async |state| {
-        let (shared, mut to_answer) = state?;
-        let reply = match to_answer.recv().await? {
-            Ok(outcome) => answer(&shared, outcome).await,
-            Err(status) => Err(status),
+impl Admission {
+    /// The replies to `requests`, in order. The first status is the last item.
+    pub(crate) fn submit_ordered(
+        self: Arc<Self>,
+        requests: impl Stream<Item = Result<SubmitRequest, Status>> + Send + Unpin + 'static,
+    ) -> impl Stream<Item = Result<SubmitReply, Status>> + Send {
+        let (owed, to_answer) = mpsc::channel(MAX_UNANSWERED);
+        let runner = Runner {
+            admission: self.clone(),
+            owed,
         };
-        let next = reply.is_ok().then_some((shared, to_answer));
-        Some((reply, next))
-    })
+        tokio::spawn(async move {
+            tokio::select! {
+                () = runner.owed.closed() => {}
+                _ = runner.run(requests) => {}
+            }
+        });
+        stream::unfold(Some((self, to_answer)), async |state| {
+            let (admission, mut to_answer) = state?;
+            let reply = match to_answer.recv().await? {
+                Ok(outcome) => admission.answer(outcome).await,
+                Err(status) => Err(status),
+            };
+            let next = reply.is_ok().then_some((admission, to_answer));
+            Some((reply, next))
+        })
+    }
 }
 
 /// Its methods return `None` once the stream is over.
 struct Runner {
-    shared: Arc<Shared>,
+    admission: Arc<Admission>,
     owed: mpsc::Sender<Owed>,
 }
 
@@ -65,13 +66,13 @@ impl Runner {
         &self,
         requests: impl Stream<Item = Result<SubmitRequest, Status>> + Unpin,
     ) -> Option<()> {
-        let sized = |request| check_size(request).map_err(|refused| refuse(&self.shared, refused));
+        let sized = |request| check_size(request).map_err(|refused| self.admission.refuse(refused));
         let mut runs = requests
             .map(|message| message.and_then(sized))
             .ready_chunks(MAX_RUN);
         loop {
             let next = timeout(STREAM_IDLE_TIMEOUT, runs.next());
-            let messages = match self.shared.stop.unless(next).await {
+            let messages = match self.admission.shutdown.unless(next).await {
                 Ok(Ok(messages)) => messages?,
                 Ok(Err(_)) => vec![Err(Status::unavailable(
                     "the stream was idle; open a new one",
@@ -95,7 +96,7 @@ impl Runner {
         let mut progressed = Instant::now();
         while !requests.is_empty() {
             let outcomes;
-            (outcomes, requests) = admit_in_order(&self.shared, requests).await;
+            (outcomes, requests) = self.admission.admit_in_order(requests).await;
             for outcome in outcomes {
                 match outcome.as_ref().err().and_then(Refused::retry_after) {
                     Some(wait) if progressed.elapsed() < STREAM_PATIENCE => {

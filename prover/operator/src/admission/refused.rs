@@ -13,6 +13,7 @@ use crate::options::REPLY_RETENTION;
 const RETRY_AFTER: Duration = Duration::from_millis(500);
 
 pub(super) enum Refused {
+    Token,
     Invalid(String),
     /// The same for a request that has run and for one that has not.
     WrongOpening,
@@ -69,6 +70,7 @@ impl Refused {
     /// Its label in the metrics.
     pub(super) fn name(&self) -> &'static str {
         match self {
+            Self::Token => "token",
             Self::Invalid(_) | Self::WrongOpening => "invalid",
             Self::Expired { .. } | Self::Forgotten | Self::TooEarly { .. } => "expiry",
             Self::Backlog => "backlog",
@@ -85,6 +87,9 @@ impl Refused {
             retry_after: self.retry_after().unwrap_or(RETRY_AFTER),
         };
         match self {
+            Self::Token => Status::unauthenticated(
+                "the token is missing or wrong; ask the service's operator for one",
+            ),
             Self::Invalid(cause) => Status::invalid_argument(cause),
             Self::WrongOpening => Status::invalid_argument(
                 "the blinding and the arguments do not open the signed commitment",

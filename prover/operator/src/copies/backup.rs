@@ -11,9 +11,8 @@ use super::{
     BACKUP_MARKER, INCOMPLETE_MARKER, copy_if_found, copy_keys, copy_tree, mirror,
     require_complete, require_not_behind,
 };
-use crate::recovery::{check_trace, signers};
-use crate::replies::{Replies, Shape};
-use crate::trace::TraceFile;
+use crate::replies::{Replies, Retention};
+use crate::trace::{TraceFile, check_against_journal};
 use crate::{Error, Folder, Result};
 
 /// What a copy holds. All of it has been read back and checked.
@@ -84,7 +83,7 @@ pub fn restore(
             mirror::check(copy, copied.service, root)?;
         }
         copied.mirror = mirror;
-        mirror::remember(copy, copied.mirror.as_deref())
+        copy.set_mirror(copied.mirror.as_deref())
     })
 }
 
@@ -93,7 +92,7 @@ fn mirror_of(source: &Folder) -> Result<Option<PathBuf>> {
     if mirror::is_current(&source.disk, source.root())? {
         return Ok(Some(std::path::absolute(source.root())?));
     }
-    mirror::remembered(source)
+    source.mirror()
 }
 
 /// Copies `source` to `root`, checks the copy and lets `finish` decide on it. After an error,
@@ -139,19 +138,19 @@ fn fill(source: &Folder, copy: &Folder) -> Result<Copied> {
     })?;
     copy_keys(source, copy)?;
     let mirror = mirror_of(source)?;
-    mirror::remember(copy, mirror.as_deref())?;
+    copy.set_mirror(mirror.as_deref())?;
 
     let pruned = Store::inspect_checkpoint(disk, &copy.store())?;
     let (_, chain) = TraceFile::recover(copy)?;
-    check_trace(copy, &chain, journal, pruned.cuts)?;
+    check_against_journal(copy, &chain, journal, pruned.cuts)?;
     Replies::open(
         disk,
         copy.replies(),
-        Shape::STANDARD,
+        Retention::STANDARD,
         pruned.seq,
         journal.seq,
     )?;
-    signers(copy, chain.charter())?;
+    copy.operator_keys(chain.charter())?;
     copy.blinding_secret()?;
     Ok(Copied {
         service: chain.service(),

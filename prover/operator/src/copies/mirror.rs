@@ -1,52 +1,15 @@
 //! The mirror: a second folder that gets the journal, the trace and the replies before any client
 //! or reader hears of them.
 
-use std::ffi::OsString;
-use std::os::unix::ffi::OsStringExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use sumac_kvstore::{self as store, Disk, Mirror, Store};
 use sumac_trace::ServiceId;
 
-use super::{BACKUP_MARKER, copy_keys, copy_tree, if_found, is_marked, require_not_behind};
+use super::{BACKUP_MARKER, copy_keys, copy_tree, is_marked, require_not_behind};
 use crate::folder::STORE;
-use crate::sealed::{seal, unseal};
 use crate::trace::TraceFile;
-use crate::{Error, Folder, Result};
-
-/// Which mirror a service writes. Its folder remembers the choice.
-#[derive(Clone, Debug, Default)]
-pub enum MirrorChoice {
-    /// The one that it had last, if any.
-    #[default]
-    Remembered,
-    /// This folder, which is new, empty, or an earlier mirror of the service.
-    At(PathBuf),
-    /// None from now on.
-    Without,
-}
-
-/// The mirror that `folder` had last.
-pub(crate) fn remembered(folder: &Folder) -> Result<Option<PathBuf>> {
-    let path = folder.mirror_path();
-    let Some(bytes) = if_found(folder.disk.read(&path))? else {
-        return Ok(None);
-    };
-    Ok(Some(
-        OsString::from_vec(unseal(&path, &bytes)?.to_vec()).into(),
-    ))
-}
-
-pub(super) fn remember(folder: &Folder, mirror: Option<&Path>) -> Result<()> {
-    let (disk, path) = (&folder.disk, folder.mirror_path());
-    match mirror {
-        Some(mirror) => disk.write_atomic(&path, &seal(mirror.as_os_str().as_encoded_bytes()))?,
-        None => disk
-            .remove(&path)
-            .and_then(|()| disk.sync_dir(folder.root()))?,
-    }
-    Ok(())
-}
+use crate::{Error, Folder, MirrorChoice, Result};
 
 /// Whether `root` is a mirror whose first copy was finished, and that has not been left since.
 pub(super) fn is_current(disk: &Disk, root: &Path) -> Result<bool> {
@@ -58,7 +21,7 @@ pub(super) fn is_current(disk: &Disk, root: &Path) -> Result<bool> {
 /// Brings the chosen mirror up to date, and returns the disk that writes to it. `folder` must just
 /// have been recovered and found whole, so that no damage is copied over a good mirror.
 pub(crate) fn attach(folder: &Folder, service: ServiceId, choice: &MirrorChoice) -> Result<Disk> {
-    let (disk, last) = (&folder.disk, remembered(folder)?);
+    let (disk, last) = (&folder.disk, folder.mirror()?);
     let chosen = match choice {
         MirrorChoice::Remembered => last.clone(),
         MirrorChoice::At(path) => Some(std::path::absolute(path)?),
@@ -77,7 +40,7 @@ pub(crate) fn attach(folder: &Folder, service: ServiceId, choice: &MirrorChoice)
         _ => {}
     }
     let Some(root) = &chosen else {
-        return remember(folder, None).map(|()| disk.clone());
+        return folder.set_mirror(None).map(|()| disk.clone());
     };
     let (mirror, trace) = check(folder, service, root)?;
     // A mirror counts only once the folder remembers it, and so will keep it up.
@@ -87,7 +50,7 @@ pub(crate) fn attach(folder: &Folder, service: ServiceId, choice: &MirrorChoice)
     }
     let mirrored = mirror.attach(|| catch_up(folder, &Folder::at(disk, root), trace))?;
     if is_new {
-        remember(folder, Some(root))?;
+        folder.set_mirror(Some(root))?;
     }
     disk.remove(&stale_marker)?;
     disk.sync_dir(root)?;

@@ -10,13 +10,12 @@ mod mirror;
 use std::io::{self, BufRead, Read};
 use std::path::Path;
 
-use sumac_kvstore::{Disk, Mirror};
+use sumac_kvstore::{Disk, Mirror, if_found};
 use sumac_trace::internal::Replay;
 use sumac_trace::{ServiceId, TraceError};
 
 pub use self::backup::{Copied, RestoreOptions, back_up, restore};
-pub use self::mirror::MirrorChoice;
-pub(crate) use self::mirror::{attach, remembered};
+pub(crate) use self::mirror::attach;
 use crate::{Error, Folder, Result};
 
 /// Marks a folder that may lack requests which were answered.
@@ -26,13 +25,6 @@ const INCOMPLETE_MARKER: &str = "is-incomplete";
 
 fn is_marked(disk: &Disk, root: &Path, marker: &str) -> Result<bool> {
     Ok(if_found(disk.open_read(&root.join(marker)))?.is_some())
-}
-
-fn if_found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
-    match result {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        other => other.map(Some),
-    }
 }
 
 fn require_complete(folder: &Folder) -> Result<()> {

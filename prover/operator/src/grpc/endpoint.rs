@@ -19,7 +19,7 @@ const VERSION: u32 = 1;
 const MAX_FILE_BYTES: u64 = 4096;
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Endpoint {
+pub(crate) struct ControlEndpoint {
     version: u32,
     pub(crate) address: SocketAddr,
     /// Whoever can read the folder is the operator.
@@ -27,13 +27,13 @@ pub(crate) struct Endpoint {
 }
 
 /// The file, for as long as the service runs.
-pub(super) struct Announcement {
+pub(crate) struct Announcement {
     path: PathBuf,
     _locked: File,
 }
 
-impl Endpoint {
-    pub(super) fn new(address: SocketAddr) -> Self {
+impl ControlEndpoint {
+    pub(crate) fn new(address: SocketAddr) -> Self {
         Self {
             version: VERSION,
             address,
@@ -41,7 +41,7 @@ impl Endpoint {
         }
     }
 
-    pub(super) fn announce(&self, folder: &Folder) -> Result<Announcement> {
+    pub(crate) fn announce(&self, folder: &Folder) -> Result<Announcement> {
         let path = folder.endpoint();
         let draft = path.with_extension("new");
         let write = || {

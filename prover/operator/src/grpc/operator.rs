@@ -1,6 +1,5 @@
 //! The calls of `operator.proto`.
 
-use std::net::SocketAddr;
 use std::sync::Arc;
 
 use futures_util::stream::{self, BoxStream, StreamExt};
@@ -9,27 +8,52 @@ use sumac_proto::operator::v1::{
     AuditReply, AuditRequest, GovernReply, GovernRequest, NewKeyReply, NewKeyRequest, StatusReply,
     StatusRequest,
 };
+use sumac_server::{Listener, Tokens};
 use sumac_trace::Amendment;
-use sumac_trace::internal::Chain;
-use tonic::service::Interceptor;
 use tonic::service::interceptor::InterceptedService;
+use tonic::service::{Interceptor, Routes};
 use tonic::{Request, Response, Status, Streaming};
 
-use super::{MAX_OPERATOR_MESSAGE_BYTES, Tokens};
-use crate::governor::Pause;
+use super::endpoint::{Announcement, ControlEndpoint};
+use crate::governor::{Governance, Pause};
+use crate::monitor::Monitor;
 use crate::options::GOVERNOR_TIMEOUT;
-use crate::shared::Shared;
-use crate::task::blocking;
-use crate::{Error, pipeline};
+use crate::pipeline::Audits;
+use crate::supervisor::{Shutdown, Supervisor};
+use crate::{Error, Folder};
 
-pub(super) struct OperatorCalls {
-    shared: Arc<Shared>,
-    public_address: SocketAddr,
+/// The most bytes of a message to or from the operator. An upgrade holds verifying keys.
+pub(crate) const MAX_OPERATOR_MESSAGE_BYTES: usize = 256 << 20;
+
+pub(crate) struct OperatorCalls {
+    pub(crate) monitor: Arc<Monitor>,
+    pub(crate) audits: Arc<Audits>,
+    pub(crate) governance: Arc<Governance>,
+    pub(crate) shutdown: Shutdown,
+}
+
+impl OperatorCalls {
+    /// Serves on a free port of loopback, which `folder` names for as long as the result lives.
+    pub(crate) async fn start(
+        self,
+        folder: &Folder,
+        supervisor: &mut Supervisor,
+    ) -> crate::Result<Announcement> {
+        let listener = Listener::private().await?;
+        let endpoint = ControlEndpoint::new(listener.address());
+        let credential = Credential(Tokens::parse(&endpoint.credential)?);
+        let announcement = endpoint.announce(folder)?;
+        let stop = self.shutdown.token();
+        let calls = OperatorServer::new(self).max_decoding_message_size(MAX_OPERATOR_MESSAGE_BYTES);
+        let routes = Routes::new(InterceptedService::new(calls, credential));
+        supervisor.spawn(listener.serve(routes, stop));
+        Ok(announcement)
+    }
 }
 
 /// Refuses a call without the credential, before its messages are read.
 #[derive(Clone)]
-pub(super) struct Credential(Tokens);
+struct Credential(Tokens);
 
 impl Interceptor for Credential {
     fn call(&mut self, request: Request<()>) -> Result<Request<()>, Status> {
@@ -40,21 +64,6 @@ impl Interceptor for Credential {
         }
         Ok(request)
     }
-}
-
-pub(super) fn service(
-    shared: Arc<Shared>,
-    public_address: SocketAddr,
-    credential: Tokens,
-) -> InterceptedService<OperatorServer<OperatorCalls>, Credential> {
-    let calls = OperatorServer::new(OperatorCalls {
-        shared,
-        public_address,
-    });
-    InterceptedService::new(
-        calls.max_decoding_message_size(MAX_OPERATOR_MESSAGE_BYTES),
-        Credential(credential),
-    )
 }
 
 fn status(error: Error) -> Status {
@@ -69,27 +78,21 @@ impl Operator for OperatorCalls {
     type GovernStream = BoxStream<'static, Result<GovernReply, Status>>;
 
     async fn status(&self, _: Request<StatusRequest>) -> Result<Response<StatusReply>, Status> {
-        let json = serde_json::to_string(&crate::Status::of_running(
-            &self.shared,
-            self.public_address,
-        ));
+        let json = serde_json::to_string(&self.monitor.status());
         Ok(Response::new(StatusReply {
             json: json.map_err(Error::bug).map_err(status)?,
         }))
     }
 
     async fn audit(&self, _: Request<AuditRequest>) -> Result<Response<AuditReply>, Status> {
-        let audited = pipeline::audit(&self.shared, self.shared.store.progress().seq).await;
+        let audited = self.audits.of_answered().await;
         Ok(Response::new(AuditReply {
             audited: audited.map_err(status)?,
         }))
     }
 
     async fn new_key(&self, _: Request<NewKeyRequest>) -> Result<Response<NewKeyReply>, Status> {
-        let folder = self.shared.folder.clone();
-        let key = blocking(move || folder.new_operator_key())
-            .await
-            .map_err(status)?;
+        let key = self.governance.new_operator_key().await.map_err(status)?;
         Ok(Response::new(NewKeyReply {
             public_key: key.to_string(),
         }))
@@ -99,11 +102,11 @@ impl Operator for OperatorCalls {
         &self,
         request: Request<Streaming<GovernRequest>>,
     ) -> Result<Response<Self::GovernStream>, Status> {
-        let pause = Pause::begin(&self.shared).await.map_err(status)?;
+        let pause = self.governance.pause().await.map_err(status)?;
         let paused = GovernReply {
             chain: pause.chain().to_bytes(),
         };
-        let enacted = enact(self.shared.clone(), pause, request.into_inner());
+        let enacted = enact(self.shutdown.clone(), pause, request.into_inner());
         // A task of its own, so that the time limit holds even if the client reads nothing.
         let enacted = tokio::spawn(enacted);
         let enacted = async { enacted.await.map_err(|_| status(Error::Stopped))? };
@@ -116,20 +119,20 @@ impl Operator for OperatorCalls {
 }
 
 async fn enact(
-    shared: Arc<Shared>,
+    shutdown: Shutdown,
     pause: Pause,
     mut requests: Streaming<GovernRequest>,
 ) -> Result<GovernReply, Status> {
     let request = tokio::time::timeout(GOVERNOR_TIMEOUT, requests.message());
-    let Ok(Ok(Some(request))) = shared.unless_ended(request).await.map_err(status)? else {
+    let Ok(Ok(Some(request))) = shutdown.unless(request).await.map_err(status)? else {
         return Err(Status::aborted(
             "the governor's entry did not come, and nothing has changed",
         ));
     };
     let amendment = Amendment::from_bytes(&request.amendment)
         .map_err(|violation| Status::invalid_argument(violation.to_string()))?;
-    pause.enact(amendment).await.map_err(status)?;
+    let chain = pause.enact(amendment).await.map_err(status)?;
     Ok(GovernReply {
-        chain: shared.trace.chain(Chain::to_bytes),
+        chain: chain.to_bytes(),
     })
 }

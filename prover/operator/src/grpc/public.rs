@@ -3,35 +3,48 @@
 use std::sync::Arc;
 
 use futures_util::stream::{self, BoxStream, StreamExt};
-use sumac_proto::v1::sumac_server::Sumac;
+use sumac_proto::v1::sumac_server::{Sumac, SumacServer};
 use sumac_proto::v1::{
     DescribeReply, DescribeRequest, ReadTraceRequest, SubmitReply, SubmitRequest, TraceChunk,
 };
-use sumac_trace::Amendment;
+use sumac_server::limits::MAX_MESSAGE_BYTES;
+use sumac_server::{Listener, Readiness, Tokens};
+use sumac_trace::{Amendment, Charter};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tonic::metadata::MetadataMap;
 use tonic::{Request, Response, Status, Streaming};
 
+use crate::Error;
+use crate::admission::Admission;
 use crate::options::{MAX_ORDERED_STREAMS, MAX_TRACE_READERS};
-use crate::shared::Shared;
+use crate::supervisor::Shutdown;
 use crate::task::blocking;
-use crate::{Error, admission};
+use crate::trace::Trace;
 
 /// The most bytes of the trace that are read for one reader at a time.
 const TRACE_CHUNK_BYTES: usize = 128 << 10;
 
 type Replies<T> = BoxStream<'static, Result<T, Status>>;
 
-pub(super) struct PublicCalls {
-    shared: Arc<Shared>,
+pub(crate) struct PublicCalls {
+    admission: Arc<Admission>,
+    trace: Arc<Trace>,
+    /// Who may submit, unless everyone may.
+    tokens: Option<Tokens>,
+    shutdown: Shutdown,
     description: DescribeReply,
     streams: Arc<Semaphore>,
     readers: Arc<Semaphore>,
 }
 
 impl PublicCalls {
-    pub(super) fn new(shared: Arc<Shared>) -> crate::Result<Self> {
-        let charter = &shared.charter;
+    pub(crate) fn new(
+        charter: &Charter,
+        admission: Arc<Admission>,
+        trace: Arc<Trace>,
+        tokens: Option<Tokens>,
+        shutdown: Shutdown,
+    ) -> crate::Result<Self> {
         let description = DescribeReply {
             genesis: charter.genesis().to_bytes(),
             amendments: charter
@@ -44,34 +57,37 @@ impl PublicCalls {
             schema: serde_json::to_string(charter.release().schema()).map_err(Error::bug)?,
         };
         Ok(Self {
-            shared,
+            admission,
+            trace,
+            tokens,
+            shutdown,
             description,
             streams: Arc::new(Semaphore::new(MAX_ORDERED_STREAMS)),
             readers: Arc::new(Semaphore::new(MAX_TRACE_READERS)),
         })
     }
 
-    fn check_token(&self, metadata: &MetadataMap) -> Result<(), Status> {
-        if self
-            .shared
-            .options
-            .tokens
-            .as_ref()
-            .is_none_or(|tokens| tokens.admit(metadata))
-        {
-            return Ok(());
-        }
-        self.shared.metrics.refuse("token");
-        Err(Status::unauthenticated(
-            "the token is missing or wrong; ask the service's operator for one",
-        ))
+    /// Serves until the service stops.
+    pub(crate) async fn serve(self, listener: Listener) -> sumac_server::Result<()> {
+        let (admission, stop) = (self.admission.clone(), self.shutdown.token());
+        let calls = SumacServer::new(self).max_decoding_message_size(MAX_MESSAGE_BYTES);
+        listener
+            .serve_api(calls, sumac_proto::DESCRIPTOR_SET, admission, stop)
+            .await
     }
 
-    fn place(&self, places: &Arc<Semaphore>) -> Result<OwnedSemaphorePermit, Status> {
-        places
+    fn check_token(&self, metadata: &MetadataMap) -> Result<(), Status> {
+        match &self.tokens {
+            Some(tokens) if !tokens.admit(metadata) => Err(self.admission.unauthenticated()),
+            _ => Ok(()),
+        }
+    }
+
+    fn permit(&self, limit: &Arc<Semaphore>) -> Result<OwnedSemaphorePermit, Status> {
+        limit
             .clone()
             .try_acquire_owned()
-            .map_err(|_| admission::busy(&self.shared))
+            .map_err(|_| self.admission.busy())
     }
 }
 
@@ -84,9 +100,8 @@ impl Sumac for PublicCalls {
         &self,
         _: Request<DescribeRequest>,
     ) -> Result<Response<DescribeReply>, Status> {
-        let next_seq = self.shared.store.progress().seq + 1;
         Ok(Response::new(DescribeReply {
-            next_seq,
+            next_seq: self.admission.next_seq(),
             ..self.description.clone()
         }))
     }
@@ -96,7 +111,8 @@ impl Sumac for PublicCalls {
         request: Request<SubmitRequest>,
     ) -> Result<Response<SubmitReply>, Status> {
         self.check_token(request.metadata())?;
-        admission::submit(&self.shared, request.into_inner())
+        self.admission
+            .submit(request.into_inner())
             .await
             .map(Response::new)
     }
@@ -106,10 +122,10 @@ impl Sumac for PublicCalls {
         request: Request<Streaming<SubmitRequest>>,
     ) -> Result<Response<Replies<SubmitReply>>, Status> {
         self.check_token(request.metadata())?;
-        let place = self.place(&self.streams)?;
+        let permit = self.permit(&self.streams)?;
         Ok(holding(
-            place,
-            admission::submit_ordered(self.shared.clone(), request.into_inner()),
+            permit,
+            self.admission.clone().submit_ordered(request.into_inner()),
         ))
     }
 
@@ -118,44 +134,48 @@ impl Sumac for PublicCalls {
         request: Request<ReadTraceRequest>,
     ) -> Result<Response<Replies<TraceChunk>>, Status> {
         let ReadTraceRequest { offset, follow } = request.into_inner();
-        let length = self.shared.trace.durable().bytes;
+        let length = self.trace.durable().bytes;
         if offset > length {
             return Err(Status::out_of_range(format!(
                 "the trace has {length} bytes, so a copy with {offset} is not of this trace as it stands"
             )));
         }
-        let place = self.place(&self.readers)?;
+        let permit = self.permit(&self.readers)?;
         let end = if follow { u64::MAX } else { length };
         let chunks = stream::try_unfold(
-            (self.shared.clone(), offset),
-            move |(shared, offset)| async move {
+            (self.trace.clone(), self.shutdown.clone(), offset),
+            move |(trace, shutdown, offset)| async move {
                 if offset >= end {
                     return Ok(None);
                 }
-                let chunk = read_chunk(&shared, offset).await?;
+                let chunk = read_chunk(&trace, &shutdown, offset).await?;
                 let offset = offset + chunk.data.len() as u64;
-                Ok(Some((chunk, (shared, offset))))
+                Ok(Some((chunk, (trace, shutdown, offset))))
             },
         );
-        Ok(holding(place, chunks))
+        Ok(holding(permit, chunks))
     }
 }
 
-/// A stream that keeps its place for as long as it lives.
+/// A stream that keeps its permit for as long as it lives.
 fn holding<T>(
-    place: OwnedSemaphorePermit,
+    permit: OwnedSemaphorePermit,
     items: impl stream::Stream<Item = Result<T, Status>> + Send + 'static,
 ) -> Response<Replies<T>> {
-    Response::new(items.inspect(move |_| _ = &place).boxed())
+    Response::new(items.inspect(move |_| _ = &permit).boxed())
 }
 
 /// The next durable bytes from `offset`, once there are any.
-async fn read_chunk(shared: &Arc<Shared>, offset: u64) -> Result<TraceChunk, Status> {
-    let grown = shared.trace.until(|extent| extent.bytes > offset);
-    (shared.stop.unless(grown).await)
+async fn read_chunk(
+    trace: &Arc<Trace>,
+    shutdown: &Shutdown,
+    offset: u64,
+) -> Result<TraceChunk, Status> {
+    let grown = trace.until(|progress| progress.bytes > offset);
+    (shutdown.unless(grown).await)
         .map_err(|_| Status::unavailable("the service is stopping; read on later"))?;
-    let reader = shared.clone();
-    let data = blocking(move || reader.trace.read(offset, TRACE_CHUNK_BYTES))
+    let reader = trace.clone();
+    let data = blocking(move || reader.read(offset, TRACE_CHUNK_BYTES))
         .await
         .map_err(|error| {
             tracing::error!(%error, "cannot read the trace");
@@ -163,6 +183,6 @@ async fn read_chunk(shared: &Arc<Shared>, offset: u64) -> Result<TraceChunk, Sta
         })?;
     Ok(TraceChunk {
         data,
-        length: shared.trace.durable().bytes,
+        length: trace.durable().bytes,
     })
 }

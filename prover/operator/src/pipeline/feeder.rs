@@ -3,153 +3,145 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use sumac_kvstore::{self as store, Commit, JournalReader};
-use sumac_primitives::groth16::DigestBlinding;
-use sumac_trace::internal::{Cut, Entry, Executed};
+use sumac_kvstore::{self as store, Commit, JournalReader, Store};
+use sumac_trace::Release;
+use sumac_trace::internal::{Chain, Cut, Entry, Executed};
 use tokio::sync::mpsc;
 
-use super::batcher::{Batcher, Unproven};
+use crate::backend::{Driver, Unproven};
+use crate::counters::{Counters, Stage};
 use crate::journal::Journalled;
-use crate::metrics::Stage;
-use crate::shared::Shared;
+use crate::replies::Replies;
+use crate::supervisor::Shutdown;
 use crate::task::DISK_RETRY;
+use crate::trace::Trace;
 use crate::{Error, Result};
 
 /// The most entries that are read between two looks at the stop signal.
 const MAX_STEP: usize = 1024;
 
-/// An epoch whose cut is in the trace.
-pub(super) struct Ended {
-    pub(super) cut: Cut,
-    /// The sum of the blindings of its batches.
-    pub(super) batches: DigestBlinding,
+pub(crate) struct Feeder {
+    pub(crate) release: Release,
+    pub(crate) driver: Arc<dyn Driver>,
+    pub(crate) store: Arc<Store>,
+    pub(crate) replies: Arc<Replies>,
+    pub(crate) trace: Arc<Trace>,
+    pub(crate) counters: Arc<Counters>,
+    /// To the auditor. It holds one cut at most: the next is made only when this one is closed.
+    pub(crate) cuts: mpsc::UnboundedSender<Cut>,
 }
 
-struct Feeder {
-    shared: Arc<Shared>,
-    batcher: Arc<Batcher>,
-    cuts: mpsc::UnboundedSender<Ended>,
+/// How far the feeder has read.
+struct Cursor {
     journal: JournalReader,
     epoch: u64,
     /// The last `seq` read.
     seq: u64,
-    /// The sum of the blindings of the epoch's requests so far.
-    blindings: DigestBlinding,
-    /// What the trace held when the service started.
     traced: Traced,
 }
 
+/// What the trace held when the service started.
 struct Traced {
     requests: u64,
     cuts: u64,
     unproven: HashSet<u64>,
 }
 
-pub(super) async fn run(
-    shared: Arc<Shared>,
-    batcher: Arc<Batcher>,
-    cuts: mpsc::UnboundedSender<Ended>,
-    epoch: u64,
-) -> Result<()> {
-    const WHAT: &str = "follow the journal and save replies";
-    let (store, stop) = (&shared.store, &shared.stop);
-    let traced = shared.trace.chain(|chain| Traced {
-        requests: chain.executed(),
-        cuts: chain.next_cut().epoch - 1,
-        unproven: (0..=u8::MAX)
-            .flat_map(|method| chain.unproven_of(method))
-            .collect(),
-    });
-    let open = |shared: &mut Arc<Shared>| Ok(shared.store.journal_after(0)?);
-    let (_, journal) = stop.persist(WHAT, shared.clone(), open).await?;
-    let blindings = DigestBlinding::default();
-    let mut feeder = Feeder {
-        shared: shared.clone(),
-        batcher,
-        cuts,
-        journal,
-        epoch,
-        seq: 0,
-        blindings,
-        traced,
-    };
-    loop {
-        match stop
-            .unless(store.durable(feeder.journal.position().next()))
-            .await?
-        {
-            Ok(()) => (feeder, ()) = stop.persist(WHAT, feeder, Feeder::step).await?,
-            Err(error) if error.is_transient() => {
-                stop.unless(tokio::time::sleep(DISK_RETRY)).await?
-            }
-            Err(error) => return Err(error.into()),
+impl Traced {
+    fn by(chain: &Chain) -> Self {
+        let unproven = (0..=u8::MAX).flat_map(|method| chain.unproven_of(method));
+        Self {
+            requests: chain.executed(),
+            cuts: chain.next_cut().epoch - 1,
+            unproven: unproven.collect(),
         }
     }
 }
 
 impl Feeder {
+    /// `epoch` is the first that the journal holds.
+    pub(crate) async fn run(self, epoch: u64, shutdown: Shutdown) -> Result<()> {
+        const WHAT: &str = "follow the journal and save replies";
+        let (store, traced) = (self.store.clone(), self.trace.chain(Traced::by));
+        let open = |store: &mut Arc<Store>| Ok(store.journal_after(0)?);
+        let (_, journal) = shutdown.persist(WHAT, store.clone(), open).await?;
+        let mut state = (
+            self,
+            Cursor {
+                journal,
+                epoch,
+                seq: 0,
+                traced,
+            },
+        );
+        loop {
+            let next = state.1.journal.position().next();
+            match shutdown.unless(store.durable(next)).await? {
+                Ok(()) => {
+                    let step = |(feeder, cursor): &mut (Self, Cursor)| feeder.step(cursor);
+                    (state, ()) = shutdown.persist(WHAT, state, step).await?;
+                }
+                Err(error) if error.is_transient() => {
+                    shutdown.unless(tokio::time::sleep(DISK_RETRY)).await?
+                }
+                Err(error) => return Err(error.into()),
+            }
+        }
+    }
+
     /// It can be run again after a failure of the disk.
-    fn step(&mut self) -> Result<()> {
-        let shared = self.shared.clone();
-        shared.metrics.time(Stage::Feed, || {
+    fn step(&self, cursor: &mut Cursor) -> Result<()> {
+        self.counters.time(Stage::Feed, || {
             for _ in 0..MAX_STEP {
-                match self.journal.next_entry()? {
-                    Some(store::Entry::Commit(commit)) => self.request(&commit)?,
-                    Some(store::Entry::Cut(cut)) => self.cut(&cut)?,
+                match cursor.journal.next_entry()? {
+                    Some(store::Entry::Commit(commit)) => self.request(cursor, &commit)?,
+                    Some(store::Entry::Cut(cut)) => self.cut(cursor, &cut)?,
                     None => break,
                 }
             }
-            shared.replies.spill(self.seq)
+            self.replies.spill(cursor.seq)
         })
     }
 
-    fn request(&mut self, commit: &Commit) -> Result<()> {
+    fn request(&self, cursor: &mut Cursor, commit: &Commit) -> Result<()> {
         let Journalled {
             signed,
             response,
             executed,
         } = Journalled::of(commit)?;
-        let blinding = self.shared.prf.request(self.epoch, &executed);
-        self.blindings += blinding;
-        self.seq = commit.seq;
-        let is_new = commit.seq > self.traced.requests;
-        if !is_new && !self.traced.unproven.remove(&commit.seq) {
+        cursor.seq = commit.seq;
+        let is_new = commit.seq > cursor.traced.requests;
+        if !is_new && !cursor.traced.unproven.remove(&commit.seq) {
+            self.driver.request(cursor.epoch, executed, None);
             return Ok(());
         }
-        let (method, _) = (self.shared.machine.schema().method_named(signed.method()))
+        let (method, _) = (self.release.schema().method_named(signed.method()))
             .ok_or_else(|| Error::bug(format!("request {} calls no method", commit.seq)))?;
-        let (seq, outputs) = (executed.seq, executed.outputs.clone());
         let entry = Executed {
-            seq,
+            seq: executed.seq,
             request: signed,
             response,
-            outputs,
+            outputs: executed.outputs.clone(),
         };
-        let unproven = Unproven {
-            executed,
-            public: entry.slot(),
-            blinding,
-        };
+        let public = entry.slot();
         if is_new {
-            self.shared.trace.append(Entry::Request(entry))?;
+            self.trace.append(Entry::Request(entry))?;
         }
-        self.batcher.push(method, self.epoch, unproven);
+        let unproven = Unproven { method, public };
+        self.driver.request(cursor.epoch, executed, Some(unproven));
         Ok(())
     }
 
-    fn cut(&mut self, cut: &store::Cut) -> Result<()> {
+    fn cut(&self, cursor: &mut Cursor, cut: &store::Cut) -> Result<()> {
         let cut = Cut {
             epoch: cut.number,
             last_seq: cut.seq,
         };
-        if cut.epoch > self.traced.cuts {
-            self.shared.trace.append(Entry::Cut(cut))?;
+        if cut.epoch > cursor.traced.cuts {
+            self.trace.append(Entry::Cut(cut))?;
         }
-        self.batcher.cut(cut.epoch);
-        self.epoch = cut.epoch + 1;
-        let batches = std::mem::take(&mut self.blindings);
-        self.cuts
-            .send(Ended { cut, batches })
-            .map_err(|_| Error::Stopped)
+        self.driver.cut(cut.epoch);
+        cursor.epoch = cut.epoch + 1;
+        self.cuts.send(cut).map_err(|_| Error::Stopped)
     }
 }

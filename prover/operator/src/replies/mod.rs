@@ -11,8 +11,9 @@ mod tests;
 
 use std::collections::{BTreeSet, VecDeque};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use sumac_kvstore::Disk;
 use sumac_trace::{EXPIRY_WINDOW, RequestId};
 
@@ -20,17 +21,16 @@ pub(crate) use self::reply::Reply;
 use self::reply::fingerprint;
 use self::segment::Segment;
 use crate::options::REPLY_RETENTION;
-use crate::task::lock;
 use crate::{Error, Result};
 
 /// How replies are divided into files, and how many are kept.
 #[derive(Clone, Copy)]
-pub(crate) struct Shape {
+pub(crate) struct Retention {
     per_file: u64,
     remembered: u64,
 }
 
-impl Shape {
+impl Retention {
     /// `per_file` is part of the folder's format.
     pub(crate) const STANDARD: Self = Self {
         per_file: 4096,
@@ -51,7 +51,7 @@ impl Shape {
 pub(crate) struct Replies {
     disk: Disk,
     folder: PathBuf,
-    shape: Shape,
+    retention: Retention,
     memory: Mutex<Memory>,
     /// Held while files are written, which the committer never waits for.
     files: Mutex<Files>,
@@ -84,7 +84,7 @@ impl Replies {
     pub(crate) fn open(
         disk: &Disk,
         folder: PathBuf,
-        shape: Shape,
+        retention: Retention,
         pruned: u64,
         durable: u64,
     ) -> Result<Self> {
@@ -92,7 +92,7 @@ impl Replies {
         // A killed process may have left a name unsynced, and the journal is pruned on its word.
         disk.sync_dir(&folder)?;
         let names = disk.list(&folder)?;
-        let forgotten = shape.horizon(durable);
+        let forgotten = retention.horizon(durable);
         for name in names.iter().filter(|name| **name < file_name(forgotten)) {
             disk.remove(&folder.join(name))?;
         }
@@ -100,12 +100,12 @@ impl Replies {
         while recent.is_empty() && names.contains(&file_name(saved)) {
             let segment = Segment::open(disk, folder.join(file_name(saved)), saved)?;
             let count = segment.fingerprints().len() as u64;
-            if count == 0 || count > shape.per_file {
+            if count == 0 || count > retention.per_file {
                 return Err(Error::damaged(
                     &folder,
                     "a file has the wrong number of replies",
                 ));
-            } else if count < shape.per_file {
+            } else if count < retention.per_file {
                 recent.extend(segment.replies()?.into_iter().map(Arc::new));
             }
             index.extend(segment.fingerprints().iter().copied().zip(saved + 1..));
@@ -124,12 +124,12 @@ impl Replies {
         let memory = Memory {
             index: index.into_iter().collect(),
             recent,
-            recent_after: shape.floor(saved),
+            recent_after: retention.floor(saved),
         };
         Ok(Self {
             disk: disk.clone(),
             folder,
-            shape,
+            retention,
             memory: Mutex::new(memory),
             files: Mutex::new(Files { forgotten, saved }),
         })
@@ -137,12 +137,12 @@ impl Replies {
 
     /// The `seq` of the last reply.
     pub(crate) fn last(&self) -> u64 {
-        lock(&self.memory).last()
+        self.memory.lock().last()
     }
 
     /// Remembers the reply of the next `seq`.
     pub(crate) fn push(&self, reply: Arc<Reply>) {
-        let mut memory = lock(&self.memory);
+        let mut memory = self.memory.lock();
         let seq = memory.last() + 1;
         memory.index.insert((fingerprint(&reply.id), seq));
         memory.recent.push_back(reply);
@@ -150,7 +150,7 @@ impl Replies {
 
     /// Looks for a request. Its commit may not be durable yet.
     pub(crate) fn search(&self, id: RequestId) -> Result<Search> {
-        let memory = lock(&self.memory);
+        let memory = self.memory.lock();
         let through = memory.last();
         let candidates = memory
             .candidates(id, 0)
@@ -160,7 +160,7 @@ impl Replies {
         for (seq, recent) in candidates {
             let reply = match recent {
                 Some(reply) => reply,
-                None => Arc::new(self.segment(self.shape.floor(seq - 1))?.reply(seq)?),
+                None => Arc::new(self.segment(self.retention.floor(seq - 1))?.reply(seq)?),
             };
             if reply.id == id.to_bytes() {
                 return Ok(Search::Found(seq, reply));
@@ -171,14 +171,14 @@ impl Replies {
 
     /// Whether a request with this id may have been committed after `seq`. It reads no file.
     pub(crate) fn may_follow(&self, id: RequestId, seq: u64) -> bool {
-        lock(&self.memory).candidates(id, seq).next().is_some()
+        self.memory.lock().candidates(id, seq).next().is_some()
     }
 
     /// Writes the files that are full as of `durable`, and forgets what is old enough.
     pub(crate) fn spill(&self, durable: u64) -> Result<()> {
-        self.save(self.shape.floor(durable))?;
-        let mut files = lock(&self.files);
-        while files.forgotten < self.shape.horizon(durable) {
+        self.save(self.retention.floor(durable))?;
+        let mut files = self.files.lock();
+        while files.forgotten < self.retention.horizon(durable) {
             let segment = self.segment(files.forgotten)?;
             for entry in segment
                 .fingerprints()
@@ -186,22 +186,24 @@ impl Replies {
                 .copied()
                 .zip(files.forgotten + 1..)
             {
-                lock(&self.memory).index.remove(&entry);
+                self.memory.lock().index.remove(&entry);
             }
             self.disk
                 .remove(&self.folder.join(file_name(files.forgotten)))?;
-            files.forgotten += self.shape.per_file;
+            files.forgotten += self.retention.per_file;
         }
         Ok(())
     }
 
     /// Writes all replies through `durable`, so that the journal may be pruned that far.
     pub(crate) fn save(&self, durable: u64) -> Result<()> {
-        let mut files = lock(&self.files);
+        let mut files = self.files.lock();
         while files.saved < durable {
-            let after = self.shape.floor(files.saved);
-            let count = (durable - after).min(self.shape.per_file);
-            let replies: Vec<_> = lock(&self.memory)
+            let after = self.retention.floor(files.saved);
+            let count = (durable - after).min(self.retention.per_file);
+            let replies: Vec<_> = self
+                .memory
+                .lock()
                 .recent
                 .range(..count as usize)
                 .cloned()
@@ -213,8 +215,8 @@ impl Replies {
                 &replies,
             )?;
             files.saved = after + count;
-            if count == self.shape.per_file {
-                let mut memory = lock(&self.memory);
+            if count == self.retention.per_file {
+                let mut memory = self.memory.lock();
                 memory.recent.drain(..count as usize);
                 memory.recent_after = files.saved;
             }

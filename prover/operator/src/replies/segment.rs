@@ -1,5 +1,5 @@
-//! A file of consecutive replies: the length of the index, the sealed index, and each reply sealed
-//! on its own. A restart reads only the index.
+//! A file of consecutive replies: the length of the index, the index, and the replies, each part
+//! with its own checksum. A restart reads only the index.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use prost::Message;
 use sumac_kvstore::{Disk, DiskFile};
 
 use super::reply::{Reply, fingerprint};
-use crate::sealed::{seal, unseal};
+use crate::checksummed;
 use crate::{Error, Result};
 
 /// The most bytes of an index or a reply, far above what either can reach.
@@ -39,20 +39,20 @@ impl Segment {
         after: u64,
         replies: &[Arc<Reply>],
     ) -> Result<()> {
-        let sealed: Vec<_> = replies
+        let parts: Vec<_> = replies
             .iter()
-            .map(|reply| seal(&reply.encode_to_vec()))
+            .map(|reply| checksummed::encode(&reply.encode_to_vec()))
             .collect();
         let index = Index {
             after,
             fingerprints: replies.iter().map(|reply| fingerprint(&reply.id)).collect(),
-            lengths: sealed.iter().map(|bytes| bytes.len() as u32).collect(),
+            lengths: parts.iter().map(|bytes| bytes.len() as u32).collect(),
         };
-        let index = seal(&index.encode_to_vec());
+        let index = checksummed::encode(&index.encode_to_vec());
         let bytes = [
             &(index.len() as u32).to_be_bytes(),
             &index[..],
-            &sealed.concat(),
+            &parts.concat(),
         ]
         .concat();
         Ok(disk.write_atomic(path, &bytes)?)
@@ -110,5 +110,6 @@ fn read_part<M: Message + Default>(
 ) -> Result<M> {
     let mut bytes = vec![0; length.min(MAX_PART_BYTES) as usize];
     let read = file.read_at(offset, &mut bytes)?;
-    M::decode(unseal(path, &bytes[..read])?).map_err(|error| Error::damaged(path, error))
+    M::decode(checksummed::decode(path, &bytes[..read])?)
+        .map_err(|error| Error::damaged(path, error))
 }

@@ -5,7 +5,7 @@ use tempfile::{TempDir, tempdir};
 use super::*;
 use crate::journal::Payload;
 
-const SHAPE: Shape = Shape {
+const SHAPE: Retention = Retention {
     per_file: 4,
     remembered: 10,
 };
@@ -49,8 +49,8 @@ fn old_replies_are_forgotten_and_the_rest_survive_a_restart() {
     let replies = open(&folder, 0, 0).unwrap();
     run_through(&replies, 23);
     assert_eq!(found(&replies), Vec::from_iter(13..=23));
-    assert_eq!(lock(&replies.memory).index.len(), 11);
-    assert_eq!(lock(&replies.memory).recent.len(), 3);
+    assert_eq!(replies.memory.lock().index.len(), 11);
+    assert_eq!(replies.memory.lock().recent.len(), 3);
 
     replies.save(22).unwrap();
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 3);

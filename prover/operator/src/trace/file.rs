@@ -10,11 +10,11 @@
 use std::io;
 
 use prost::Message;
-use sumac_kvstore::DiskFile;
-use sumac_trace::TraceError;
+use sumac_kvstore::{DiskFile, Progress};
 use sumac_trace::internal::{Chain, Replay};
+use sumac_trace::{Charter, TraceError};
 
-use crate::sealed::{self, seal, unseal};
+use crate::checksummed;
 use crate::{Error, Folder, Result};
 
 /// How many bytes before a bookmark are kept in it, to show that it belongs to this trace.
@@ -106,7 +106,7 @@ impl TraceFile {
         let record = bytes
             .split_first_chunk()
             .and_then(|(length, rest)| rest.get(..u64::from_be_bytes(*length).try_into().ok()?));
-        match record.map(|record| unseal(&path, record)) {
+        match record.map(|record| checksummed::decode(&path, record)) {
             Some(Ok(message)) => Ok(Append::decode(message).ok()),
             Some(Err(error @ Error::Store(sumac_kvstore::Error::UnknownVersion { .. }))) => {
                 Err(error)
@@ -117,7 +117,7 @@ impl TraceFile {
 
     /// The first step of an append. The one before it must have been applied.
     pub(super) fn announce(&self, append: &Append) -> Result<()> {
-        let record = seal(&append.encode_to_vec());
+        let record = checksummed::encode(&append.encode_to_vec());
         self.pending.write_at(
             0,
             &[&(record.len() as u64).to_be_bytes(), &record[..]].concat(),
@@ -155,10 +155,10 @@ impl TraceFile {
             chain: chain.to_bytes(),
             context,
         };
-        Ok(self
-            .folder
-            .disk
-            .write_atomic(&self.folder.bookmark(), &seal(&bookmark.encode_to_vec()))?)
+        Ok(self.folder.disk.write_atomic(
+            &self.folder.bookmark(),
+            &checksummed::encode(&bookmark.encode_to_vec()),
+        )?)
     }
 
     /// `length` bytes from `offset`, all of which have been applied.
@@ -173,6 +173,37 @@ impl TraceFile {
         }
         Ok(bytes)
     }
+}
+
+/// The genesis and the amendments, as a folder's trace has them.
+pub fn read_charter(folder: &Folder) -> Result<Charter> {
+    Ok(replay(folder)?.charter().clone())
+}
+
+/// The trace is written from the journal, and the journal is pruned only behind a durable close.
+pub(crate) fn check_against_journal(
+    folder: &Folder,
+    chain: &Chain,
+    journal: Progress,
+    pruned: u64,
+) -> Result<()> {
+    let cuts = chain.next_cut().epoch - 1;
+    if chain.executed() > journal.seq || cuts > journal.cuts {
+        let detail = format!(
+            "it has {} requests and {cuts} cuts, the journal {} and {}",
+            chain.executed(),
+            journal.seq,
+            journal.cuts
+        );
+        return Err(Error::Stale {
+            path: folder.trace(),
+            detail,
+        });
+    } else if chain.epochs() < pruned {
+        let detail = format!("it lacks the close of epoch {pruned}");
+        return Err(Error::damaged(&folder.trace(), detail));
+    }
+    Ok(())
 }
 
 /// The state after the trace's last whole entry. It writes nothing and takes no lock.
@@ -194,7 +225,7 @@ pub(crate) fn replay(folder: &Folder) -> Result<Chain> {
 
 fn bookmarked(folder: &Folder, trace: &DiskFile) -> Result<Option<Chain>> {
     // An unreadable bookmark costs only time.
-    let Ok(Some(bookmark)) = sealed::read::<Bookmark>(&folder.disk, &folder.bookmark()) else {
+    let Ok(Some(bookmark)) = checksummed::read::<Bookmark>(&folder.disk, &folder.bookmark()) else {
         return Ok(None);
     };
     let Ok(chain) = Chain::from_bytes(&bookmark.chain) else {

@@ -3,18 +3,20 @@
 
 mod file;
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use sumac_trace::Violation;
 use sumac_trace::internal::{Chain, Entry};
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep_until};
 
 use self::file::Append;
-pub(crate) use self::file::{TraceFile, replay};
-use crate::shared::Shared;
-use crate::task::{blocking, lock};
+pub use self::file::read_charter;
+pub(crate) use self::file::{TraceFile, check_against_journal, replay};
+use crate::supervisor::Shutdown;
+use crate::task::blocking;
 use crate::{Error, Result};
 
 /// The most entries that a restart has to read again, give or take one append.
@@ -25,7 +27,7 @@ const APPEND_INTERVAL: Duration = Duration::from_millis(20);
 
 /// How far a trace reaches.
 #[derive(Clone, Copy)]
-pub(crate) struct Extent {
+pub(crate) struct TraceProgress {
     pub(crate) bytes: u64,
     entries: u64,
     /// The `seq` up to which every request is proven.
@@ -34,11 +36,11 @@ pub(crate) struct Extent {
     pub(crate) proven_count: u64,
     pub(crate) audited: u64,
     pub(crate) epochs: u64,
-    /// The mappers of the open audit.
-    pub(crate) mappers: u64,
+    /// The proofs of the state in the open audit.
+    pub(crate) audit_proofs: u64,
 }
 
-impl Extent {
+impl TraceProgress {
     pub(crate) fn of(chain: &Chain) -> Self {
         Self {
             bytes: chain.end().offset,
@@ -47,7 +49,7 @@ impl Extent {
             proven_count: chain.executed() - chain.unproven() as u64,
             audited: chain.audited(),
             epochs: chain.epochs(),
-            mappers: chain.audit_proofs(),
+            audit_proofs: chain.audit_proofs(),
         }
     }
 }
@@ -56,12 +58,12 @@ pub(crate) struct Trace {
     file: TraceFile,
     tip: Mutex<Tip>,
     appended: Notify,
-    durable: watch::Sender<Extent>,
+    durable: watch::Sender<TraceProgress>,
 }
 
 struct Tip {
     chain: Chain,
-    /// Bounded, since the backlog shrinks and mappers are let in only as entries become durable.
+    /// Bounded, since the backlog shrinks and an audit goes on only as entries become durable.
     unwritten: Vec<u8>,
 }
 
@@ -69,7 +71,7 @@ impl Trace {
     pub(crate) fn new(file: TraceFile, chain: Chain) -> Self {
         Self {
             file,
-            durable: watch::Sender::new(Extent::of(&chain)),
+            durable: watch::Sender::new(TraceProgress::of(&chain)),
             tip: Mutex::new(Tip {
                 chain,
                 unwritten: Vec::new(),
@@ -80,7 +82,7 @@ impl Trace {
 
     /// Looks at the chain, with the entries that are not durable yet.
     pub(crate) fn chain<T>(&self, look: impl FnOnce(&Chain) -> T) -> T {
-        look(&lock(&self.tip).chain)
+        look(&self.tip.lock().chain)
     }
 
     /// Appends an entry that the operator has made, and that therefore breaks no rule.
@@ -95,7 +97,7 @@ impl Trace {
         &self,
         make: impl FnOnce(&Chain) -> Option<Entry>,
     ) -> Result<u64, Violation> {
-        let mut tip = lock(&self.tip);
+        let mut tip = self.tip.lock();
         if let Some(entry) = make(&tip.chain) {
             let bytes = tip.chain.append(&entry)?;
             tip.unwritten.extend(bytes);
@@ -105,12 +107,17 @@ impl Trace {
     }
 
     /// What is durable, and so may be revealed.
-    pub(crate) fn durable(&self) -> Extent {
+    pub(crate) fn durable(&self) -> TraceProgress {
         *self.durable.borrow()
     }
 
+    /// Follows [`Self::durable`], for those who need nothing else of the trace.
+    pub(crate) fn watch(&self) -> watch::Receiver<TraceProgress> {
+        self.durable.subscribe()
+    }
+
     /// Waits until what is durable satisfies `enough`.
-    pub(crate) async fn until(&self, enough: impl FnMut(&Extent) -> bool) {
+    pub(crate) async fn until(&self, enough: impl FnMut(&TraceProgress) -> bool) {
         // It fails only without a sender, and `self` holds that.
         _ = self.durable.subscribe().wait_for(enough).await;
     }
@@ -122,46 +129,48 @@ impl Trace {
     }
 
     /// What has been appended since the last call, and a copy of the chain if a bookmark is due.
-    fn take(&self, bookmarked: Extent) -> (Append, Extent, Option<Chain>) {
-        let mut tip = lock(&self.tip);
-        let (bytes, extent) = (std::mem::take(&mut tip.unwritten), Extent::of(&tip.chain));
-        let due = extent.epochs > bookmarked.epochs
-            || extent.entries >= bookmarked.entries + BOOKMARK_INTERVAL;
-        let offset = extent.bytes - bytes.len() as u64;
+    fn take(&self, bookmarked: TraceProgress) -> (Append, TraceProgress, Option<Chain>) {
+        let mut tip = self.tip.lock();
+        let (bytes, progress) = (
+            std::mem::take(&mut tip.unwritten),
+            TraceProgress::of(&tip.chain),
+        );
+        let due = progress.epochs > bookmarked.epochs
+            || progress.entries >= bookmarked.entries + BOOKMARK_INTERVAL;
+        let offset = progress.bytes - bytes.len() as u64;
         (
             Append { offset, bytes },
-            extent,
+            progress,
             due.then(|| tip.chain.clone()),
         )
     }
 }
 
 /// Makes appended entries durable, until the service stops.
-pub(crate) async fn write(shared: Arc<Shared>) -> Result<()> {
+pub(crate) async fn write(trace: Arc<Trace>, shutdown: Shutdown) -> Result<()> {
     const WHAT: &str = "write the trace";
-    let (trace, stop) = (&shared.trace, &shared.stop);
     let mut bookmarked = trace.durable();
     loop {
-        stop.unless(trace.appended.notified()).await?;
-        let (append, extent, chain) = trace.take(bookmarked);
+        shutdown.unless(trace.appended.notified()).await?;
+        let (append, progress, chain) = trace.take(bookmarked);
         if append.bytes.is_empty() {
             continue;
         }
         let next_append = Instant::now() + APPEND_INTERVAL;
         let state = (trace.file.clone(), append);
-        let (state, ()) = stop
+        let (state, ()) = shutdown
             .persist(WHAT, state, |(file, append)| file.announce(append))
             .await?;
-        let ((file, _), ()) = stop
+        let ((file, _), ()) = shutdown
             .persist(WHAT, state, |(file, append)| file.apply(append))
             .await?;
-        trace.durable.send_replace(extent);
+        trace.durable.send_replace(progress);
         if let Some(chain) = chain {
-            bookmarked = extent;
+            bookmarked = progress;
             if let Err(error) = blocking(move || file.bookmark(&chain)).await {
                 tracing::warn!(%error, "cannot bookmark the trace; the next start will be slower");
             }
         }
-        stop.unless(sleep_until(next_append)).await?;
+        shutdown.unless(sleep_until(next_append)).await?;
     }
 }

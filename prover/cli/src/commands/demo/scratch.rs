@@ -8,7 +8,7 @@ use anyhow::{Context as _, Result};
 use parking_lot::{Mutex, MutexGuard};
 use tokio::runtime::Builder;
 
-use crate::commands::worker::stop_signal;
+use crate::serving::stop_signal;
 
 /// What a shell reports for a command that Ctrl-C has ended.
 const INTERRUPTED: i32 = 130;

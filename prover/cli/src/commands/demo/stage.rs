@@ -137,7 +137,7 @@ impl<'a> Stage<'a> {
             &InitOptions::default(),
         )?;
         let mut options = Options::default();
-        (options.listen, options.audit_interval) = (([127, 0, 0, 1], 0).into(), None);
+        (options.server.listen, options.audit_interval) = (([127, 0, 0, 1], 0).into(), None);
         let starting = Recovered::open(&folder, options)?.start(&self.keys, self.pool.clone());
         let service = self.runtime.block_on(starting)?;
 

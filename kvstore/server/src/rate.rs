@@ -1,26 +1,28 @@
 //! A rate limit for each caller, by the generic cell rate algorithm.
 
 use std::collections::HashMap;
+use std::hash::Hash;
 use std::time::{Duration, Instant};
-
-use sumac_primitives::Address;
 
 /// How often a full table is searched for callers that may be forgotten.
 const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
 
-pub(super) struct RateLimit {
+/// Tracks the callers, of type `C`, that have used some of their rate.
+pub struct RateLimit<C> {
     /// The time that one request uses up. Zero means no limit.
     cost: Duration,
     /// How much time a caller may use up in advance.
     credit: Duration,
     /// When each caller will have paid for its requests. One that has is as good as unknown.
-    paid_at: HashMap<Address, Instant>,
+    paid_at: HashMap<C, Instant>,
     max_callers: usize,
     next_sweep: Instant,
 }
 
-impl RateLimit {
-    pub(super) fn new(rate: u32, burst: u32, max_callers: usize, now: Instant) -> Self {
+impl<C: Hash + Eq> RateLimit<C> {
+    /// Each caller may keep up `rate` requests a second, or any number if that is 0, and send `burst`
+    /// ahead of it.
+    pub fn new(rate: u32, burst: u32, max_callers: usize, now: Instant) -> Self {
         let cost = Duration::from_secs(1).checked_div(rate).unwrap_or_default();
         Self {
             cost,
@@ -32,7 +34,7 @@ impl RateLimit {
     }
 
     /// Counts one request, or says how long the caller must wait.
-    pub(super) fn take(&mut self, caller: Address, now: Instant) -> Result<(), Duration> {
+    pub fn take(&mut self, caller: C, now: Instant) -> Result<(), Duration> {
         if self.cost.is_zero() {
             return Ok(());
         }
@@ -61,33 +63,29 @@ impl RateLimit {
 mod tests {
     use super::*;
 
-    fn caller(number: u8) -> Address {
-        Address::of_key(&[number; 32])
-    }
-
     #[test]
     fn a_caller_gets_its_burst_then_its_rate_and_hinders_nobody_else() {
         let start = Instant::now();
         let mut limit = RateLimit::new(10, 3, 100, start);
         for _ in 0..3 {
-            assert_eq!(limit.take(caller(1), start), Ok(()));
+            assert_eq!(limit.take(1, start), Ok(()));
         }
         let wait = Duration::from_millis(100);
-        assert_eq!(limit.take(caller(1), start), Err(wait));
-        assert_eq!(limit.take(caller(2), start), Ok(()));
-        assert_eq!(limit.take(caller(1), start + wait), Ok(()));
-        assert_eq!(limit.take(caller(1), start + wait), Err(wait));
+        assert_eq!(limit.take(1, start), Err(wait));
+        assert_eq!(limit.take(2, start), Ok(()));
+        assert_eq!(limit.take(1, start + wait), Ok(()));
+        assert_eq!(limit.take(1, start + wait), Err(wait));
     }
 
     #[test]
     fn a_full_table_forgets_only_callers_that_owe_nothing() {
         let start = Instant::now();
         let mut limit = RateLimit::new(1, 1, 2, start);
-        assert_eq!(limit.take(caller(1), start), Ok(()));
-        assert_eq!(limit.take(caller(2), start), Ok(()));
-        assert_eq!(limit.take(caller(3), start), Err(SWEEP_INTERVAL));
-        assert!(limit.take(caller(1), start).is_err());
-        assert_eq!(limit.take(caller(3), start + SWEEP_INTERVAL), Ok(()));
+        assert_eq!(limit.take(1, start), Ok(()));
+        assert_eq!(limit.take(2, start), Ok(()));
+        assert_eq!(limit.take(3, start), Err(SWEEP_INTERVAL));
+        assert!(limit.take(1, start).is_err());
+        assert_eq!(limit.take(3, start + SWEEP_INTERVAL), Ok(()));
         assert_eq!(limit.paid_at.len(), 1);
     }
 
@@ -95,6 +93,6 @@ mod tests {
     fn a_rate_of_zero_limits_nobody() {
         let now = Instant::now();
         let mut limit = RateLimit::new(0, 1, 1, now);
-        assert!((0..10).all(|number| limit.take(caller(number % 2), now).is_ok()));
+        assert!((0..10).all(|number| limit.take(number % 2, now).is_ok()));
     }
 }

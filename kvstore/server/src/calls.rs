@@ -7,34 +7,42 @@ use std::task::{Context, Poll};
 use futures_util::future::{BoxFuture, FutureExt, TryFutureExt, ok};
 use http_body_util::BodyExt;
 use tokio::sync::Semaphore;
+use tonic::Status;
 use tonic::body::Body;
 use tonic::codegen::{Service, http};
 use tonic::server::NamedService;
 
-use crate::admission;
-use crate::options::MAX_OPEN_CALLS;
-use crate::shared::Shared;
+use crate::limits::MAX_OPEN_CALLS;
 
-/// The places that calls share.
+/// What a listener asks of the application behind it.
+pub trait Readiness: Send + Sync + 'static {
+    /// Whether it can do its job just now. gRPC's health service reports this.
+    fn is_healthy(&self) -> bool;
+
+    /// The status of a call that finds too many others open.
+    fn busy(&self) -> Status;
+}
+
+/// The bound that the calls of several services share.
 #[derive(Clone)]
-pub(super) struct Places {
-    shared: Arc<Shared>,
+pub(crate) struct CallLimit {
+    application: Arc<dyn Readiness>,
     free: Arc<Semaphore>,
 }
 
-/// A service whose every call takes a place.
+/// A service whose every call counts against the bound.
 #[derive(Clone)]
-pub(super) struct Counted<S>(S, Places);
+pub(crate) struct Counted<S>(S, CallLimit);
 
-impl Places {
-    pub(super) fn new(shared: Arc<Shared>) -> Self {
+impl CallLimit {
+    pub(crate) fn new(application: Arc<dyn Readiness>) -> Self {
         Self {
-            shared,
+            application,
             free: Arc::new(Semaphore::new(MAX_OPEN_CALLS)),
         }
     }
 
-    pub(super) fn count<S>(&self, service: S) -> Counted<S> {
+    pub(crate) fn count<S>(&self, service: S) -> Counted<S> {
         Counted(service, self.clone())
     }
 }
@@ -57,17 +65,17 @@ where
     }
 
     fn call(&mut self, request: http::Request<Body>) -> Self::Future {
-        let Self(service, places) = self;
-        let Ok(place) = places.free.clone().try_acquire_owned() else {
-            return ok(admission::busy(&places.shared).into_http()).boxed();
+        let Self(service, limit) = self;
+        let Ok(permit) = limit.free.clone().try_acquire_owned() else {
+            return ok(limit.application.busy().into_http()).boxed();
         };
-        let keep_place = move |frame| {
-            _ = &place;
+        let keep_permit = move |frame| {
+            _ = &permit;
             frame
         };
         let response = service.call(request);
         response
-            .map_ok(|response| response.map(|body| Body::new(body.map_frame(keep_place))))
+            .map_ok(|response| response.map(|body| Body::new(body.map_frame(keep_permit))))
             .boxed()
     }
 }

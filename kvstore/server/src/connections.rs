@@ -12,26 +12,27 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, Sleep, sleep};
+use tokio_util::sync::CancellationToken;
 use tonic::transport::server::Connected;
 
-use crate::options::SILENCE_TIMEOUT;
-use crate::task::Stop;
+use crate::limits::SILENCE_TIMEOUT;
 
 /// The pause after a failed `accept`, which mostly means that descriptors have run out.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 /// The connections of `listener`. One past `limit` is closed at once. Each fails when `hang_up` is
-/// signalled, so that a peer that has stopped reading cannot keep the service from stopping.
-pub(super) fn connections(
+/// cancelled, so that a peer that has stopped reading cannot keep the server from stopping.
+pub(crate) fn connections(
     listener: TcpListener,
     limit: usize,
-    hang_up: Stop,
+    hang_up: CancellationToken,
 ) -> impl Stream<Item = io::Result<Connection>> {
     let room = Arc::new(Semaphore::new(limit.min(Semaphore::MAX_PERMITS)));
     stream::unfold((listener, room, hang_up), async |state| {
         let (listener, room, hang_up) = &state;
         let (socket, permit) = accept(listener, room).await;
-        let hang_up = hang_up.signalled().boxed().fuse();
+        // A token of its own, since each poll locks it.
+        let hang_up = hang_up.child_token().cancelled_owned().boxed().fuse();
         Some((
             Ok(Connection {
                 socket,
@@ -66,7 +67,7 @@ async fn accept(
     }
 }
 
-pub(super) struct Connection {
+pub(crate) struct Connection {
     socket: TcpStream,
     hang_up: Fuse<BoxFuture<'static, ()>>,
     /// HTTP/2's pings start only after its handshake, which has no time limit of its own.

@@ -7,7 +7,7 @@ use subtle::{Choice, ConstantTimeEq};
 use tonic::metadata::MetadataMap;
 use tonic::transport::{Identity, ServerTlsConfig};
 
-use crate::options::PEER_TIMEOUT;
+use crate::limits::PEER_TIMEOUT;
 use crate::{Error, Result};
 
 const MAX_TOKENS: usize = 10_000;
@@ -45,7 +45,7 @@ impl Tokens {
     }
 
     /// Whether a call carries one of the tokens.
-    pub(super) fn admit(&self, metadata: &MetadataMap) -> bool {
+    pub fn admit(&self, metadata: &MetadataMap) -> bool {
         bearer(metadata).is_some_and(|token| {
             let hash = Sha256::digest(token);
             let matches = self.0.iter().map(|known| known.ct_eq(&hash));
@@ -74,12 +74,12 @@ impl fmt::Debug for Tokens {
 pub struct Tls(Identity);
 
 impl Tls {
-    /// Both are in PEM. They are checked when the service starts.
+    /// Both are in PEM. They are checked when the server binds.
     pub fn from_pem(certificates: &[u8], key: &[u8]) -> Self {
         Self(Identity::from_pem(certificates, key))
     }
 
-    pub(super) fn config(&self) -> ServerTlsConfig {
+    pub(crate) fn config(&self) -> ServerTlsConfig {
         ServerTlsConfig::new()
             .identity(self.0.clone())
             .timeout(PEER_TIMEOUT)

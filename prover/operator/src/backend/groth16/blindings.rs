@@ -1,15 +1,109 @@
-//! The operator's blindings. Each is a PRF of the operator's secret, the service id, the epoch, its
-//! role, its position and what it hides. So a restart finds the same ones, no two things share
-//! one, and no worker chooses one.
+//! Every blinding of the operator's, and their sums. Each is a PRF of the operator's secret, the
+//! service id, the epoch, its role, its position and what it hides. So a restart finds the same ones,
+//! no two things share one, and no worker chooses one.
 //!
 //! A batch's blinding is the sum of one term for each of its requests. An epoch's net blinding
 //! then follows from the journal alone, however the requests were divided into batches.
 
+use std::collections::BTreeMap;
+
 use hmac::{Hmac, Mac};
+use parking_lot::Mutex;
 use sha2::Sha512;
-use sumac_primitives::groth16::DigestBlinding;
+use sumac_primitives::groth16::{Boundary, DigestBlinding, MapperJob};
 use sumac_primitives::{Blinding, ExecutedRequest, Key, Record, Seq, Value};
 use sumac_trace::ServiceId;
+
+use crate::Result;
+use crate::backend::Audited;
+use crate::closed::ClosedEpoch;
+
+pub(super) struct Blindings {
+    prf: Prf,
+    sums: Mutex<Sums>,
+}
+
+#[derive(Default)]
+struct Sums {
+    /// Of what the last closed epoch's mappers kept.
+    carried: DigestBlinding,
+    /// Of the requests of each epoch that is not closed.
+    requests: BTreeMap<u64, DigestBlinding>,
+    /// Of what the open audit's mappers have kept and dropped so far.
+    kept: DigestBlinding,
+    dropped: DigestBlinding,
+}
+
+impl Blindings {
+    pub(super) fn new(secret: &[u8; 32], service: ServiceId, closed: &ClosedEpoch) -> Result<Self> {
+        let mut sums = Sums::default();
+        if closed.epoch > 0 {
+            let carried = DigestBlinding::from_bytes(&closed.carried);
+            sums.carried = carried.ok_or_else(|| closed.unreadable())?;
+        }
+        Ok(Self {
+            prf: Prf::new(secret, service),
+            sums: Mutex::new(sums),
+        })
+    }
+
+    /// Counts a request towards its epoch's close. Call it once for each, proven already or not.
+    pub(super) fn count(&self, epoch: u64, request: &ExecutedRequest) {
+        let term = self.prf.request(epoch, request);
+        *self.sums.lock().requests.entry(epoch).or_default() += term;
+    }
+
+    /// What hides the digest of a batch of these requests.
+    pub(super) fn batch<'a>(
+        &self,
+        epoch: u64,
+        requests: impl Iterator<Item = &'a ExecutedRequest>,
+    ) -> DigestBlinding {
+        requests
+            .map(|request| self.prf.request(epoch, request))
+            .sum()
+    }
+
+    /// Blinds mapper number `index`, whose `records` follow the key `lo`, and counts it towards the
+    /// close. Call it once for each, proven already or not.
+    pub(super) fn mapper(
+        &self,
+        epoch: u64,
+        index: u64,
+        lo: Key,
+        records: Vec<Record>,
+    ) -> MapperJob {
+        let hi = records.last().map_or(lo, |record| record.key);
+        let [kept_blinding, dropped_blinding] = self.prf.mapper(epoch, index, &records);
+        let job = MapperJob {
+            lo: Boundary {
+                key: lo,
+                blinding: self.prf.boundary(epoch, index, lo),
+            },
+            records,
+            hi_blinding: self.prf.boundary(epoch, index + 1, hi),
+            kept_blinding,
+            dropped_blinding,
+        };
+        let mut sums = self.sums.lock();
+        sums.kept += kept_blinding;
+        sums.dropped += dropped_blinding;
+        job
+    }
+
+    /// Ends an epoch whose requests and mappers are all counted.
+    pub(super) fn close(&self, epoch: u64) -> Audited {
+        let mut sums = self.sums.lock();
+        let requests = sums.requests.remove(&epoch).unwrap_or_default();
+        let net = sums.carried + requests - sums.kept - sums.dropped;
+        sums.carried = sums.kept;
+        (sums.kept, sums.dropped) = Default::default();
+        Audited {
+            blinding: net.into(),
+            carried: sums.carried.to_bytes().into(),
+        }
+    }
+}
 
 #[derive(Clone, Copy)]
 enum Role {
@@ -21,10 +115,10 @@ enum Role {
 
 /// HMAC-SHA-512 under the operator's secret, with the service id absorbed.
 #[derive(Clone)]
-pub(crate) struct Prf(Hmac<Sha512>);
+struct Prf(Hmac<Sha512>);
 
 impl Prf {
-    pub(crate) fn new(secret: &[u8; 32], service: ServiceId) -> Self {
+    fn new(secret: &[u8; 32], service: ServiceId) -> Self {
         let mac = Hmac::new_from_slice(secret).expect("HMAC takes a key of any length");
         Self(mac)
             .absorb(b"sumac/v1/blinding\0")
@@ -32,7 +126,7 @@ impl Prf {
     }
 
     /// One request's term of its batch's blinding.
-    pub(super) fn request(&self, epoch: u64, request: &ExecutedRequest) -> DigestBlinding {
+    fn request(&self, epoch: u64, request: &ExecutedRequest) -> DigestBlinding {
         let mut prf = self.start(epoch, Role::Batch, request.seq.get());
         for access in &request.accesses {
             prf = prf.absorb(&[access.old.is_some().into()]);
@@ -45,7 +139,7 @@ impl Prf {
     }
 
     /// The blindings of what mapper number `index` keeps and drops.
-    pub(super) fn mapper(&self, epoch: u64, index: u64, records: &[Record]) -> [DigestBlinding; 2] {
+    fn mapper(&self, epoch: u64, index: u64, records: &[Record]) -> [DigestBlinding; 2] {
         [(Role::Kept, true), (Role::Dropped, false)].map(|(role, present)| {
             let hidden = records
                 .iter()
@@ -58,7 +152,7 @@ impl Prf {
     }
 
     /// The blinding of the key just before mapper number `index`.
-    pub(super) fn boundary(&self, epoch: u64, index: u64, key: Key) -> Blinding {
+    fn boundary(&self, epoch: u64, index: u64, key: Key) -> Blinding {
         let prf = self
             .start(epoch, Role::Boundary, index)
             .absorb(&key.to_bytes());

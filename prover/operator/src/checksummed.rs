@@ -9,14 +9,14 @@ use crate::{Error, Result};
 
 const VERSION: u8 = 1;
 
-pub(crate) fn seal(contents: &[u8]) -> Vec<u8> {
+pub(crate) fn encode(contents: &[u8]) -> Vec<u8> {
     let mut bytes = [&[VERSION], contents].concat();
     bytes.extend(crc32fast::hash(&bytes).to_be_bytes());
     bytes
 }
 
 /// The contents of `bytes`, which were read from `path`.
-pub(crate) fn unseal<'a>(path: &Path, bytes: &'a [u8]) -> Result<&'a [u8]> {
+pub(crate) fn decode<'a>(path: &Path, bytes: &'a [u8]) -> Result<&'a [u8]> {
     let intact = |(body, sum): &(&[u8], &[u8; 4])| crc32fast::hash(body).to_be_bytes() == **sum;
     match bytes.split_last_chunk().filter(intact) {
         Some(([VERSION, contents @ ..], _)) => Ok(contents),
@@ -25,11 +25,11 @@ pub(crate) fn unseal<'a>(path: &Path, bytes: &'a [u8]) -> Result<&'a [u8]> {
     }
 }
 
-/// The message in a sealed file, unless there is no such file.
+/// The message in such a file, unless there is none.
 pub(crate) fn read<M: prost::Message + Default>(disk: &Disk, path: &Path) -> Result<Option<M>> {
     match disk.read(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        bytes => M::decode(unseal(path, &bytes?)?)
+        bytes => M::decode(decode(path, &bytes?)?)
             .map(Some)
             .map_err(|error| Error::damaged(path, error)),
     }
@@ -41,20 +41,20 @@ mod tests {
 
     #[test]
     fn every_changed_byte_and_every_truncation_is_noticed() {
-        let (path, bytes) = (Path::new("file"), seal(b"contents"));
-        assert_eq!(unseal(path, &bytes).unwrap(), b"contents");
+        let (path, bytes) = (Path::new("file"), encode(b"contents"));
+        assert_eq!(decode(path, &bytes).unwrap(), b"contents");
         for index in 0..bytes.len() {
             let mut changed = bytes.clone();
             changed[index] ^= 1;
-            assert!(unseal(path, &changed).is_err());
-            assert!(unseal(path, &bytes[..index]).is_err());
+            assert!(decode(path, &changed).is_err());
+            assert!(decode(path, &bytes[..index]).is_err());
         }
     }
 
     #[test]
     fn a_later_version_is_named() {
         let bytes = [&[2][..], &crc32fast::hash(&[2]).to_be_bytes()].concat();
-        let error = unseal(Path::new("file"), &bytes).unwrap_err();
+        let error = decode(Path::new("file"), &bytes).unwrap_err();
         assert!(error.to_string().contains("version 2"), "{error}");
     }
 }

@@ -1,0 +1,83 @@
+//! What the commands that serve have in common.
+
+use std::fs;
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result};
+use sumac_server::{Options, Tls, Tokens};
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Access")]
+pub(crate) struct AccessArgs {
+    /// The server's certificate chain, in PEM
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+
+    /// The certificate's private key, in PEM
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+
+    /// Listen beyond loopback without TLS, so that anyone on the path can read requests and tokens
+    #[arg(long, conflicts_with = "tls_cert")]
+    insecure_plaintext: bool,
+
+    /// Take requests only with one of the tokens in this file, which has one on each line
+    #[arg(long, value_name = "FILE")]
+    tokens: Option<PathBuf>,
+}
+
+impl AccessArgs {
+    /// Reads the files that the flags name.
+    pub(crate) fn options(&self, listen: SocketAddr, connections: usize) -> Result<Options> {
+        let tls = match (&self.tls_cert, &self.tls_key) {
+            (Some(certificates), Some(key)) => {
+                Some(Tls::from_pem(&read(certificates)?, &read(key)?))
+            }
+            _ => None,
+        };
+        let tokens = self.tokens.as_deref().map(|path| {
+            let tokens = Tokens::parse(&String::from_utf8_lossy(&read(path)?));
+            tokens.with_context(|| format!("cannot use {}", path.display()))
+        });
+        Ok(Options {
+            listen,
+            tls,
+            insecure_plaintext: self.insecure_plaintext,
+            tokens: tokens.transpose()?,
+            connections,
+        })
+    }
+}
+
+pub(crate) fn address(text: &str) -> Result<SocketAddr, String> {
+    let found = text
+        .to_socket_addrs()
+        .map_err(|error| format!("{error}; write it as 127.0.0.1:7450"))?;
+    found
+        .min_by_key(SocketAddr::is_ipv6)
+        .ok_or_else(|| "the host has no address".into())
+}
+
+fn read(path: &Path) -> Result<Vec<u8>> {
+    fs::read(path).with_context(|| format!("cannot read {}", path.display()))
+}
+
+pub(crate) async fn bind_metrics(address: SocketAddr) -> Result<TcpListener> {
+    let listener = TcpListener::bind(address).await;
+    listener.with_context(|| format!("cannot serve metrics on {address}"))
+}
+
+/// Ends at SIGTERM or Ctrl-C.
+pub(crate) fn stop_signal() -> Result<impl Future<Output = ()>> {
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}

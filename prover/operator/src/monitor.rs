@@ -1,0 +1,111 @@
+//! The status and the gauges of a running service, which are read off its parts when someone asks.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use prometheus_client::registry::Registry;
+use sumac_kvstore::Store;
+use sumac_server::metrics::{Gauges, Reading, disk_free};
+use sumac_trace::Charter;
+use tokio::sync::watch;
+
+use crate::admission::Gate;
+use crate::backend::Driver;
+use crate::jobs::JobLimit;
+use crate::trace::TraceProgress;
+use crate::{AuditStatus, Running, Status};
+
+/// It only reads, and no part that it reads knows of it.
+pub(crate) struct Monitor {
+    pub(crate) charter: Arc<Charter>,
+    pub(crate) root: PathBuf,
+    pub(crate) listen: SocketAddr,
+    pub(crate) gate: Arc<Gate>,
+    pub(crate) store: Arc<Store>,
+    pub(crate) trace: watch::Receiver<TraceProgress>,
+    pub(crate) driver: Arc<dyn Driver>,
+    pub(crate) jobs: Arc<JobLimit>,
+}
+
+impl Monitor {
+    pub(crate) fn status(&self) -> Status {
+        let trace = *self.trace.borrow();
+        let (epoch, mapped) = (trace.epochs + 1, trace.audit_proofs);
+        let audit = |mappers| AuditStatus {
+            epoch,
+            mapped,
+            mappers,
+        };
+        let running = Running {
+            listen: self.listen,
+            paused: self.gate.is_paused(),
+            disk_error: self.store.health().err().map(|error| error.to_string()),
+            jobs: self.jobs.in_use(),
+            audit: self.driver.audit_proofs(epoch).map(audit),
+        };
+        Status {
+            running: Some(running),
+            workers: self.jobs.prover().workers(),
+            ..Status::new(&self.charter, trace, self.store.progress().seq)
+        }
+    }
+
+    /// Adds the gauges, and the prover's metrics. The registry does not keep the store open.
+    pub(crate) fn register(self: &Arc<Self>, registry: &mut Registry) {
+        let monitor = Arc::downgrade(self);
+        let read = move || {
+            monitor
+                .upgrade()
+                .map_or_else(Vec::new, |monitor| monitor.gauges())
+        };
+        registry.register_collector(Box::new(Gauges(read)));
+        self.jobs.prover().register_metrics(registry);
+    }
+
+    fn gauges(&self) -> Vec<Reading> {
+        let trace = *self.trace.borrow();
+        let executed = self.store.progress().seq;
+        let gauges = [
+            ("executed", "The last seq.", executed),
+            (
+                "proven",
+                "The seq through which all requests are proven.",
+                trace.proven,
+            ),
+            (
+                "audited",
+                "The last seq of the last closed epoch.",
+                trace.audited,
+            ),
+            (
+                "backlog",
+                "Requests without a proof.",
+                executed - trace.proven_count,
+            ),
+            (
+                "backlog_limit",
+                "The backlog at which requests are refused.",
+                self.gate.backlog_limit(),
+            ),
+            (
+                "audit_lag",
+                "Requests beyond the last closed epoch.",
+                executed - trace.audited,
+            ),
+            ("epochs", "Closed epochs.", trace.epochs),
+            (
+                "jobs_in_flight",
+                "Batches and mappers being proven.",
+                self.jobs.in_use() as u64,
+            ),
+            ("trace_bytes", "The length of the trace.", trace.bytes),
+            (
+                "disk_failing",
+                "1 while the journal cannot be written.",
+                self.store.health().is_err().into(),
+            ),
+        ];
+        gauges.into_iter().chain(disk_free(&self.root)).collect()
+    }
+}
