@@ -170,11 +170,8 @@ impl Client {
     }
 
     /// Checks a reply. One that fails gets a second chance under the governor's latest changes.
-    pub(crate) async fn check(
-        &self,
-        request: &Request,
-        message: &SubmitReply,
-    ) -> Result<Reply, Error> {
+    #[doc(hidden)]
+    pub async fn check(&self, request: &Request, message: &SubmitReply) -> Result<Reply, Error> {
         let reply = match Reply::check(&self.charter(), request, message) {
             Ok(reply) => reply,
             Err(_) => {
@@ -211,7 +208,8 @@ async fn describe(connection: &Connection, pinned: Option<ServiceId>) -> Result<
     Known::check(description.get_ref(), pinned)
 }
 
-pub(crate) fn find_method<'a>(schema: &'a Schema, name: &str) -> Result<&'a MethodSchema, String> {
+/// The method with this name or a loose spelling of it, or a message that lists the methods.
+pub fn find_method<'a>(schema: &'a Schema, name: &str) -> Result<&'a MethodSchema, String> {
     let names = schema.methods.iter().map(|method| method.name.as_str());
     let found = values::position(names.clone(), name).map(|at| &schema.methods[at]);
     found.ok_or_else(|| {

@@ -83,7 +83,8 @@ pub enum Error {
 }
 
 impl Error {
-    pub(crate) fn io(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
+    #[doc(hidden)]
+    pub fn io(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |source| Self::Io {
             action,
             path: path.to_owned(),
@@ -91,7 +92,8 @@ impl Error {
         }
     }
 
-    pub(crate) fn file(path: &Path, problem: impl ToString) -> Self {
+    #[doc(hidden)]
+    pub fn file(path: &Path, problem: impl ToString) -> Self {
         Self::File {
             path: path.to_owned(),
             problem: problem.to_string(),
@@ -120,7 +122,7 @@ fn advice(cause: &str) -> &'static str {
 const MAX_QUOTED: usize = 80;
 
 /// A user's text as a message repeats it: short, and with nothing invisible.
-pub(crate) fn quoted(text: &str) -> String {
+pub fn quoted(text: &str) -> String {
     let mut shown = String::from('`');
     for c in text.chars().take(MAX_QUOTED) {
         match c {

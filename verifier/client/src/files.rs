@@ -11,7 +11,7 @@ use tempfile::NamedTempFile;
 use crate::Error;
 
 /// Reads a file that may hold at most `limit` bytes.
-pub(crate) fn read(path: &Path, limit: u64) -> Result<Vec<u8>, Error> {
+pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>, Error> {
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
@@ -47,16 +47,18 @@ pub(crate) fn decode_versioned<T: DeserializeOwned>(
     serde_json::from_slice(bytes).map_err(|_| format!("this {format} file is damaged"))
 }
 
-pub(crate) fn unknown_version(found: impl std::fmt::Display, known: u32) -> String {
+/// The message for a file of a later release.
+pub fn unknown_version(found: impl std::fmt::Display, known: u32) -> String {
     format!("the file has version {found}, and this build reads version {known}; use a newer Sumac")
 }
 
 /// A file that only its owner can read, and that gets its name once it is durable.
 #[derive(Debug)]
-pub(crate) struct Draft(NamedTempFile);
+pub struct Draft(NamedTempFile);
 
 impl Draft {
-    pub(crate) fn beside(path: &Path) -> io::Result<Self> {
+    /// An empty draft in the folder of `path`.
+    pub fn beside(path: &Path) -> io::Result<Self> {
         // `tempfile` creates with mode 0600. Its errors name the draft, which means nothing to users.
         let draft = tempfile::Builder::new()
             .prefix(".sumac-")
@@ -65,7 +67,7 @@ impl Draft {
     }
 
     /// Writes the file, unless `path` exists.
-    pub(crate) fn publish(mut self, path: &Path, bytes: &[u8]) -> io::Result<()> {
+    pub fn publish(mut self, path: &Path, bytes: &[u8]) -> io::Result<()> {
         self.0.write_all(bytes)?;
         self.0.as_file().sync_all()?;
         self.0

@@ -32,14 +32,16 @@ mod ordered;
 mod receipt_file;
 mod reply;
 mod request;
-mod request_file;
 mod retry;
-mod submission;
 #[cfg(test)]
 mod tests;
 mod trace_stream;
 mod values;
 mod wallet;
+
+// The mock service names this crate as the tests of `sumac-submit` do.
+#[cfg(test)]
+extern crate self as sumac_client;
 
 pub use client::Client;
 pub use endpoint::Endpoint;
@@ -59,6 +61,12 @@ pub use wallet::Wallet;
 /// For Sumac's own command line. Nothing here is stable.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::request_file::{ReadOptions, RequestFile, Row};
-    pub use crate::submission::{Answer, Submission, default_progress_path};
+    pub use crate::client::find_method;
+    pub use crate::error::quoted;
+    pub use crate::files::{Draft, read as read_file, unknown_version};
+    pub use crate::ordered::WINDOW;
+    pub use crate::values::json::{field_to_text, object as json_object};
+    pub use crate::values::names::Names;
+    pub use crate::values::number::{FLOAT_DIGITS, digits};
+    pub use crate::values::{Problem, loosely, position, trimmed};
 }

@@ -12,7 +12,7 @@ use crate::retry::Retry;
 use crate::{Client, Error, Reply, Request};
 
 /// The most requests that are sent and not yet answered.
-pub(crate) const WINDOW: usize = 512;
+pub const WINDOW: usize = 512;
 
 /// Requests that run in the order pushed. [`Client::ordered`] makes one.
 ///
@@ -74,9 +74,8 @@ impl OrderedStream {
     }
 
     /// As [`Self::next`], with the request and the message that answered it.
-    pub(crate) async fn next_exchange(
-        &mut self,
-    ) -> Result<Option<(Request, SubmitReply, Reply)>, Error> {
+    #[doc(hidden)]
+    pub async fn next_exchange(&mut self) -> Result<Option<(Request, SubmitReply, Reply)>, Error> {
         let mut retry = Retry::default();
         while let Some(oldest) = self.unanswered.front() {
             // The call is put back only once it is in step with `unanswered` again.

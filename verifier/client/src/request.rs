@@ -14,9 +14,12 @@ use sumac_trace::{RequestId, ServiceId, SignedRequest};
 #[derive(Clone)]
 pub struct Request {
     id: RequestId,
-    pub(crate) signed: SignedRequest,
-    pub(crate) blinding: Blinding,
-    pub(crate) arguments: Vec<Fr>,
+    #[doc(hidden)]
+    pub signed: SignedRequest,
+    #[doc(hidden)]
+    pub blinding: Blinding,
+    #[doc(hidden)]
+    pub arguments: Vec<Fr>,
 }
 
 impl Request {
@@ -56,7 +59,8 @@ impl Request {
         })
     }
 
-    pub(crate) fn to_message(&self) -> SubmitRequest {
+    #[doc(hidden)]
+    pub fn to_message(&self) -> SubmitRequest {
         SubmitRequest {
             signed: self.signed.to_bytes(),
             blinding: self.blinding.to_bytes().into(),
@@ -68,7 +72,8 @@ impl Request {
         }
     }
 
-    pub(crate) fn from_message(service: ServiceId, message: &SubmitRequest) -> Option<Self> {
+    #[doc(hidden)]
+    pub fn from_message(service: ServiceId, message: &SubmitRequest) -> Option<Self> {
         let signed = SignedRequest::from_bytes(&message.signed).ok()?;
         let blinding = Blinding::from_bytes(&message.blinding)?;
         Some(Self::new(

@@ -7,8 +7,8 @@ use std::process::ExitCode;
 
 use anyhow::{Context as _, Result, anyhow};
 use serde_json::json;
-use sumac_client::internal::{Answer, ReadOptions, RequestFile, Submission, default_progress_path};
 use sumac_client::{Client, Error, ReceiptFile, Reply, Wallet};
+use sumac_submit::{Answer, ReadOptions, RequestFile, Submission, default_progress_path};
 
 use crate::context::Context;
 use crate::output::count;

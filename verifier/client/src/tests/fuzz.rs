@@ -1,65 +1,10 @@
 //! Short seeded runs of damaged input through each decoder. None may panic.
 
-use rand::seq::SliceRandom;
-use rand::{Rng, SeedableRng};
-use rand_chacha::ChaCha8Rng;
 use sumac_primitives::{Commitment, Member, Seq, Type};
 
-use super::{schema, wallet};
-use crate::internal::{ReadOptions, RequestFile};
+use super::samples::{mutants, wallet};
 use crate::values::number;
 use crate::{Arguments, Receipt, RequestId, ServiceId, Wallet, receipt_file};
-
-const ROUNDS: usize = 1500;
-const PIECES: [&str; 24] = [
-    "\"", ",", ";", "\t", "\n", "\r", " ", ".", "-", "e", "0", "000", "{", "}", "[", "]", ":",
-    "\\u", "\0", "\u{feff}", "\u{a0}", "é", "=\"", "sumac1",
-];
-
-fn mutants(seed: u64, sample: &[u8]) -> impl Iterator<Item = Vec<u8>> {
-    let mut rng = ChaCha8Rng::seed_from_u64(seed);
-    (0..ROUNDS).map(move |_| {
-        let mut bytes = sample.to_vec();
-        for _ in 0..rng.gen_range(1..4) {
-            let start = rng.gen_range(0..=bytes.len());
-            let end = bytes
-                .len()
-                .min(start + [0, 0, 1, 9, 999].choose(&mut rng).unwrap());
-            let piece = match rng.gen_range(0..6) {
-                0 => vec![rng.r#gen()],
-                1 => bytes[start..end].repeat(2),
-                2 => Vec::new(),
-                _ => PIECES.choose(&mut rng).unwrap().as_bytes().to_vec(),
-            };
-            bytes.splice(start..end, piece);
-        }
-        bytes
-    })
-}
-
-#[test]
-fn a_damaged_request_file_gives_valid_requests_or_an_error() {
-    let csv =
-        "Title\ncaller,method,asset,to,amount\na,create,USD,,\na,transfer,USD,b,\"1,234,567\"\n";
-    let lines = r#"{"caller":"a","method":"debit","amount":12}
-        {"caller":"a","method":"transfer","asset":"USD","to":"b","amount":"5"}"#;
-    let utf16: Vec<u8> = csv.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let (schema, wallet, options) = (schema(), wallet(), ReadOptions::default());
-    for (seed, sample) in (0..).zip([csv.as_bytes(), lines.as_bytes(), &utf16]) {
-        let read = mutants(seed, sample).take(ROUNDS / 2);
-        let read =
-            read.filter_map(|bytes| RequestFile::parse(&bytes, &schema, &wallet, &options).ok());
-        let mut rows = 0;
-        for file in read {
-            for row in file.rows() {
-                let (_, method) = schema.method_named(&row.method).unwrap();
-                method.check_args(row.arguments.leaves()).unwrap();
-                rows += 1;
-            }
-        }
-        assert!(rows > 0);
-    }
-}
 
 #[test]
 fn a_damaged_value_fits_its_type_or_is_refused() {

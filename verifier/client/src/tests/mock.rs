@@ -1,5 +1,6 @@
 //! A service on loopback that keeps the promises of `service.proto`, except where a test says so.
-//! Each method answers with its `seq`, and rejects a last argument of zero.
+//! Each method answers with its `seq`, and rejects a last argument of zero. The tests of
+//! `sumac-submit` use it too.
 
 use std::collections::HashMap;
 use std::pin::Pin;
@@ -8,11 +9,14 @@ use std::time::Duration;
 
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
+use sumac_client::{Client, Endpoint, Request};
 use sumac_primitives::groth16::CircuitId;
 use sumac_primitives::{Fr, Response, Seq, Suite, field_to_bytes};
 use sumac_proto::Refusal;
 use sumac_proto::v1::sumac_server::{Sumac, SumacServer};
-use sumac_proto::v1::*;
+use sumac_proto::v1::{
+    DescribeReply, DescribeRequest, ReadTraceRequest, SubmitReply, SubmitRequest, TraceChunk,
+};
 use sumac_trace::internal::Chain;
 use sumac_trace::internal::groth16::{Circuit, VerifyingKey};
 use sumac_trace::{Change, Genesis, Hash, KeyOrigin, Receipt, Release, RequestId, SigningKey};
@@ -23,7 +27,6 @@ use tonic::transport::{Server, ServerTlsConfig};
 use tonic::{Status, Streaming};
 
 use super::schema;
-use crate::{Client, Endpoint, Request};
 
 /// What goes wrong when a request arrives.
 pub(super) enum Fault {

@@ -54,12 +54,13 @@ fn take(ty: &Type, leaves: &mut impl Iterator<Item = Fr>) -> Option<Value> {
     })
 }
 
-pub(crate) fn field_to_text(value: Fr) -> String {
+/// A field element in hexadecimal, after `0x`.
+pub fn field_to_text(value: Fr) -> String {
     format!("0x{}", hex::encode(field_to_bytes(value)))
 }
 
 /// The members of a JSON object as text, in order, repeated names included.
-pub(crate) fn object(text: &str) -> serde_json::Result<Vec<(String, String)>> {
+pub fn object(text: &str) -> serde_json::Result<Vec<(String, String)>> {
     let Members(members) = serde_json::from_str(text)?;
     members
         .into_iter()

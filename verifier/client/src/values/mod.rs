@@ -43,7 +43,8 @@ impl Arguments {
             .map_err(|Problem { name, cause }| Error::Input(format!("{}: {cause}", quoted(&name))))
     }
 
-    pub(crate) fn read(
+    #[doc(hidden)]
+    pub fn read(
         members: &[Member],
         values: &[(&str, &str)],
         names: &mut Names<'_>,
@@ -68,7 +69,8 @@ impl Arguments {
     }
 
     /// As [`Self::drawn`], for the `leaves` of an earlier reading of the same text.
-    pub(crate) fn drawn_in(&self, leaves: &[Fr]) -> Map<String, Value> {
+    #[doc(hidden)]
+    pub fn drawn_in(&self, leaves: &[Fr]) -> Map<String, Value> {
         let text = |at: usize| leaves.get(at).map(|leaf| json::field_to_text(*leaf));
         self.drawn
             .iter()
@@ -77,7 +79,8 @@ impl Arguments {
     }
 
     /// The leaves that the text gave, and `None` for each that was drawn.
-    pub(crate) fn given(&self) -> impl Iterator<Item = Option<Fr>> {
+    #[doc(hidden)]
+    pub fn given(&self) -> impl Iterator<Item = Option<Fr>> {
         let is_given = |at| self.drawn.iter().all(|(_, drawn)| *drawn != at);
         self.leaves
             .iter()
@@ -94,13 +97,16 @@ impl fmt::Debug for Arguments {
 
 /// What is wrong with one named value.
 #[derive(Debug)]
-pub(crate) struct Problem {
-    pub(crate) name: String,
-    pub(crate) cause: String,
+pub struct Problem {
+    /// The value's name.
+    pub name: String,
+    /// What is wrong.
+    pub cause: String,
 }
 
 impl Problem {
-    pub(crate) fn new(name: &str, cause: impl Into<String>) -> Self {
+    /// A problem with the value `name`.
+    pub fn new(name: &str, cause: impl Into<String>) -> Self {
         Self {
             name: name.to_owned(),
             cause: cause.into(),
@@ -109,7 +115,7 @@ impl Problem {
 }
 
 /// A name without what people vary: `May rest` is `may_rest`.
-pub(crate) fn loosely(name: &str) -> String {
+pub fn loosely(name: &str) -> String {
     let kept = name
         .chars()
         .filter(|c| !is_blank(*c) && !matches!(c, '_' | '-'));
@@ -117,10 +123,7 @@ pub(crate) fn loosely(name: &str) -> String {
 }
 
 /// The position of `name` among `names`: its exact spelling, or else its only loose match.
-pub(crate) fn position<'a>(
-    names: impl Iterator<Item = &'a str> + Clone,
-    name: &str,
-) -> Option<usize> {
+pub fn position<'a>(names: impl Iterator<Item = &'a str> + Clone, name: &str) -> Option<usize> {
     names.clone().position(|known| known == name).or_else(|| {
         let name = loosely(name);
         let mut alike = names
@@ -138,7 +141,7 @@ fn is_blank(c: char) -> bool {
 }
 
 /// Text without the blanks around it, or the `="…"` that keeps a spreadsheet from changing it.
-pub(crate) fn trimmed(text: &str) -> &str {
+pub fn trimmed(text: &str) -> &str {
     let text = text.trim_matches(is_blank);
     text.strip_prefix("=\"")
         .and_then(|text| text.strip_suffix('"'))

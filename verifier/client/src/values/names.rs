@@ -12,20 +12,21 @@ use crate::wallet::{Name, looks_like_address};
 
 /// Looks names up in a wallet, and derives each key once. It refuses two spellings that are
 /// almost the same, since one is likely a slip, and would be another account or asset.
-pub(crate) struct Names<'a> {
+pub struct Names<'a> {
     wallet: Option<&'a Wallet>,
     holders: HashMap<Folded, Holder>,
     codes: HashMap<Folded, Code>,
 }
 
-pub(crate) struct Holder {
+struct Holder {
     name: Name,
-    pub(crate) key: Arc<SigningKey>,
-    pub(crate) address: Address,
+    key: Arc<SigningKey>,
+    address: Address,
 }
 
 impl<'a> Names<'a> {
-    pub(crate) fn new(wallet: Option<&'a Wallet>) -> Self {
+    /// Without a wallet, only addresses and codes can be read.
+    pub fn new(wallet: Option<&'a Wallet>) -> Self {
         Self {
             wallet,
             holders: HashMap::new(),
@@ -33,7 +34,12 @@ impl<'a> Names<'a> {
         }
     }
 
-    pub(crate) fn holder(&mut self, text: &str) -> Result<&Holder, String> {
+    /// The key of a name in the wallet.
+    pub fn key(&mut self, text: &str) -> Result<Arc<SigningKey>, String> {
+        Ok(self.holder(text)?.key.clone())
+    }
+
+    fn holder(&mut self, text: &str) -> Result<&Holder, String> {
         let Some(wallet) = self.wallet else {
             return Err(format!(
                 "{} is not an address; `sumac wallet address` gives a name's",

@@ -15,11 +15,11 @@ const GROUP_MARKS: [char; 7] = [' ', '\u{a0}', '\u{2009}', '\u{202f}', '\'', '\u
 /// Marks that set off decimals in some countries, and thousands in others.
 const POINTS: [char; 2] = ['.', ','];
 /// A 64-bit float keeps this many decimal digits, and a spreadsheet keeps no more.
-pub(crate) const FLOAT_DIGITS: usize = 15;
+pub const FLOAT_DIGITS: usize = 15;
 
 /// The digits of the one whole number that `text` can mean, without leading zeros. The error
 /// completes a sentence that starts with the text.
-pub(crate) fn digits(text: &str) -> Result<String, &'static str> {
+pub fn digits(text: &str) -> Result<String, &'static str> {
     // A leading apostrophe is how spreadsheets mark a number that is kept as text.
     let text = text.strip_prefix(['+', '\'']).unwrap_or(text);
     if !text

@@ -1,9 +1,9 @@
 //! Request files in JSON Lines.
 
 use serde_json::value::RawValue;
+use sumac_client::internal::{json_object, trimmed};
 
 use super::Checker;
-use crate::values::{json, trimmed};
 
 /// Whether `text` starts with a JSON object, or with an array of them.
 pub(super) fn recognises(text: &str) -> bool {
@@ -29,7 +29,7 @@ pub(super) fn read(text: &str, checker: &mut Checker<'_>) -> Result<(), String> 
         let offset = object.as_ptr().addr() - text.as_ptr().addr();
         row += text[counted..offset].matches('\n').count();
         counted = offset;
-        match json::object(object) {
+        match json_object(object) {
             Ok(cells) => checker.row(
                 row,
                 cells.iter().map(|(name, text)| (&**name, trimmed(text))),

@@ -11,11 +11,10 @@ use std::path::{Path, PathBuf};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use prost::Message;
+use sumac_client::Error;
+use sumac_client::internal::{Draft, unknown_version};
 use sumac_proto::v1::{SubmitReply, SubmitRequest};
 use sumac_trace::ServiceId;
-
-use crate::Error;
-use crate::files::{self, Draft};
 
 const FORMAT: &str = "sumac-progress";
 const VERSION: u32 = 1;
@@ -210,10 +209,7 @@ impl Records {
         let line = self.line()?.unwrap_or_default();
         let synced = match line.split(' ').collect::<Vec<_>>()[..] {
             [FORMAT, version, ..] if version != VERSION.to_string() => {
-                return Err(Error::file(
-                    &self.path,
-                    files::unknown_version(version, VERSION),
-                ));
+                return Err(Error::file(&self.path, unknown_version(version, VERSION)));
             }
             [FORMAT, _, synced] => synced.parse().ok(),
             _ => None,

@@ -11,15 +11,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
+use sumac_client::internal::{Names, Problem, find_method, loosely, position, quoted, read_file};
+use sumac_client::{Arguments, Error, Wallet};
 use sumac_primitives::{Schema, Type, field_to_bytes};
 use sumac_trace::SigningKey;
 
 use self::rounding::Rounding;
-use crate::client::find_method;
-use crate::error::quoted;
-use crate::values::names::Names;
-use crate::values::{Problem, loosely, position};
-use crate::{Arguments, Error, Wallet, files};
 
 const CALLER: &str = "caller";
 const METHOD: &str = "method";
@@ -64,7 +61,7 @@ impl RequestFile {
         wallet: &Wallet,
         options: &ReadOptions,
     ) -> Result<Self, Error> {
-        Self::parse(&files::read(path, MAX_FILE_BYTES)?, schema, wallet, options)
+        Self::parse(&read_file(path, MAX_FILE_BYTES)?, schema, wallet, options)
             .map_err(|problem| Error::file(path, problem))
     }
 
@@ -173,11 +170,8 @@ impl<'a> Checker<'a> {
     fn request(&mut self, number: usize, mut cells: Vec<(&str, &str)>) -> Result<Row, Problem> {
         let method = find_method(self.schema, take(&mut cells, METHOD)?)
             .map_err(|cause| Problem::new(METHOD, cause))?;
-        let caller = self.names.holder(take(&mut cells, CALLER)?);
-        let caller = caller
-            .map_err(|cause| Problem::new(CALLER, cause))?
-            .key
-            .clone();
+        let caller = self.names.key(take(&mut cells, CALLER)?);
+        let caller = caller.map_err(|cause| Problem::new(CALLER, cause))?;
         for (column, text) in &cells {
             match position(method.args.iter().map(|arg| arg.name.as_str()), column) {
                 Some(at) if matches!(method.args[at].ty, Type::Uint(_)) => {

@@ -2,15 +2,15 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use sumac_client::internal::field_to_text;
+use sumac_client::{Client, Error};
 use sumac_primitives::Fr;
 use sumac_proto::Refusal;
 use tempfile::TempDir;
 
 use super::mock::{Fault, Mock};
 use super::{schema, wallet};
-use crate::internal::{ReadOptions, RequestFile, Submission, default_progress_path};
-use crate::values::json::field_to_text;
-use crate::{Client, Error};
+use crate::{ReadOptions, RequestFile, Submission, default_progress_path};
 
 /// Debits of 1, 2, 3… whose blindings are drawn.
 fn debits(count: u64) -> RequestFile {

@@ -10,13 +10,12 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
+use sumac_client::internal::{Draft, WINDOW};
+use sumac_client::{Client, Error, OrderedStream, Reply, Request};
 use sumac_trace::ServiceId;
 
 use self::log::{Log, Record, Records, Run};
-use crate::files::Draft;
-use crate::ordered::WINDOW;
 use crate::request_file::{RequestFile, Row};
-use crate::{Client, Error, OrderedStream, Reply, Request};
 
 /// How many rows are signed and synced at a time.
 const CHUNK: usize = WINDOW / 2;

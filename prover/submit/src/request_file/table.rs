@@ -1,10 +1,9 @@
 //! Request files in CSV.
 
 use csv::{ReaderBuilder, StringRecord};
+use sumac_client::internal::{loosely, quoted, trimmed};
 
 use super::{CALLER, Checker, METHOD};
-use crate::error::quoted;
-use crate::values::{loosely, trimmed};
 
 const DELIMITERS: [char; 4] = [',', ';', '\t', '|'];
 /// The most lines above the header, empty ones apart.
