@@ -2,7 +2,6 @@
 
 mod charts;
 mod finding;
-mod html;
 pub(crate) mod page;
 mod published;
 mod tally;
