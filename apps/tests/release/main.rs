@@ -18,6 +18,7 @@ use sumac_client::{ReceiptFile, Wallet};
 use sumac_groth16::R1cs;
 use sumac_primitives::groth16::CircuitId;
 use sumac_proving::Circuits;
+use sumac_trace::internal::Replay;
 use sumac_trace::{ReceiptStatus, ServiceId, Verifier};
 
 const SERVICE: &str = "7141173c51cdeff544cfdab251294a81381a8db92931f5cebf9cb4ad26169f71";
@@ -44,6 +45,18 @@ fn its_trace_verifies_and_honours_its_receipt() {
     let receipt = ReceiptFile::read(pinned("receipt")).unwrap();
     let (status, _) = verifier().check_receipt(&receipt).unwrap();
     assert!(matches!(status, ReceiptStatus::Audited));
+}
+
+/// A service passes over a bookmark that it cannot read, so opening one would not show this.
+#[test]
+fn its_bookmark_holds_the_chain_as_it_is_saved_today() {
+    let mut replay = Replay::open(File::open(pinned("service/trace")).unwrap(), None).unwrap();
+    while replay.chain().epochs() == 0 {
+        replay.step().unwrap().unwrap();
+    }
+    let saved = replay.chain().to_bytes();
+    let bookmark = fs::read(pinned("service/trace.bookmark")).unwrap();
+    assert!(bookmark.windows(saved.len()).any(|part| part == saved));
 }
 
 #[test]

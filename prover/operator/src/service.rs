@@ -153,7 +153,7 @@ impl Recovered {
             announcement = Some(calls.start(&folder, &mut supervisor).await?);
         }
 
-        // Nothing fails from here on, so a start that fails leaves no task behind.
+        // The start cannot fail from here on, so one that does leaves no task behind.
         supervisor.spawn(public.serve(listener));
         supervisor.spawn(trace::write(trace.clone(), shutdown.clone()));
         supervisor.spawn(feeder.run(closed.epoch + 1, shutdown.clone()));

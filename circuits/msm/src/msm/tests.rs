@@ -16,7 +16,7 @@ fn extreme_scalars() -> Vec<Fr> {
     around.chain([half, -half]).collect()
 }
 
-/// WireKind both paths, with and without a table, against arkworks. The bases are `logs` times the
+/// Holds both paths, with and without a table, against arkworks. The bases are `logs` times the
 /// generator, so the expected sum takes one multiplication.
 fn check<F: Coordinate>(logs: &[Fr], scalars: &[Fr]) {
     let expected: Fr = logs.iter().zip(scalars).map(|(log, k)| *log * k).sum();

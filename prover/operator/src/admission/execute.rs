@@ -155,7 +155,7 @@ impl Attempt<'_> {
                 reply,
             }),
             Err(CommitError::Conflict) => Err(Abort::Conflict),
-            Err(CommitError::Refused(setback)) => Err(setback),
+            Err(CommitError::Refused(abort)) => Err(abort),
             Err(CommitError::Store(error)) => Err(error.into()),
         }
     }

@@ -5,7 +5,7 @@ use tempfile::{TempDir, tempdir};
 use super::*;
 use crate::journal::Payload;
 
-const SHAPE: Retention = Retention {
+const RETENTION: Retention = Retention {
     per_file: 4,
     remembered: 10,
 };
@@ -18,7 +18,13 @@ fn id(seq: u64) -> RequestId {
 }
 
 fn open(folder: &TempDir, pruned: u64, durable: u64) -> Result<Replies> {
-    Replies::open(&Disk::real(), folder.path().into(), SHAPE, pruned, durable)
+    Replies::open(
+        &Disk::real(),
+        folder.path().into(),
+        RETENTION,
+        pruned,
+        durable,
+    )
 }
 
 fn run_through(replies: &Replies, last: u64) {

@@ -207,3 +207,14 @@ fn a_genesis_comes_first_and_only_there() {
         );
     }
 }
+
+#[test]
+fn a_net_blinding_out_of_range_is_no_second_encoding() {
+    let mut operator = super::audited_operator();
+    // The close comes last, and ends with its blinding.
+    let start = operator.trace.len() - 32;
+    operator.trace[start] |= 0x80;
+    let violation = super::fault(super::verify(&operator)).violation;
+    assert_eq!(violation.rule(), crate::Rule::Encoding);
+    assert!(violation.detail().contains("out of range"), "{violation}");
+}

@@ -14,7 +14,6 @@ use tokio::sync::Notify;
 use tokio::task::JoinSet;
 use tokio::time::timeout_at;
 
-use super::blindings::Blindings;
 use super::proofs::{ProofWriter, Request};
 use super::queues::{Queues, Waiting};
 use crate::Result;
@@ -24,17 +23,11 @@ use crate::supervisor::Shutdown;
 pub(super) struct Batcher {
     queues: Mutex<Queues<Request>>,
     changed: Notify,
-    blindings: Arc<Blindings>,
     proofs: Arc<ProofWriter>,
 }
 
 impl Batcher {
-    pub(super) fn new(
-        release: &Release,
-        wait: Duration,
-        blindings: Arc<Blindings>,
-        proofs: Arc<ProofWriter>,
-    ) -> Self {
+    pub(super) fn new(release: &Release, wait: Duration, proofs: Arc<ProofWriter>) -> Self {
         let mut sizes = vec![Vec::new(); release.schema().methods.len()];
         for circuit in release.circuits() {
             if let CircuitId::Batch { method, size } = circuit.id {
@@ -44,13 +37,12 @@ impl Batcher {
         Self {
             queues: Mutex::new(Queues::new(sizes, wait)),
             changed: Notify::new(),
-            blindings,
             proofs,
         }
     }
 
     pub(super) fn push(&self, method: u8, epoch: u64, item: Request) {
-        let (seq, since) = (item.0.seq.get(), Instant::now());
+        let (seq, since) = (item.executed.seq.get(), Instant::now());
         let waiting = Waiting {
             seq,
             epoch,
@@ -77,10 +69,8 @@ impl Batcher {
             let permit = shutdown.unless(beside(&mut jobs, next)).await??;
             let batch = self.queues.lock().take(Instant::now());
             if let Some(batch) = batch {
-                let requests = batch.items.iter().map(|(request, _)| request);
-                let blinding = self.blindings.batch(batch.epoch, requests);
                 let turn = orders.entry(batch.method).or_default().join();
-                jobs.spawn(self.proofs.clone().batch(batch, blinding, permit, turn));
+                jobs.spawn(self.proofs.clone().batch(batch, permit, turn));
             }
         }
     }

@@ -23,6 +23,16 @@ pub(super) struct Blindings {
     sums: Mutex<Sums>,
 }
 
+/// One request's term of its batch's blinding.
+pub(super) struct Term(DigestBlinding);
+
+impl Term {
+    /// What hides the digest of the batch whose requests have these terms.
+    pub(super) fn sum<'a>(terms: impl Iterator<Item = &'a Self>) -> DigestBlinding {
+        terms.map(|term| term.0).sum()
+    }
+}
+
 #[derive(Default)]
 struct Sums {
     /// Of what the last closed epoch's mappers kept.
@@ -48,20 +58,10 @@ impl Blindings {
     }
 
     /// Counts a request towards its epoch's close. Call it once for each, proven already or not.
-    pub(super) fn count(&self, epoch: u64, request: &ExecutedRequest) {
+    pub(super) fn count(&self, epoch: u64, request: &ExecutedRequest) -> Term {
         let term = self.prf.request(epoch, request);
         *self.sums.lock().requests.entry(epoch).or_default() += term;
-    }
-
-    /// What hides the digest of a batch of these requests.
-    pub(super) fn batch<'a>(
-        &self,
-        epoch: u64,
-        requests: impl Iterator<Item = &'a ExecutedRequest>,
-    ) -> DigestBlinding {
-        requests
-            .map(|request| self.prf.request(epoch, request))
-            .sum()
+        Term(term)
     }
 
     /// Blinds mapper number `index`, whose `records` follow the key `lo`, and counts it towards the

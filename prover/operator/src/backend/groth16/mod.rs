@@ -16,7 +16,7 @@ use sumac_primitives::ExecutedRequest;
 use self::batcher::Batcher;
 use self::blindings::Blindings;
 use self::mappers::Mappers;
-use self::proofs::ProofWriter;
+use self::proofs::{ProofWriter, Request};
 use super::{Audited, Driver, Setup, Unproven};
 use crate::Result;
 use crate::supervisor::Shutdown;
@@ -50,7 +50,7 @@ impl Groth16 {
         });
         let release = charter.release();
         Ok(Self {
-            batcher: Batcher::new(release, setup.batch_wait, blindings.clone(), proofs.clone()),
+            batcher: Batcher::new(release, setup.batch_wait, proofs.clone()),
             mappers: Mappers::new(
                 release,
                 store.clone(),
@@ -65,10 +65,15 @@ impl Groth16 {
 }
 
 impl Driver for Groth16 {
-    fn request(&self, epoch: u64, request: ExecutedRequest, unproven: Option<Unproven>) {
-        self.blindings.count(epoch, &request);
+    fn request(&self, epoch: u64, executed: ExecutedRequest, unproven: Option<Unproven>) {
+        let blinding = self.blindings.count(epoch, &executed);
         if let Some(Unproven { method, public }) = unproven {
-            self.batcher.push(method, epoch, (request, public));
+            let request = Request {
+                executed,
+                public,
+                blinding,
+            };
+            self.batcher.push(method, epoch, request);
         }
     }
 

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use sumac_circuits::internal::Machine;
-use sumac_primitives::groth16::{BatchJob, BatchStatement, DigestBlinding, MapperJob};
+use sumac_primitives::groth16::{BatchJob, BatchStatement, MapperJob};
 use sumac_primitives::{ExecutedRequest, Fr, Slot};
 use sumac_proving::Job;
 use sumac_trace::internal::Entry;
 use sumac_trace::internal::groth16::{Batch, Mapper};
 
+use super::blindings::Term;
 use super::queues;
 use crate::counters::{Counters, Stage};
 use crate::jobs::{JobLimit, JobPermit, Turn};
@@ -18,8 +19,13 @@ use crate::task::blocking;
 use crate::trace::Trace;
 use crate::{Error, Result};
 
-/// A request, and its public inputs as a verifier will take them from the trace.
-pub(super) type Request = (ExecutedRequest, Slot);
+/// A request that waits for its proof.
+pub(super) struct Request {
+    pub(super) executed: ExecutedRequest,
+    /// Its public inputs, as a verifier will take them from the trace.
+    pub(super) public: Slot,
+    pub(super) blinding: Term,
+}
 
 pub(super) struct ProofWriter {
     pub(super) machine: Arc<Machine>,
@@ -34,13 +40,14 @@ impl ProofWriter {
     pub(super) async fn batch(
         self: Arc<Self>,
         batch: queues::Batch<Request>,
-        blinding: DigestBlinding,
         permit: JobPermit,
         turn: Turn,
     ) -> Result<()> {
         let (method, size, count) = (batch.method, batch.size, batch.items.len() as u16);
         let started = Instant::now();
-        let (requests, slots) = batch.items.into_iter().unzip();
+        let blinding = Term::sum(batch.items.iter().map(|item| &item.blinding));
+        let items = batch.items.into_iter();
+        let (requests, slots) = items.map(|item| (item.executed, item.public)).unzip();
         let params = self.params.clone();
         let job = BatchJob {
             method,

@@ -18,7 +18,6 @@ pub(super) struct Waiting<T> {
 /// The next requests of one method, all of one epoch, and the size of circuit for them.
 pub(super) struct Batch<T> {
     pub(super) method: u8,
-    pub(super) epoch: u64,
     pub(super) size: u16,
     pub(super) items: Vec<T>,
 }
@@ -83,7 +82,6 @@ impl<T> Queues<T> {
         let taken = queue.waiting.drain(..count.min(size.into()));
         Some(Batch {
             method,
-            epoch,
             size,
             items: taken.map(|request| request.item).collect(),
         })
