@@ -25,7 +25,7 @@ fn import(folder: &Path, round: &str) -> Command {
 }
 
 #[test]
-#[ignore = "needs snarkjs; .ci/run runs it"]
+#[ignore = "needs snarkjs; .ci/release runs it"]
 fn three_contributions_give_keys_that_serve_and_that_an_auditor_can_follow() {
     let scratch = tempfile::tempdir().unwrap();
     let folder = scratch.path();

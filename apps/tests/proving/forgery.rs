@@ -190,7 +190,7 @@ fn objection(key: VerifyingKey, contributions: u32, round: &Path) -> String {
 }
 
 #[test]
-#[ignore = "needs snarkjs; .ci/run runs it"]
+#[ignore = "needs snarkjs; .ci/release runs it"]
 fn an_honest_hash_beside_a_weakened_key_fails_whichever_files_come_with_it() {
     let scratch = tempfile::tempdir().unwrap();
     let round = scratch.path().join("1");

@@ -78,7 +78,7 @@ document.body.textContent = "SEEN" + JSON.stringify(seen) + "SEEN";
 </script>"##;
 
 #[test]
-#[ignore = "needs chromium; .ci/run runs it"]
+#[ignore = "needs chromium; .ci/release runs it"]
 fn chromium_lays_out_both_reports_wide_and_narrow() {
     let desk = reports();
     let page = |name| String::from_utf8(desk.read(name)).unwrap();
