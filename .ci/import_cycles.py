@@ -15,7 +15,8 @@ from pathlib import Path
 Name = tuple[str, ...]
 
 NOT_CODE = re.compile(
-    r"""//.*|r(#+)"(?s:.*?)"\1|"(?:\\(?s:.)|[^"\\])*"|'\\?.'|^\#\[cfg\(test\)\]\nmod \w+ \{(?s:.*)""",
+    r"""//.*|r(#+)"(?s:.*?)"\1|"(?:\\(?s:.)|[^"\\])*"|'\\?.'"""
+    r"""|^\#\[cfg\(test\)\]\nmod \w+ \{(?s:.*)""",
     re.MULTILINE,
 )
 USE = re.compile(r"\buse\s+([^;<]+);")

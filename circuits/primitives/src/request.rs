@@ -7,7 +7,7 @@ use crate::{Address, Blinding, Commitment, Fr, Key, Seq, Value};
 pub enum Response {
     /// The leaves of its result.
     Accepted(Vec<Fr>),
-    /// The position of the reason in [`MethodSchema::reasons`].
+    /// The position of the reason in [`MethodSchema::reasons`](crate::MethodSchema::reasons).
     Rejected(u8),
 }
 

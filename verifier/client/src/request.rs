@@ -14,12 +14,9 @@ use sumac_trace::{RequestId, ServiceId, SignedRequest};
 #[derive(Clone)]
 pub struct Request {
     id: RequestId,
-    #[doc(hidden)]
-    pub signed: SignedRequest,
-    #[doc(hidden)]
-    pub blinding: Blinding,
-    #[doc(hidden)]
-    pub arguments: Vec<Fr>,
+    pub(crate) signed: SignedRequest,
+    pub(crate) blinding: Blinding,
+    pub(crate) arguments: Vec<Fr>,
 }
 
 impl Request {
@@ -57,6 +54,16 @@ impl Request {
             "blinding": text(&message.blinding),
             "arguments": message.arguments.iter().map(text).collect::<Vec<_>>(),
         })
+    }
+
+    #[doc(hidden)]
+    pub fn signed(&self) -> &SignedRequest {
+        &self.signed
+    }
+
+    #[doc(hidden)]
+    pub fn opening(&self) -> (Blinding, &[Fr]) {
+        (self.blinding, &self.arguments)
     }
 
     #[doc(hidden)]

@@ -200,7 +200,7 @@ impl<'a> Submission<'a> {
         Ok(Some(Answer {
             row,
             reply,
-            drawn: row.arguments.drawn_in(&request.arguments),
+            drawn: row.arguments.drawn_in(request.opening().1),
             earlier,
         }))
     }

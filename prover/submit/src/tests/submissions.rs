@@ -61,7 +61,7 @@ impl Setting {
             .state()
             .ran
             .iter()
-            .map(|request| request.arguments[1])
+            .map(|request| request.opening().1[1])
             .collect();
         assert_eq!(ran, amounts.into_iter().map(Fr::from).collect::<Vec<_>>());
     }
@@ -102,7 +102,7 @@ async fn no_row_runs_twice_wherever_client_or_server_stops() {
         );
         assert_eq!(
             answer.drawn["r"],
-            field_to_text(setting.mock.state().ran[at].arguments[0])
+            field_to_text(setting.mock.state().ran[at].opening().1[0])
         );
     }
     assert!(submission.next().await.unwrap().is_none());

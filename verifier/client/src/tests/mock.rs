@@ -206,21 +206,17 @@ impl State {
             return reply.clone();
         }
         let (service, release) = (self.genesis.id(), self.genesis.release());
+        let (blinding, arguments) = request.opening();
         let (_, method) = release
             .schema()
-            .method_named(request.signed.method())
+            .method_named(request.signed().method())
             .unwrap();
-        request.signed.verify(service).unwrap();
-        let opened = method.commit_request(
-            release.backend(),
-            release.suite(),
-            request.blinding,
-            &request.arguments,
-        );
-        assert_eq!(opened, Ok(request.signed.commitment()));
+        request.signed().verify(service).unwrap();
+        let opened = method.commit_request(release.backend(), release.suite(), blinding, arguments);
+        assert_eq!(opened, Ok(request.signed().commitment()));
 
         let seq = Seq::new(self.ran.len() as u64 + 1).unwrap();
-        let (response, status, result) = match request.arguments.last() == Some(&Fr::from(0)) {
+        let (response, status, result) = match arguments.last() == Some(&Fr::from(0)) {
             true => (Response::Rejected(0), 1, Vec::new()),
             false => (
                 Response::Accepted(vec![seq.into()]),
@@ -229,12 +225,7 @@ impl State {
             ),
         };
         let response = method
-            .commit_response(
-                release.backend(),
-                release.suite(),
-                request.blinding,
-                &response,
-            )
+            .commit_response(release.backend(), release.suite(), blinding, &response)
             .unwrap();
         let receipt = Receipt::sign(
             &self.operator,
