@@ -18,7 +18,7 @@ use tonic::transport::server::Connected;
 use crate::limits::SILENCE_TIMEOUT;
 
 /// The pause after a failed `accept`, which mostly means that descriptors have run out.
-const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+pub(crate) const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 /// The connections of `listener`. One past `limit` is closed at once. Each fails when `hang_up` is
 /// cancelled, so that a peer that has stopped reading cannot keep the server from stopping.

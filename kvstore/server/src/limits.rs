@@ -4,7 +4,7 @@ use std::time::Duration;
 
 /// The most bytes in one message from a client. A service's largest request takes 18 KiB.
 pub const MAX_MESSAGE_BYTES: usize = 32 << 10;
-/// The most bytes in the headers of one call.
+/// The most bytes in the headers of one call, or of one scrape.
 pub const MAX_HEADER_BYTES: u32 = 16 << 10;
 /// The most calls at once on one connection. HTTP/2 makes further ones wait in the client.
 pub const MAX_CALLS_PER_CONNECTION: u32 = 256;

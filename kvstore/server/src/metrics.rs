@@ -23,10 +23,11 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
+use crate::connections::ACCEPT_PAUSE;
+use crate::limits::MAX_HEADER_BYTES;
+
 const MAX_SCRAPERS: usize = 16;
 const SCRAPE_TIME: Duration = Duration::from_secs(10);
-const MAX_HEADER_BYTES: usize = 16 << 10;
-const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 /// Answers `GET /metrics` until it is dropped.
@@ -53,7 +54,7 @@ async fn scrape(stream: TcpStream, registry: Arc<Registry>) -> hyper::Result<()>
     });
     http1::Builder::new()
         .keep_alive(false)
-        .max_buf_size(MAX_HEADER_BYTES)
+        .max_buf_size(MAX_HEADER_BYTES as usize)
         .serve_connection(TokioIo::new(stream), service)
         .await
 }

@@ -10,7 +10,8 @@ use parking_lot::{Condvar, Mutex};
 use crate::entry::{Position, Progress};
 use crate::error::{Error, Result};
 
-/// How far the journal is durable, as the writer thread reports it. No lock is taken while this one is held.
+/// How far the journal is durable, as the writer thread reports it. No lock is taken while this one
+/// is held.
 pub(crate) struct Watermark {
     state: Mutex<State>,
     changed: Condvar,

@@ -1,9 +1,8 @@
 //! The envelope of the operator's own files: a version byte, the contents, and a CRC-32 of both.
 
-use std::io;
 use std::path::Path;
 
-use sumac_kvstore::Disk;
+use sumac_kvstore::{Disk, if_found};
 
 use crate::{Error, Result};
 
@@ -27,12 +26,9 @@ pub(crate) fn decode<'a>(path: &Path, bytes: &'a [u8]) -> Result<&'a [u8]> {
 
 /// The message in such a file, unless there is none.
 pub(crate) fn read<M: prost::Message + Default>(disk: &Disk, path: &Path) -> Result<Option<M>> {
-    match disk.read(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        bytes => M::decode(decode(path, &bytes?)?)
-            .map(Some)
-            .map_err(|error| Error::damaged(path, error)),
-    }
+    if_found(disk.read(path))?
+        .map(|bytes| M::decode(decode(path, &bytes)?).map_err(|error| Error::damaged(path, error)))
+        .transpose()
 }
 
 #[cfg(test)]

@@ -42,7 +42,7 @@ impl Monitor {
             paused: self.gate.is_paused(),
             disk_error: self.store.health().err().map(|error| error.to_string()),
             jobs: self.jobs.in_use(),
-            audit: self.driver.audit_proofs(epoch).map(audit),
+            audit: self.driver.audit_size(epoch).map(audit),
         };
         Status {
             running: Some(running),

@@ -19,8 +19,8 @@ use crate::{Error, Reply, Request, values};
 /// How old the last word from the service may be when [`Client::call`] picks an expiry.
 const FRESH: Duration = Duration::from_secs(2);
 
-/// A connection to one service. [`Endpoint::connect`] makes one. Clones
-/// share it, and may be used at the same time.
+/// A connection to one service. [`Endpoint::connect`] makes one. Clones share it, and may be used
+/// at the same time.
 #[derive(Clone)]
 pub struct Client {
     pub(crate) connection: Connection,

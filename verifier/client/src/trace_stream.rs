@@ -8,8 +8,7 @@ use tonic::Streaming;
 use crate::endpoint::{Connection, Endpoint};
 use crate::{Error, retry};
 
-/// The bytes of a trace as a server sends them. [`Endpoint::trace`] opens
-/// one.
+/// The bytes of a trace as a server sends them. [`Endpoint::trace`] opens one.
 pub struct TraceStream {
     connection: Connection,
     chunks: Streaming<TraceChunk>,

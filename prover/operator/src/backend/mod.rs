@@ -37,7 +37,7 @@ pub(crate) trait Driver: Send + Sync {
     fn audit(&self, epoch: u64) -> BoxFuture<'_, Result<Audited>>;
 
     /// How many proofs the audit of `epoch` takes, once that is known.
-    fn audit_proofs(&self, epoch: u64) -> Option<u64>;
+    fn audit_size(&self, epoch: u64) -> Option<u64>;
 }
 
 /// What a verifier will take from the trace, of a request that has no proof there yet.

@@ -3,19 +3,10 @@
 use sumac_primitives::{Address, Commitment, Fr, Seq, Slot, Suite};
 
 use super::receipt::MAX_OUTPUTS;
-use super::wire::{Reader, Wire, Writer};
+use super::wire::{Reader, Wire, Writer, canonical_32_bytes};
 use crate::rule::Violation;
 
-impl Wire for Commitment {
-    fn write(&self, out: Writer) -> Writer {
-        out.raw(&self.to_bytes())
-    }
-
-    fn read(input: &mut Reader<'_>) -> Result<Self, Violation> {
-        Self::from_bytes(input.raw(32)?)
-            .ok_or_else(|| input.malformed("holds a commitment outside the field"))
-    }
-}
+canonical_32_bytes!(Commitment, "holds a commitment outside the field");
 
 impl Wire for Seq {
     fn write(&self, out: Writer) -> Writer {

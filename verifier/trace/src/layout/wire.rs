@@ -215,3 +215,21 @@ macro_rules! fields {
     };
 }
 pub(crate) use fields;
+
+/// Gives a type the layout of its own `to_bytes`. `$problem` describes what `from_bytes` refuses.
+macro_rules! canonical_32_bytes {
+    ($name:ident, $problem:literal) => {
+        impl $crate::layout::wire::Wire for $name {
+            fn write(&self, out: $crate::layout::wire::Writer) -> $crate::layout::wire::Writer {
+                out.raw(&self.to_bytes())
+            }
+
+            fn read(
+                input: &mut $crate::layout::wire::Reader<'_>,
+            ) -> Result<Self, $crate::rule::Violation> {
+                Self::from_bytes(input.raw(32)?).ok_or_else(|| input.malformed($problem))
+            }
+        }
+    };
+}
+pub(crate) use canonical_32_bytes;

@@ -13,7 +13,6 @@ use super::blindings::Blindings;
 use super::proofs::ProofWriter;
 use crate::jobs::{AppendOrder, beside};
 use crate::supervisor::Shutdown;
-use crate::trace::Trace;
 use crate::{Error, Result, journal};
 
 /// The most mappers that are started and not yet durable. Only those with a permit hold records.
@@ -25,7 +24,6 @@ pub(super) struct Mappers {
     /// The latest epoch to be mapped, and its number of mappers.
     latest: Mutex<(u64, u64)>,
     store: Arc<Store>,
-    trace: Arc<Trace>,
     blindings: Arc<Blindings>,
     proofs: Arc<ProofWriter>,
 }
@@ -45,7 +43,6 @@ impl Mappers {
     pub(super) fn new(
         release: &Release,
         store: Arc<Store>,
-        trace: Arc<Trace>,
         blindings: Arc<Blindings>,
         proofs: Arc<ProofWriter>,
     ) -> Result<Self> {
@@ -58,7 +55,6 @@ impl Mappers {
             size: largest.size(),
             latest: Mutex::default(),
             store,
-            trace,
             blindings,
             proofs,
         })
@@ -73,7 +69,7 @@ impl Mappers {
     /// Proves the mappers of `epoch` that the trace lacks, and waits until it holds them all.
     pub(super) async fn map(&self, epoch: u64, shutdown: &Shutdown) -> Result<()> {
         const WHAT: &str = "take the snapshot for an audit";
-        let (size, trace) = (self.size, &self.trace);
+        let (size, trace) = (self.size, &self.proofs.trace);
         let take = |(store, epoch): &mut (Arc<Store>, u64)| Ok(store.snapshot(*epoch)?);
         let (_, snapshot) = shutdown
             .persist(WHAT, (self.store.clone(), epoch), take)

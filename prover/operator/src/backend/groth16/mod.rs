@@ -51,13 +51,7 @@ impl Groth16 {
         let release = charter.release();
         Ok(Self {
             batcher: Batcher::new(release, setup.batch_wait, proofs.clone()),
-            mappers: Mappers::new(
-                release,
-                store.clone(),
-                trace.clone(),
-                blindings.clone(),
-                proofs,
-            )?,
+            mappers: Mappers::new(release, store.clone(), blindings.clone(), proofs)?,
             blindings,
             shutdown: setup.shutdown.clone(),
         })
@@ -92,7 +86,7 @@ impl Driver for Groth16 {
         })
     }
 
-    fn audit_proofs(&self, epoch: u64) -> Option<u64> {
+    fn audit_size(&self, epoch: u64) -> Option<u64> {
         self.mappers.count_of(epoch)
     }
 }

@@ -3,8 +3,7 @@
 use sumac_primitives::groth16::{BlindedDigest, MapperStatement};
 
 use super::proof::Proof;
-use crate::layout::wire::{Reader, Wire, Writer, fields};
-use crate::rule::Violation;
+use crate::layout::wire::{canonical_32_bytes, fields};
 
 /// Proves the next `count` unproven requests of a method.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -36,13 +35,7 @@ fields!(Mapper: size, statement, proof);
 
 fields!(MapperStatement: lo, hi, kept, dropped);
 
-impl Wire for BlindedDigest {
-    fn write(&self, out: Writer) -> Writer {
-        out.raw(&self.to_bytes())
-    }
-
-    fn read(input: &mut Reader<'_>) -> Result<Self, Violation> {
-        Self::from_bytes(input.raw(32)?)
-            .ok_or_else(|| input.malformed("holds a digest that is no point of the curve"))
-    }
-}
+canonical_32_bytes!(
+    BlindedDigest,
+    "holds a digest that is no point of the curve"
+);
