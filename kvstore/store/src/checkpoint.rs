@@ -4,7 +4,7 @@
 
 use std::io::{self, BufWriter, Read, Write};
 
-use crate::disk::DiskFile;
+use crate::disk::{DiskFile, if_found};
 use crate::entry::Cut;
 use crate::error::{Error, Result};
 use crate::folder::{CHECKPOINT, Folder};
@@ -73,12 +73,23 @@ impl Checkpoint {
 
     /// The snapshot at its cut.
     pub(crate) fn snapshot(&self, folder: &Folder) -> Result<Snapshot> {
+        // Either of the two may be the file that came from elsewhere.
+        let (path, own) = (folder.snapshot(self.cut.number), self.file.path());
+        if if_found(folder.disk.open_read(&path))?.is_none() {
+            let detail = format!("it is missing, and {own:?} needs it");
+            return Err(Error::damaged(&path, detail));
+        }
         let snapshot = Snapshot::open(folder, self.cut.number)?;
         if snapshot.mark() != self.mark {
-            let path = snapshot.file().path();
-            return Err(Error::damaged(path, "it belongs to another history"));
+            let detail = format!("it belongs to another history than {own:?}");
+            return Err(Error::damaged(&path, detail));
         }
         Ok(snapshot)
+    }
+
+    /// Checks the checksums of the caller's data.
+    pub(crate) fn verify(&self) -> Result<()> {
+        Ok(io::copy(&mut self.data(), &mut io::sink()).map(drop)?)
     }
 }
 

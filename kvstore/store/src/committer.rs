@@ -39,6 +39,10 @@ pub(crate) struct State {
     pub(crate) index: Result<Arc<Index>>,
     /// What the protected transaction has read.
     pub(crate) read_locks: ReadLocks,
+    /// How many records are present.
+    pub(crate) records: u64,
+    /// No commit raises that count beyond this.
+    pub(crate) max_records: u64,
     pub(crate) closing: bool,
 }
 
@@ -56,13 +60,15 @@ impl ReadLocks {
 }
 
 impl Committer {
-    pub(crate) fn new(end: Mark, index: Index) -> Self {
+    pub(crate) fn new(end: Mark, index: Index, records: u64, max_records: u64) -> Self {
         let state = State {
             queue: Queue::new(end),
             queued_records: BTreeMap::new(),
             writing_records: Arc::default(),
             index: Ok(Arc::new(index)),
             read_locks: ReadLocks::default(),
+            records,
+            max_records,
             closing: false,
         };
         Self {
@@ -79,11 +85,11 @@ impl Committer {
     }
 
     pub(crate) fn health(&self, state: &State) -> Result<()> {
-        if state.closing {
-            return Err(Error::Closed);
+        match self.watermark.health() {
+            Err(error) if !error.is_transient() => Err(error),
+            _ if state.closing => Err(Error::Closed),
+            health => health.and_then(|()| state.index().map(drop)),
         }
-        self.watermark.health()?;
-        state.index().map(drop)
     }
 
     /// Takes the committer's lock, once the queue has room for an entry.

@@ -87,6 +87,9 @@ pub enum CommitError<E> {
     /// What it read has changed. Run it again, from [`Store::begin_protected`](crate::Store::begin_protected).
     #[error("the transaction conflicts with another")]
     Conflict,
+    /// It would add a record beyond [`Options::max_records`](crate::Options::max_records).
+    #[error("the store may hold no more than {0} records")]
+    Full(u64),
     /// The caller's own check refused it.
     #[error("{0}")]
     Refused(E),

@@ -1,13 +1,15 @@
 //! The current records, in sled.
 //!
 //! sled's `flush` does not survive a power cut, and sled promises nothing about damaged files. So
-//! it is only ever opened on the very bytes that a clean stop left, which a marker vouches for. In
-//! every other case it is thrown away and built again from the snapshot and the journal.
+//! it is only ever opened on the very bytes that a clean stop left, which a marker vouches for.
+//! Those may have been damaged before the stop, so it is kept only if its records are also those of
+//! the snapshot and the journal. In every other case it is thrown away and built again from them.
 
 use std::fs;
 use std::io::{self, BufRead};
 use std::ops::RangeInclusive;
 use std::os::unix::fs::PermissionsExt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
 use crate::checkpoint::Checkpoint;
@@ -17,6 +19,7 @@ use crate::error::{Error, Result};
 use crate::folder::{CLEAN_MARKER, Folder, INDEX};
 use crate::format::{Frame, HEADER_BYTES, Input, Mark, magic, put_frame};
 use crate::journal::Cursor;
+use crate::tally::Tally;
 
 // Absent records lie apart, so that searches never step over them and erasing visits only them.
 const PRESENT: u8 = b'p';
@@ -34,34 +37,71 @@ pub(crate) struct Index {
 
 impl Index {
     /// The index as of `end`: the one that a clean stop left if it is that, or else a new one.
-    pub(crate) fn recover(folder: &Folder, end: &Mark, cache_bytes: u64) -> Result<Self> {
+    pub(crate) fn recover(
+        folder: &Folder,
+        end: &Mark,
+        tally: Tally,
+        cache_bytes: u64,
+    ) -> Result<Self> {
         let folder = Folder::new(&folder.disk.unmirrored(), &folder.path);
-        let reopened = Self::reopen(&folder, end, cache_bytes);
+        let sealed = Self::sealed(&folder);
+        // First, so that files which make sled abort do so only once.
         folder.disk.remove(&folder.file(CLEAN_MARKER))?;
+        let doubt = |reason: &str| Error::Invalid(reason.to_owned());
+        let reopen = || match sealed? {
+            None => Err(doubt("the last stop was not clean")),
+            Some((mark, _)) if mark != *end => Err(doubt("it is stale")),
+            Some((_, generation)) => {
+                let index = Self::open(&folder, generation, cache_bytes)?;
+                if index.tally(end.progress.cut_seq)? != tally {
+                    return Err(doubt("its records are not those of the journal"));
+                }
+                Ok(index)
+            }
+        };
+        let reopened = catch_unwind(AssertUnwindSafe(reopen));
+        let reopened = reopened.unwrap_or_else(|_| Err(doubt("it cannot read its files")));
         reopened.or_else(|reason| {
             if end.progress.position > Position(0) {
+                let reason = match reason {
+                    Error::Damaged { path, detail } => format!("{path:?} is damaged: {detail}"),
+                    reason => reason.to_string(),
+                };
                 tracing::info!(%reason, "rebuilding sled from the snapshot and the journal");
             }
             Self::rebuild(&folder, end.progress.position, cache_bytes)
         })
     }
 
-    fn reopen(folder: &Folder, end: &Mark, cache_bytes: u64) -> Result<Self> {
-        let doubt = |reason: &str| Error::Invalid(reason.to_owned());
-        let marker = if_found(folder.disk.open_read(&folder.file(CLEAN_MARKER)))?;
-        let marker = marker.ok_or_else(|| doubt("the last stop was not clean"))?;
-        if Mark::read(&marker, 0, magic::CLEAN_MARKER)? != *end {
-            return Err(doubt("it is stale"));
-        }
-        let body = Frame::read(&marker, HEADER_BYTES as u64, end.chain)?.body;
+    /// Where the last stop left the index and its generation, if that stop was clean. It fails if a
+    /// byte has changed since.
+    pub(crate) fn sealed(folder: &Folder) -> Result<Option<(Mark, u64)>> {
+        let Some(marker) = if_found(folder.disk.open_read(&folder.file(CLEAN_MARKER)))? else {
+            return Ok(None);
+        };
+        let mark = Mark::read(&marker, 0, magic::CLEAN_MARKER)?;
+        let body = Frame::read(&marker, HEADER_BYTES as u64, mark.chain)?.body;
         let mut input = Input(&body);
-        let generation = input
-            .u64()
-            .ok_or_else(|| doubt("its marker is malformed"))?;
-        if input.u32() != Some(fingerprint(&folder.disk, &path_of(folder, generation))?) {
-            return Err(doubt("its files have changed"));
+        let (generation, sum) = (input.u64().zip(input.u32()))
+            .ok_or_else(|| Error::damaged(marker.path(), "it is malformed"))?;
+        if if_found(fingerprint(&folder.disk, &path_of(folder, generation)))? != Some(sum) {
+            return Err(Error::damaged(
+                &folder.file(INDEX),
+                "its files have changed",
+            ));
         }
-        Self::open(folder, generation, cache_bytes)
+        Ok(Some((mark, generation)))
+    }
+
+    fn tally(&self, cut_seq: u64) -> Result<Tally> {
+        let mut tally = Tally::default();
+        for item in self.db.iter() {
+            let (key, record) = self.decode_item(item)?;
+            if !record.is_dropped(cut_seq) {
+                tally.add(&key, &record);
+            }
+        }
+        Ok(tally)
     }
 
     fn open(folder: &Folder, generation: u64, cache_bytes: u64) -> Result<Self> {

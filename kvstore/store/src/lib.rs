@@ -12,6 +12,7 @@
 //! `simulation`, tests get a disk that injects faults.
 
 mod backup;
+mod check;
 mod checkpoint;
 mod committer;
 mod disk;
@@ -27,15 +28,17 @@ mod mirror;
 mod recovery;
 mod snapshot;
 mod store;
+mod tally;
 mod ticket_lock;
 mod transaction;
 mod writer;
 
 pub use backup::back_up;
+pub use check::{Findings, check, read_commits};
 pub use checkpoint::Checkpoint;
 #[cfg(feature = "simulation")]
 pub use disk::simulation::{Fault, FaultKind, Operation, Simulation};
-pub use disk::{Disk, DiskFile, if_found};
+pub use disk::{Disk, DiskFile, Pace, if_found};
 pub use durable::Durable;
 pub use entry::{
     Change, Commit, Cut, Direction, Entry, Key, MAX_PAYLOAD_BYTES, MAX_TOUCHED_KEYS,

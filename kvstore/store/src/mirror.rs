@@ -41,13 +41,17 @@ impl Mirror {
         let twin = Folder::new(disk, &mirror.join(store));
         let store = Folder::new(disk, &root.join(store));
         let store_lock = store.lock()?;
-        claim(disk, root, mirror, &Head::read(&store)?)?;
+        let own = Head::read(&store)?;
+        claim(disk, root, mirror, &own)?;
         disk.create_dir(&twin.path)?;
         let twin_lock = twin.lock()?;
         // The head is copied last, so a mirror without one was never complete.
         let has_head = Store::exists(disk, &twin.path)?;
         let held = has_head.then(|| Head::read(&twin)).transpose()?;
-        if let Some(detail) = lead(&store, held)? {
+        if held.is_some_and(|held| held.store != own.store) {
+            let detail = "it belongs to another store";
+            return Err(Error::damaged(&twin.file(HEAD), detail));
+        } else if let Some(detail) = lead(&store, held)? {
             let mirror = mirror.to_owned();
             return Err(Error::MirrorAhead { mirror, detail });
         }
@@ -60,6 +64,19 @@ impl Mirror {
             store_lock,
             twin_lock,
         })
+    }
+
+    /// Checks the mark of the mirror at `mirror`, whose subfolder `store` holds its store.
+    pub fn check_marker(disk: &Disk, mirror: &Path, store: &str) -> Result<()> {
+        let path = mirror.join(Self::MARKER);
+        let marked = Mark::read(&disk.open_read(&path)?, 0, magic::MIRROR)?.store;
+        match Head::read(&Folder::new(disk, &mirror.join(store))) {
+            Ok(head) if head.store != marked => Err(Error::damaged(
+                &path,
+                "it marks the mirror of another store than the one beside it",
+            )),
+            _ => Ok(()),
+        }
     }
 
     /// How far the mirror reaches, or `None` if it is new.
@@ -103,7 +120,7 @@ impl Mirror {
 
 /// Marks a new or empty folder as the mirror of the store with this head, or checks its mark.
 fn claim(disk: &Disk, root: &Path, mirror: &Path, head: &Mark) -> Result<()> {
-    let refuse = |why| Error::Invalid(format!("{mirror:?} cannot be the mirror: {why}"));
+    let refuse = |why: &str| Error::Invalid(format!("{mirror:?} cannot be the mirror: {why}"));
     disk.create_dir(mirror)?;
     if mirror.canonicalize()?.starts_with(root.canonicalize()?) {
         return Err(refuse(
@@ -113,7 +130,8 @@ fn claim(disk: &Disk, root: &Path, mirror: &Path, head: &Mark) -> Result<()> {
     let marker = mirror.join(Mirror::MARKER);
     if let Some(file) = if_found(disk.open_read(&marker))? {
         if Mark::read(&file, 0, magic::MIRROR)?.store != head.store {
-            return Err(refuse("it mirrors another service; choose a new folder"));
+            let why = format!("by {marker:?}, it mirrors another service; choose a new folder");
+            return Err(refuse(&why));
         }
         return Ok(disk.sync_dir(mirror)?);
     }

@@ -1,7 +1,5 @@
 //! Finding where the journal ends after a stop of any kind, and making that end durable.
 
-use std::io;
-
 use crate::checkpoint::Checkpoint;
 use crate::error::{Error, Result};
 use crate::folder::{Folder, HEAD};
@@ -19,15 +17,25 @@ pub(crate) struct Recovery {
 
 impl Recovery {
     /// Reads every durable byte and changes none. `visit` sees each mark from the checkpoint on.
-    pub(crate) fn read(folder: &Folder, mut visit: impl FnMut(&Mark)) -> Result<Self> {
+    pub(crate) fn read(folder: &Folder, visit: impl FnMut(&Mark)) -> Result<Self> {
         let head = Head::read(folder)?;
         let checkpoint = Checkpoint::open(folder)?;
-        io::copy(&mut checkpoint.data(), &mut io::sink())?;
+        checkpoint.verify()?;
         checkpoint.snapshot(folder)?.verify()?;
+        Self::of_journal(folder, checkpoint.mark, head, visit)
+    }
 
-        let mut cursor = Cursor::new(folder, checkpoint.mark);
+    /// As [`Self::read`], for the journal alone.
+    pub(crate) fn of_journal(
+        folder: &Folder,
+        checkpoint: Mark,
+        head: Mark,
+        mut visit: impl FnMut(&Mark),
+    ) -> Result<Self> {
+        let mut cursor = Cursor::new(folder, checkpoint);
         visit(&cursor.mark);
-        while cursor.mark.progress.position < head.progress.position {
+        let is_own = head.store == checkpoint.store;
+        while is_own && cursor.mark.progress.position < head.progress.position {
             cursor
                 .read()
                 .map_err(|e| with_loss(e, &cursor.mark, &head))?;
@@ -36,7 +44,7 @@ impl Recovery {
         let acknowledged = cursor.mark;
         // The older slot of a head may lie before the checkpoint.
         let is_older = head.progress.position < acknowledged.progress.position;
-        if head != acknowledged && !(is_older && head.store == acknowledged.store) {
+        if head != acknowledged && !(is_older && is_own) {
             let detail = "it belongs to another history than the journal";
             return Err(Error::damaged(&folder.file(HEAD), detail));
         }
@@ -49,7 +57,7 @@ impl Recovery {
             }
         }
         Ok(Self {
-            checkpoint: checkpoint.mark,
+            checkpoint,
             acknowledged,
             end: cursor.mark,
         })

@@ -4,6 +4,7 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
+use std::time::SystemTime;
 
 use parking_lot::Mutex;
 
@@ -13,17 +14,18 @@ use crate::disk::{Disk, FolderLock, if_found};
 use crate::durable::Durable;
 use crate::entry::{Cut, Entry, Key, Position, Progress, Record};
 use crate::error::{Error, Result};
-use crate::folder::{Folder, HEAD, Name};
+use crate::folder::{CHECKPOINT, Folder, HEAD, Name};
 use crate::format::Mark;
 use crate::index::Index;
 use crate::journal::{Appender, Head, JournalReader};
 use crate::merge;
 use crate::recovery::Recovery;
 use crate::snapshot::{self, Snapshot};
+use crate::tally::Tally;
 use crate::transaction::Transaction;
 use crate::writer::Writer;
 
-/// How much memory a store uses.
+/// How much a store holds.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Options {
@@ -32,6 +34,8 @@ pub struct Options {
     /// The most changed keys held at once while a snapshot is made. An epoch that touched more
     /// takes several passes over the state.
     pub snapshot_keys_per_pass: usize,
+    /// No commit raises the number of present records beyond this.
+    pub max_records: u64,
 }
 
 impl Default for Options {
@@ -39,6 +43,7 @@ impl Default for Options {
         Self {
             cache_bytes: 256 << 20,
             snapshot_keys_per_pass: 1 << 18,
+            max_records: u64::MAX,
         }
     }
 }
@@ -65,6 +70,9 @@ struct Snapshots {
 }
 
 impl Store {
+    /// The file that says how far the journal was acknowledged.
+    pub const HEAD: &str = HEAD;
+
     /// Makes an empty store in `folder`, which must be new or empty.
     pub fn create(disk: &Disk, folder: &Path) -> Result<()> {
         Self::create_with(disk, folder, std::iter::empty())
@@ -142,13 +150,16 @@ impl Store {
         let folder_lock = folder.lock()?;
         let recovery = Recovery::read(&folder, |_| {})?;
         let head = recovery.repair(&folder)?;
-        let index = Index::recover(&folder, &recovery.end, options.cache_bytes)?;
-        let committer = Arc::new(Committer::new(recovery.end, index));
+        let tally = Tally::of_files(&folder, recovery.end.progress.position)?;
+        let index = Index::recover(&folder, &recovery.end, tally, options.cache_bytes)?;
+        let appender = Appender::new(folder.clone(), head, &recovery.end)?;
+        let committer = Committer::new(recovery.end, index, tally.records, options.max_records);
+        let committer = Arc::new(committer);
         let pruning = Arc::new(Mutex::new(()));
         let writer = Writer {
             committer: committer.clone(),
             folder: folder.clone(),
-            appender: Appender::new(folder.clone(), head),
+            appender,
             pruning: pruning.clone(),
             cache_bytes: options.cache_bytes,
             end: recovery.end,
@@ -216,6 +227,16 @@ impl Store {
         self.committer.state().progress()
     }
 
+    /// How many records are present, counting commits that are not durable yet.
+    pub fn records(&self) -> u64 {
+        self.committer.state().records
+    }
+
+    /// When the latest checkpoint was saved, by its file's time.
+    pub fn checkpoint_time(&self) -> Result<SystemTime> {
+        Ok(self.folder.file(CHECKPOINT).metadata()?.modified()?)
+    }
+
     /// Why commits are refused at present, if they are.
     pub fn health(&self) -> Result<()> {
         self.committer.health(&self.committer.state())
@@ -255,7 +276,8 @@ impl Store {
     }
 
     /// Makes `cut` the point that recovery starts from, together with what `data` writes, in one
-    /// atomic step. Then prunes the journal through that cut, and the snapshots before it.
+    /// atomic step. Then prunes the journal through that cut, and the snapshots before it. What
+    /// takes their place is read back first, in the mirror too.
     ///
     /// Call it once the epoch's close is durable. After an error it may be called again.
     pub fn save_checkpoint(
@@ -264,7 +286,18 @@ impl Store {
         data: impl FnOnce(&mut dyn io::Write) -> io::Result<()>,
     ) -> Result<()> {
         let _saving = self.saving.lock();
-        Checkpoint::write(&self.folder, &self.snapshot(cut)?, data)?;
+        let (snapshot, disk) = (self.snapshot(cut)?, &self.folder.disk);
+        let copies = || {
+            let paths = disk.copies(&self.folder.path);
+            paths.map(|path| Folder::new(disk, &path))
+        };
+        copies().try_for_each(|copy| Snapshot::open(&copy, cut)?.verify())?;
+        Checkpoint::write(&self.folder, &snapshot, data)?;
+        for copy in copies() {
+            let saved = Checkpoint::open(&copy)?;
+            saved.verify()?;
+            saved.snapshot(&copy)?;
+        }
         if let Some(snapshots) = self.snapshots.lock().as_mut() {
             snapshots.checkpoint = cut;
         }

@@ -132,6 +132,12 @@ impl Transaction {
             .settle(&state, touched)
             .inspect_err(|error| self.committer.report(&mut state, error))?
             .ok_or(CommitError::Conflict)?;
+        let records = changes.iter().fold(state.records, |count, change| {
+            count + u64::from(change.new.is_some()) - u64::from(value_of(&change.old).is_some())
+        });
+        if records > state.records.max(state.max_records) {
+            return Err(CommitError::Full(state.max_records));
+        }
         let seq = state.progress().seq + 1;
         let payload = admit(seq).map_err(CommitError::Refused)?;
         let entry = Entry::Commit(Commit {
@@ -140,6 +146,7 @@ impl Transaction {
             payload,
         });
         let position = self.committer.push(&mut state, &entry)?;
+        state.records = records;
         let Entry::Commit(commit) = entry else {
             unreachable!("the entry was made from a commit")
         };

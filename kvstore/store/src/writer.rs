@@ -23,6 +23,8 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 const GROUP_INTERVAL: Duration = Duration::from_millis(5);
 /// How many absent records are looked at between two groups.
 const ERASE_STEP: usize = 256;
+/// How often an idle writer looks whether its files are still in place.
+const WATCH_INTERVAL: Duration = Duration::from_secs(1);
 const FIRST_KEY: Key = [0; 32];
 
 pub(crate) struct Writer {
@@ -40,6 +42,7 @@ enum Task {
     Append(Queue),
     Rebuild,
     Erase(Key),
+    Watch,
     Stop,
 }
 
@@ -64,11 +67,18 @@ impl Writer {
                         std::thread::sleep(GROUP_INTERVAL.saturating_sub(started.elapsed()));
                     }
                 }
-                Task::Rebuild => self.rebuild(),
+                Task::Rebuild => self.rebuild()?,
                 Task::Erase(from) => {
                     let cut_seq = self.end.progress.cut_seq;
                     let erase = |index: &Index| index.erase(&from, cut_seq, ERASE_STEP);
                     erase_from = self.with_index(erase).flatten();
+                }
+                Task::Watch => {
+                    if let Err(error) = self.appender.require_in_place(&self.end)
+                        && !error.is_transient()
+                    {
+                        return Err(self.give_up(error));
+                    }
                 }
                 Task::Stop => {
                     self.close_index();
@@ -93,7 +103,12 @@ impl Writer {
                 }
                 _ if state.closing => return Task::Stop,
                 _ if state.index.is_err() => return Task::Rebuild,
-                _ => self.committer.work.wait(&mut state),
+                _ => {
+                    let wait = self.committer.work.wait_for(&mut state, WATCH_INTERVAL);
+                    if wait.timed_out() {
+                        return Task::Watch;
+                    }
+                }
             }
         }
     }
@@ -101,7 +116,9 @@ impl Writer {
     fn append(&mut self, mut group: Queue) -> Result<()> {
         let mut pause = FIRST_PAUSE;
         while let Err(error) = self.appender.append(&mut group) {
-            if pause == FIRST_PAUSE {
+            if !error.is_transient() {
+                return Err(self.give_up(error));
+            } else if pause == FIRST_PAUSE {
                 tracing::error!(%error, "refusing requests until the journal can be written");
             }
             self.committer.watermark.fail(error.clone());
@@ -115,6 +132,12 @@ impl Writer {
         self.end = group.end;
         self.committer.watermark.advance(self.end.progress);
         Ok(())
+    }
+
+    /// No retry mends damage, so `error` is the store's last word.
+    fn give_up(&self, error: Error) -> Error {
+        self.committer.watermark.fail(error.clone());
+        error
     }
 
     fn update_index(&self) {
@@ -137,18 +160,24 @@ impl Writer {
     }
 
     /// Nothing is committed while there is no index, so the journal's end stands still.
-    fn rebuild(&self) {
+    fn rebuild(&self) -> Result<()> {
         let mut pause = FIRST_PAUSE;
         while self.pause(&mut pause) {
             let no_pruning = self.pruning.lock();
             let index = Index::rebuild(&self.folder, self.end.progress.position, self.cache_bytes);
             drop(no_pruning);
-            let is_rebuilt = index.is_ok();
+            let failure = index.as_ref().err().cloned();
             self.committer.state().index = index.map(Arc::new);
-            if is_rebuilt {
-                return tracing::info!("sled is rebuilt");
+            match failure {
+                None => {
+                    tracing::info!("sled is rebuilt");
+                    break;
+                }
+                Some(error) if !error.is_transient() => return Err(self.give_up(error)),
+                Some(_) => {}
             }
         }
+        Ok(())
     }
 
     /// Sleeps before another attempt, longer each time. False if the store is closing.
@@ -182,9 +211,12 @@ impl Writer {
 impl Drop for Writer {
     /// Also runs if the thread panics, so that nobody waits for it for ever.
     fn drop(&mut self) {
-        self.committer.watermark.fail(Error::Closed);
+        let failure = self.committer.watermark.health().err();
+        let cause = failure.filter(|error| !error.is_transient());
+        let cause = cause.unwrap_or(Error::Closed);
+        self.committer.watermark.fail(cause.clone());
         let mut state = self.committer.state();
-        (state.closing, state.index) = (true, Err(Error::Closed));
+        (state.closing, state.index) = (true, Err(cause));
         self.committer.room.notify_all();
     }
 }

@@ -2,15 +2,17 @@
 
 use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, FileExt};
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::operation::{Effect, Operation};
-use super::os::{private, read_fully};
+use super::os::{forget_cached, private, read_fully};
+use super::pace::Pace;
 #[cfg(feature = "simulation")]
 use super::simulation::Life;
 use super::{if_found, parent};
+use crate::error::Error;
 
 const FOLDER_MODE: u32 = 0o700;
 
@@ -28,16 +30,17 @@ pub(super) struct Handle {
     device: Device,
     file: Arc<File>,
     pub(super) path: PathBuf,
+    pace: Option<Pace>,
 }
 
 /// Keeps other processes out until it is dropped, or its process dies.
 #[derive(Debug)]
-pub(crate) struct FolderLock(File);
+pub(crate) struct FolderLock(Vec<File>);
 
 impl Drop for FolderLock {
     fn drop(&mut self) {
         // Closing alone is not enough while a forked child still shares the descriptor.
-        let _ = self.0.unlock();
+        self.0.iter().for_each(|file| _ = file.unlock());
     }
 }
 
@@ -127,10 +130,16 @@ impl Device {
         self.run(Operation::Read, path, || {
             let file = private().create(true).truncate(false).open(path)?;
             match file.try_lock() {
-                Ok(()) => Ok(Some(FolderLock(file))),
-                Err(TryLockError::WouldBlock) => Ok(None),
-                Err(TryLockError::Error(error)) => Err(error),
+                Ok(()) => {}
+                Err(TryLockError::WouldBlock) => return Ok(None),
+                Err(TryLockError::Error(error)) => return Err(error),
             }
+            // The folder too, or removing the file would let a second process in. Some file systems
+            // lock no folders.
+            let folder = File::open(parent(path))?;
+            let is_taken = matches!(folder.try_lock(), Err(TryLockError::WouldBlock));
+            let lock = FolderLock(vec![file, folder]);
+            Ok((!is_taken).then_some(lock))
         })
     }
 
@@ -139,11 +148,44 @@ impl Device {
             device: self.clone(),
             file: Arc::new(file),
             path: path.to_owned(),
+            pace: None,
         }
     }
 }
 
 impl Handle {
+    pub(super) fn slow_down(&mut self, pace: Pace) {
+        forget_cached(&self.file);
+        self.pace = Some(pace);
+    }
+
+    /// Fails unless the path still names this file, which holds at least `length` bytes. A write to
+    /// any other succeeds, and is lost.
+    pub(super) fn require_in_place(&self, length: u64) -> io::Result<()> {
+        let look = || Ok((self.file.metadata()?, if_found(fs::metadata(&self.path))?));
+        match self.device.run(Operation::Read, &self.path, look)? {
+            (_, None) => Err(self.damaged("it was removed while in use")),
+            (open, Some(named)) if (named.dev(), named.ino()) != (open.dev(), open.ino()) => {
+                Err(self.damaged("it was replaced while in use"))
+            }
+            _ => self.require_length(length),
+        }
+    }
+
+    /// A write beyond the end would fill the gap with zeros, and hide the loss.
+    pub(super) fn require_length(&self, length: u64) -> io::Result<()> {
+        match self.size()? {
+            size if size < length => {
+                Err(self.damaged(format!("it has {size} bytes, and once had {length}")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn damaged(&self, detail: impl Into<String>) -> io::Error {
+        io::Error::other(Error::damaged(&self.path, detail))
+    }
+
     pub(super) fn size(&self) -> io::Result<u64> {
         let size = || Ok(self.file.metadata()?.len());
         self.device.run(Operation::Read, &self.path, size)
@@ -151,7 +193,9 @@ impl Handle {
 
     pub(super) fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
         let read = || read_fully(&self.file, offset, buffer);
-        self.device.run(Operation::Read, &self.path, read)
+        let count = self.device.run(Operation::Read, &self.path, read)?;
+        self.pace.iter().try_for_each(|pace| pace.pay(count))?;
+        Ok(count)
     }
 
     pub(super) fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {

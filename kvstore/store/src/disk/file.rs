@@ -4,6 +4,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 
@@ -16,6 +17,9 @@ pub(super) const CHUNK_BYTES: usize = 64 << 10;
 ///
 /// After a failed write or sync, write the same bytes again before you sync again: the system may
 /// have forgotten that they are not on the disk.
+///
+/// A file that somebody else removes, replaces or cuts short fails its next write or sync as
+/// [`Error::Damaged`](crate::Error::Damaged), and so does its twin.
 #[derive(Clone, Debug)]
 pub struct DiskFile(Arc<Inner>);
 
@@ -23,6 +27,8 @@ pub struct DiskFile(Arc<Inner>);
 struct Inner {
     file: Handle,
     twin: Option<Mutex<Twin>>,
+    /// The length that the file is known to have reached.
+    written: AtomicU64,
 }
 
 /// The mirror's copy. It gets bytes only once they are durable in the original, so no crash
@@ -31,12 +37,21 @@ struct Inner {
 struct Twin {
     file: Handle,
     behind: Option<Range<u64>>,
+    written: u64,
 }
 
 impl DiskFile {
     pub(super) fn new(file: Handle, twin: Option<Handle>) -> Self {
-        let twin = twin.map(|file| Mutex::new(Twin { file, behind: None }));
-        Self(Arc::new(Inner { file, twin }))
+        let twin = twin.map(|file| Twin {
+            file,
+            behind: None,
+            written: 0,
+        });
+        Self(Arc::new(Inner {
+            file,
+            twin: twin.map(Mutex::new),
+            written: AtomicU64::new(0),
+        }))
     }
 
     /// The path that the file was opened by.
@@ -54,7 +69,18 @@ impl DiskFile {
         self.0.file.read_at(offset, buffer)
     }
 
-    /// Writes all of `bytes`.
+    /// Fails unless the file and its twin are still under their names, with all that was written.
+    pub fn require_in_place(&self) -> io::Result<()> {
+        let twin = self.0.twin.as_ref().map(Mutex::lock);
+        self.0.file.require_in_place(self.written())?;
+        twin.map_or(Ok(()), |twin| twin.file.require_in_place(twin.written))
+    }
+
+    fn written(&self) -> u64 {
+        self.0.written.load(Ordering::SeqCst)
+    }
+
+    /// Writes all of `bytes`, at an offset that the file has reached.
     pub fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
         let mut twin = self.0.twin.as_ref().map(Mutex::lock);
         if let Some(twin) = &mut twin {
@@ -62,17 +88,22 @@ impl DiskFile {
             let old = twin.behind.take().unwrap_or(new.clone());
             twin.behind = Some(old.start.min(new.start)..old.end.max(new.end));
         }
-        self.0.file.write_at(offset, bytes)
+        self.0.file.require_length(offset.max(self.written()))?;
+        self.0.file.write_at(offset, bytes)?;
+        (self.0.written).fetch_max(offset + bytes.len() as u64, Ordering::SeqCst);
+        Ok(())
     }
 
     /// Cuts the file off at `size`.
     pub fn truncate(&self, size: u64) -> io::Result<()> {
-        if let Some(twin) = self.0.twin.as_ref().map(Mutex::lock)
+        if let Some(mut twin) = self.0.twin.as_ref().map(Mutex::lock)
             && twin.file.size()? > size
         {
+            twin.written = twin.written.min(size);
             twin.file.truncate(size)?;
             twin.file.sync()?;
         }
+        self.0.written.fetch_min(size, Ordering::SeqCst);
         self.0.file.truncate(size)
     }
 
@@ -80,11 +111,15 @@ impl DiskFile {
     pub fn sync(&self) -> io::Result<()> {
         let twin = self.0.twin.as_ref().map(Mutex::lock);
         self.0.file.sync()?;
+        self.0.file.require_in_place(self.written())?;
         if let Some(mut twin) = twin {
             if let Some(behind) = twin.behind.clone() {
+                twin.file.require_length(behind.start.max(twin.written))?;
                 self.for_chunks(behind, |offset, bytes| twin.file.write_at(offset, bytes))?;
+                twin.written = self.written();
             }
             twin.file.sync()?;
+            twin.file.require_in_place(twin.written)?;
             twin.behind = None;
         }
         Ok(())

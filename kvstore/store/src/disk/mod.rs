@@ -5,6 +5,7 @@ mod device;
 mod file;
 mod operation;
 mod os;
+mod pace;
 #[cfg(feature = "simulation")]
 pub(crate) mod simulation;
 
@@ -17,6 +18,7 @@ use device::Device;
 pub(crate) use device::FolderLock;
 pub use file::DiskFile;
 use operation::Operation;
+pub use pace::Pace;
 use parking_lot::Mutex;
 
 /// Ends the name of a file that is still being written.
@@ -30,6 +32,7 @@ pub(crate) const UNFINISHED: &str = ".tmp";
 pub struct Disk {
     device: Device,
     mirroring: Option<Arc<Mirroring>>,
+    pace: Option<Pace>,
 }
 
 /// Whatever is written under `root` is also written under `mirror`.
@@ -43,18 +46,20 @@ struct Mirroring {
 impl Disk {
     /// The machine's own file system.
     pub fn real() -> Self {
+        Self::of(Device::Real)
+    }
+
+    fn of(device: Device) -> Self {
         Self {
-            device: Device::Real,
+            device,
             mirroring: None,
+            pace: None,
         }
     }
 
     #[cfg(feature = "simulation")]
     fn simulated(life: simulation::Life) -> Self {
-        Self {
-            device: Device::Simulated(life),
-            mirroring: None,
-        }
+        Self::of(Device::Simulated(life))
     }
 
     /// Makes the folder and its parents, durably. It may exist already.
@@ -78,7 +83,11 @@ impl Disk {
 
     /// Opens an existing file to read.
     pub fn open_read(&self, path: &Path) -> io::Result<DiskFile> {
-        Ok(DiskFile::new(self.device.open(path, false)?, None))
+        let mut file = self.device.open(path, false)?;
+        if let Some(pace) = &self.pace {
+            file.slow_down(pace.clone());
+        }
+        Ok(DiskFile::new(file, None))
     }
 
     /// Reads a whole file.
@@ -164,8 +173,8 @@ impl Disk {
             lock: Mutex::new(Some(lock)),
         };
         Self {
-            device: self.device.clone(),
             mirroring: Some(Arc::new(mirroring)),
+            ..self.clone()
         }
     }
 
@@ -179,9 +188,23 @@ impl Disk {
     /// The same disk, with no mirror.
     pub fn unmirrored(&self) -> Self {
         Self {
-            device: self.device.clone(),
             mirroring: None,
+            ..self.clone()
         }
+    }
+
+    /// The same disk, on which files that are opened to read give their bytes no faster than
+    /// `pace`, and from the medium where the system allows that.
+    pub fn paced(&self, pace: &Pace) -> Self {
+        Self {
+            pace: Some(pace.clone()),
+            ..self.clone()
+        }
+    }
+
+    /// `path`, and then its twin in the mirror if it has one.
+    pub fn copies(&self, path: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+        [path.to_owned()].into_iter().chain(self.twin(path))
     }
 
     fn twin(&self, path: &Path) -> Option<PathBuf> {
@@ -191,8 +214,7 @@ impl Disk {
     }
 
     fn on_both(&self, path: &Path, act: impl Fn(&Path) -> io::Result<()>) -> io::Result<()> {
-        act(path)?;
-        self.twin(path).map_or(Ok(()), |twin| act(&twin))
+        self.copies(path).try_for_each(|path| act(&path))
     }
 }
 

@@ -26,3 +26,9 @@ pub(super) fn read_fully(file: &File, offset: u64, buffer: &mut [u8]) -> io::Res
     }
     Ok(filled)
 }
+
+/// Asks that the next reads come from the medium, whose decay a cached page would hide.
+pub(super) fn forget_cached(_file: &File) {
+    #[cfg(target_os = "linux")]
+    let _only_advice = rustix::fs::fadvise(_file, 0, None, rustix::fs::Advice::DontNeed);
+}

@@ -84,11 +84,23 @@ pub(crate) struct Appender {
 }
 
 impl Appender {
-    pub(crate) fn new(folder: Folder, head: Head) -> Self {
-        Self {
+    /// Goes on from `end`, where the journal stands.
+    pub(crate) fn new(folder: Folder, head: Head, end: &Mark) -> Result<Self> {
+        let open = || folder.disk.open(&folder.journal(end.epoch()));
+        let file = (end.offset > 0).then(open).transpose()?;
+        Ok(Self {
             folder,
             head,
-            current: None,
+            current: file.map(|file| (end.epoch(), file)),
+        })
+    }
+
+    /// Fails if a file that the next group would go to has been removed, replaced or cut short.
+    pub(crate) fn require_in_place(&self, end: &Mark) -> Result<()> {
+        self.head.file().require_in_place()?;
+        match &self.current {
+            Some((epoch, file)) if *epoch == end.epoch() => Ok(file.require_in_place()?),
+            _ => Ok(()),
         }
     }
 
@@ -106,8 +118,11 @@ impl Appender {
         let disk = &self.folder.disk;
         let file = match &self.current {
             Some((epoch, file)) if *epoch == run.epoch => file.clone(),
-            _ if run.offset == 0 => disk.create(&self.folder.journal(run.epoch))?,
-            _ => disk.open(&self.folder.journal(run.epoch))?,
+            _ => {
+                // Without its folder the new file would fail as on a failing disk, for ever.
+                self.head.file().require_in_place()?;
+                disk.create(&self.folder.journal(run.epoch))?
+            }
         };
         self.current = Some((run.epoch, file.clone()));
         file.write_at(run.offset, &run.bytes)?;

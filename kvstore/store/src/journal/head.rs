@@ -3,12 +3,13 @@
 //! It has two slots, written in turn, so that a torn write leaves the other one whole.
 
 use crate::disk::DiskFile;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::folder::{Folder, HEAD};
 use crate::format::{HEADER_BYTES, Mark, magic};
 
 /// Keeps the slots in different pages.
 const SLOT_BYTES: u64 = 4096;
+const GAP: [u8; SLOT_BYTES as usize - HEADER_BYTES] = [0; _];
 
 pub(crate) struct Head {
     file: DiskFile,
@@ -18,9 +19,8 @@ pub(crate) struct Head {
 impl Head {
     /// Writes a whole new head.
     pub(crate) fn create(folder: &Folder, mark: &Mark) -> Result<()> {
-        let mut bytes = mark.header(magic::HEAD);
-        bytes.resize(SLOT_BYTES as usize, 0);
-        bytes.extend_from_within(..HEADER_BYTES);
+        let slot = mark.header(magic::HEAD);
+        let bytes = [&slot[..], &GAP, &slot].concat();
         Ok(folder.disk.write_atomic(&folder.file(HEAD), &bytes)?)
     }
 
@@ -29,9 +29,27 @@ impl Head {
         Ok(newest(&folder.require(&folder.file(HEAD))?)?.1)
     }
 
+    /// Checks the bytes that a start can do without, and writes again.
+    pub(crate) fn check_spare(folder: &Folder) -> Result<()> {
+        let (file, mut gap) = (folder.require(&folder.file(HEAD))?, GAP);
+        for slot in [0, 1] {
+            Mark::read(&file, slot * SLOT_BYTES, magic::HEAD)?;
+        }
+        file.read_at(HEADER_BYTES as u64, &mut gap)?;
+        if gap != GAP {
+            return Err(Error::damaged(file.path(), "its padding has changed"));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn file(&self) -> &DiskFile {
+        &self.file
+    }
+
     pub(crate) fn open(folder: &Folder) -> Result<Self> {
         let file = folder.disk.open(&folder.file(HEAD))?;
         let (slot, _) = newest(&file)?;
+        file.write_at(HEADER_BYTES as u64, &GAP)?;
         // The newest slot may not be durable yet, and must be before the other is overwritten.
         file.rewrite_and_sync(0)?;
         Ok(Self {
