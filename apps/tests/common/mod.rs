@@ -11,8 +11,8 @@
 #![allow(dead_code, reason = "each test binary uses a part of this")]
 
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader};
-use std::net::SocketAddr;
+use std::io::{self, BufRead, BufReader, Write};
+use std::net::{SocketAddr, TcpStream};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -96,7 +96,18 @@ pub(crate) fn keys_of(label: &str, program: &Program, suite: Suite) -> PathBuf {
     folder
 }
 
-fn copy_private(from: &Path, to: &Path) {
+/// Every file under `folder`, in order.
+pub(crate) fn files_under(folder: &Path) -> Vec<PathBuf> {
+    let mut paths = Vec::from_iter(fs::read_dir(folder).unwrap().map(|e| e.unwrap().path()));
+    paths.sort();
+    let files = paths.into_iter().flat_map(|path| match path.is_dir() {
+        true => files_under(&path),
+        false => vec![path],
+    });
+    files.collect()
+}
+
+pub(crate) fn copy_private(from: &Path, to: &Path) {
     let mode = if from.is_dir() {
         fs::create_dir(to).unwrap();
         for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
@@ -291,6 +302,17 @@ impl Server {
         fs::read_to_string(&self.log).unwrap()
     }
 
+    pub(crate) fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.child), signal).unwrap();
+    }
+
+    /// Its metrics, if it was given `--metrics`.
+    pub(crate) fn scrape(&self) -> String {
+        let mut scrape = TcpStream::connect(self.metrics.unwrap()).unwrap();
+        scrape.write_all(b"GET /metrics HTTP/1.1\r\n\r\n").unwrap();
+        io::read_to_string(scrape).unwrap()
+    }
+
     /// `kill -9`. Returns the address that is now free.
     pub(crate) fn kill(self) -> SocketAddr {
         self.address
@@ -299,7 +321,7 @@ impl Server {
     /// SIGTERM, after which the server must exit with 0. Returns the address that is now free.
     #[track_caller]
     pub(crate) fn stop(mut self) -> SocketAddr {
-        kill_process(Pid::from_child(&self.child), Signal::TERM).unwrap();
+        self.signal(Signal::TERM);
         assert_eq!(self.exit().code(), Some(0));
         self.address
     }

@@ -1,8 +1,6 @@
 //! `init`, `serve`, `status` and `audit`, as an operator meets them.
 
 use std::fs;
-use std::io::{Read, Write};
-use std::net::TcpStream;
 use std::os::unix::fs::PermissionsExt;
 
 use serde_json::Value;
@@ -97,12 +95,10 @@ fn secrets_are_private_and_stay_out_of_logs_and_metrics() {
     server.call("ann", &["put", "key=1", &format!("value={VALUE}")]);
     assert_eq!(service.audit(), 1);
 
-    let mut scrape = TcpStream::connect(server.metrics.unwrap()).unwrap();
-    scrape.write_all(b"GET /metrics HTTP/1.1\r\n\r\n").unwrap();
-    let mut metrics = String::new();
-    scrape.read_to_string(&mut metrics).unwrap();
+    let metrics = server.scrape();
     for line in [
         "sumac_requests_executed_total 1\n",
+        "sumac_requests_refused_total{cause=\"disk\"} 0\n",
         "sumac_backlog 0\n",
         "sumac_audited 1\n",
         "sumac_audit_lag 0\n",

@@ -13,6 +13,7 @@ mod limits;
 mod local;
 mod privacy;
 mod restart;
+mod stalls;
 
 /// Makes a test for each hash suite from a function that takes the suite.
 macro_rules! under_both_suites {

@@ -132,6 +132,11 @@ impl Book {
             .map_or(0, |seq| *seq)
     }
 
+    pub(crate) fn all_answered(&self) -> Vec<Arc<Ticket>> {
+        let pages = self.pages();
+        pages.answered.values().map(|at| at.0.clone()).collect()
+    }
+
     /// What to send again after a restart: all that was not answered, all that was answered since
     /// the last audit, and a few older requests.
     pub(crate) fn to_repeat(&self, rng: &mut impl Rng) -> Vec<Arc<Ticket>> {

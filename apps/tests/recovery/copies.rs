@@ -9,14 +9,14 @@ use std::time::Duration;
 use crate::common::{Service, Suite, failure, json, sumac};
 use crate::processes::Bank;
 
-fn copy(command: &str, from: &Path, to: &Path) -> Command {
+pub(crate) fn copy(command: &str, from: &Path, to: &Path) -> Command {
     let mut copy = sumac();
     copy.arg(command).arg(from).arg(to);
     copy
 }
 
 #[track_caller]
-fn executed(command: &mut Command) -> u64 {
+pub(crate) fn executed(command: &mut Command) -> u64 {
     json(command, 0)["executed"].as_u64().unwrap()
 }
 

@@ -70,6 +70,36 @@ async fn a_name_that_a_killed_process_left_unsynced_is_synced_before_it_is_relie
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn the_status_says_that_an_audit_waits_for_a_full_disk() {
+    let mut run = Run::new(0, Tally::new());
+    let service = run.start(&Arc::default()).await.unwrap();
+    run.settle(&service).await;
+    let mut dice = run.dice();
+    run.round(&service, &mut dice).await;
+    service.proven(run.book.last_seq()).await.unwrap();
+    run.simulation.inject(Fault {
+        kind: FaultKind::Full,
+        operation: Some(Operation::Create),
+        file: "snapshot",
+        after: 0,
+    });
+    let trouble = || service.status().running.unwrap().disk_error;
+    let stuck = async {
+        while !trouble().is_some_and(|error| error.contains("full disk")) {
+            _ = timeout(Duration::from_millis(5), service.audit()).await;
+        }
+    };
+    timeout(PATIENCE, stuck)
+        .await
+        .expect("the status is silent");
+
+    run.simulation.make_room();
+    timeout(PATIENCE, run.settle(&service)).await.unwrap();
+    assert_eq!(trouble(), None);
+    service.shutdown().await.unwrap();
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn a_full_disk_refuses_requests_and_the_service_recovers_once_there_is_room() {
     let mut run = Run::new(1, Tally::new());
     let service = run.start(&Arc::default()).await.unwrap();

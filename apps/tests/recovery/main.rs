@@ -6,6 +6,8 @@ mod common;
 
 mod book;
 mod copies;
+mod damage;
+mod decay;
 mod faults;
 mod ledger;
 mod overload;

@@ -11,7 +11,8 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use sumac_kvstore::{FaultKind, Simulation};
 use sumac_operator::{
-    InitOptions, MirrorChoice, Options, Recovered, RestoreOptions, Service, back_up, init, restore,
+    BackupOptions, InitOptions, MirrorChoice, Options, Recovered, RestoreOptions, Service, back_up,
+    init, restore,
 };
 use tempfile::TempDir;
 use tokio::time::{sleep, timeout};
@@ -35,7 +36,9 @@ pub(crate) struct Run {
     pub(crate) simulation: Simulation,
     pub(crate) rng: ChaCha8Rng,
     pub(crate) book: Arc<Book>,
-    is_mirrored: bool,
+    /// The name of its mirror, if it has one.
+    pub(crate) mirror: Option<&'static str>,
+    pub(crate) scrub_interval: Option<Duration>,
     tally: Tally,
 }
 
@@ -45,7 +48,7 @@ impl Run {
     pub(crate) fn new(seed: u64, tally: Tally) -> Self {
         let (scratch, simulation) = (tempfile::tempdir().unwrap(), Simulation::new(seed));
         let mut options = InitOptions::default();
-        (options.disk, options.copy_keys) = (simulation.disk(), false);
+        options.disk = simulation.disk();
         let root = scratch.path().join("service");
         init(&root, &STAND_IN.keys, Vec::new(), &options).unwrap();
         simulation.cut_power().unwrap();
@@ -59,12 +62,13 @@ impl Run {
             simulation,
             rng,
             book,
-            is_mirrored: seed % 2 == 1,
+            mirror: (seed % 2 == 1).then_some("mirror"),
+            scrub_interval: None,
             tally,
         }
     }
 
-    fn path(&self, name: &str) -> PathBuf {
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
         self.scratch.path().join(name)
     }
 
@@ -81,10 +85,12 @@ impl Run {
         let mut options = Options::default();
         options.disk = self.simulation.disk();
         (options.operator_calls, options.audit_interval) = (false, None);
-        if self.is_mirrored {
-            options.mirror = MirrorChoice::At(self.path("mirror"));
+        options.scrub_interval = self.scrub_interval;
+        if let Some(name) = self.mirror {
+            options.mirror = MirrorChoice::At(self.path(name));
         }
         let recovered = Recovered::open(&self.path("service"), options)?;
+        recovered.keys_folder()?;
         let service = recovered.start(&STAND_IN.keys, prover.clone()).await?;
         assert!(
             service.status().executed >= self.book.last_seq(),
@@ -241,10 +247,16 @@ impl Run {
         let (disk, root) = (self.simulation.disk(), self.path("service"));
         let mut options = RestoreOptions::default();
         let source = match self.rng.gen_range(0..6) {
-            0 | 1 if self.is_mirrored && self.book.answered() > 0 => "mirror",
-            0 if !self.is_mirrored => {
+            0 | 1 if self.mirror.is_some() && self.book.answered() > 0 => "mirror",
+            0 if self.mirror.is_none() => {
                 _ = fs::remove_dir_all(self.path("backup"));
-                back_up(&disk, &root, &self.path("backup")).unwrap();
+                back_up(
+                    &disk,
+                    &root,
+                    &self.path("backup"),
+                    &BackupOptions::default(),
+                )
+                .unwrap();
                 options.risk_reusing_seq = true;
                 "backup"
             }

@@ -10,6 +10,7 @@ use std::sync::{Arc, LazyLock, Mutex};
 
 use rand::rngs::OsRng;
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 use sumac_circuits::internal::Synthesizer;
 use sumac_circuits::{Fr, Suite};
 use sumac_groth16::{ProvingKey, R1cs, TableBudget};
@@ -19,6 +20,9 @@ use sumac_trace::Release;
 use sumac_trace::internal::groth16::{Circuit, Proof, VerifyingKey};
 
 use crate::common;
+
+/// Each proving key's file. Nothing proves with it.
+const KEY: &[u8] = b"stands in for a key";
 
 pub(crate) static STAND_IN: LazyLock<StandIn> = LazyLock::new(StandIn::new);
 
@@ -53,18 +57,18 @@ impl StandIn {
         for (index, circuit) in listed.iter().enumerate() {
             manifest["circuits"][index]["verifying_key"] =
                 json!(hex::encode(circuit.key.to_bytes()));
+            manifest["circuits"][index]["key_file"] = json!(hex::encode(Sha256::digest(KEY)));
         }
         let (schema, origin) = (real.release().schema().clone(), real.release().key_origin());
         let release = Release::new(schema, Suite::Mimc, origin, listed).unwrap();
         manifest["release"] = json!(release.hash());
 
-        // The proving keys only have to exist: nothing reads them.
-        let scratch = tempfile::tempdir().unwrap();
+        let scratch = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
         for entry in fs::read_dir(&folder).unwrap() {
-            fs::write(scratch.path().join(entry.unwrap().file_name()), []).unwrap();
+            fs::write(scratch.path().join(entry.unwrap().file_name()), KEY).unwrap();
         }
         fs::write(scratch.path().join(Manifest::FILE), manifest.to_string()).unwrap();
-        let keys = Keys::open(scratch.path(), &program).unwrap();
+        let keys = Keys::open(&scratch.keep(), &program).unwrap();
         Self { keys, circuits }
     }
 

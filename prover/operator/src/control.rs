@@ -16,45 +16,65 @@ use tonic::transport::Channel;
 use tonic::{Code, Request, Streaming};
 
 use crate::grpc::{ControlEndpoint, MAX_OPERATOR_MESSAGE_BYTES};
-use crate::{Error, Folder, Result, Status};
+use crate::role::Role;
+use crate::{Error, Folder, Result, State, Status};
 
 const PING_INTERVAL: Duration = Duration::from_secs(5);
+/// How long a server may take to accept a connection, or to say its status.
+const PATIENCE: Duration = Duration::from_secs(10);
 
 /// A connection to the running service of a folder.
 #[derive(Clone)]
 pub struct Control {
     client: OperatorClient<Channel>,
     authorization: MetadataValue<Ascii>,
+    folder: Folder,
 }
 
 impl Control {
-    /// Connects, or fails as [`Error::NotRunning`].
+    /// Connects, or fails as [`Error::NotRunning`], [`Error::Starting`] or [`Error::Unresponsive`].
     pub async fn connect(folder: &Folder) -> Result<Self> {
-        let not_running = || Error::NotRunning(folder.root().to_owned());
+        folder.role()?.require_servable(folder.root())?;
+        let not_running = || match folder.is_served() {
+            true => Error::Starting(folder.root().to_owned()),
+            false => Error::NotRunning(folder.root().to_owned()),
+        };
         let endpoint = ControlEndpoint::find(folder)?.ok_or_else(not_running)?;
         let channel = Channel::from_shared(format!("http://{}", endpoint.address))
             .map_err(Error::bug)?
-            .connect_timeout(PEER_TIMEOUT)
             .http2_keep_alive_interval(PING_INTERVAL)
             .keep_alive_timeout(PEER_TIMEOUT);
-        let channel = channel.connect().await.map_err(|_| not_running())?;
+        let channel = in_time(folder, channel.connect()).await?;
+        let channel = channel.map_err(|_| not_running())?;
         Ok(Self {
             client: OperatorClient::new(channel)
                 .max_decoding_message_size(MAX_OPERATOR_MESSAGE_BYTES),
             authorization: format!("Bearer {}", endpoint.credential)
                 .parse()
                 .map_err(Error::bug)?,
+            folder: folder.clone(),
         })
+    }
+
+    /// The status of any folder: its server's answer, or else what its files give.
+    pub async fn status_of(folder: &Folder) -> Result<Status> {
+        if folder.role()? != Role::Service {
+            return Status::of_folder(folder);
+        }
+        let state = match async { Self::connect(folder).await?.status().await }.await {
+            Err(Error::Unresponsive(_)) => State::Unresponsive,
+            Err(Error::Starting(_) | Error::Stopped) if folder.is_served() => State::Starting,
+            Err(Error::NotRunning(_) | Error::Starting(_) | Error::Stopped) => State::Stopped,
+            answer => return answer,
+        };
+        Status::of_folder(folder).map(|status| Status { state, ..status })
     }
 
     /// As [`Service::status`](crate::Service::status).
     pub async fn status(&self) -> Result<Status> {
-        let reply = self
-            .client
-            .clone()
-            .status(self.request(StatusRequest {}))
-            .await
-            .map_err(failed)?;
+        let mut client = self.client.clone();
+        let reply = in_time(&self.folder, client.status(self.request(StatusRequest {})));
+        let reply = reply.await?.map_err(failed)?;
         serde_json::from_str(&reply.into_inner().json).map_err(other_release)
     }
 
@@ -64,9 +84,16 @@ impl Control {
             .client
             .clone()
             .audit(self.request(AuditRequest {}))
-            .await
-            .map_err(failed)?;
-        Ok(reply.into_inner().audited)
+            .await;
+        match reply.map_err(failed) {
+            Ok(reply) => Ok(reply.into_inner().audited),
+            // The connection also ends when a frozen server leaves its pings unanswered.
+            Err(Error::Stopped) => Err(match self.status().await {
+                Err(error @ Error::Unresponsive(_)) => error,
+                _ => Error::Stopped,
+            }),
+            Err(error) => Err(error),
+        }
     }
 
     /// As [`Folder::new_operator_key`], on the service's own disk and so on its mirror too.
@@ -117,6 +144,11 @@ impl Control {
             .insert("authorization", self.authorization.clone());
         request
     }
+}
+
+async fn in_time<T>(folder: &Folder, call: impl Future<Output = T>) -> Result<T> {
+    let outcome = tokio::time::timeout(PATIENCE, call).await;
+    outcome.map_err(|_| Error::Unresponsive(folder.root().to_owned()))
 }
 
 async fn next_chain(replies: &mut Streaming<GovernReply>) -> Result<Chain> {

@@ -41,6 +41,11 @@ const STAGE_NAMES: [&str; 9] = [
     "append",
 ];
 
+/// Each has its series from the start, or a rule on its rate would miss the first refusal.
+const REFUSAL_CAUSES: [&str; 10] = [
+    "backlog", "busy", "disk", "expiry", "fault", "invalid", "paused", "rate", "records", "token",
+];
+
 #[derive(Debug)]
 pub(crate) struct Counters {
     pub(crate) executed: Counter,
@@ -58,12 +63,16 @@ pub(crate) struct Counters {
 impl Default for Counters {
     fn default() -> Self {
         let proof_times = || Histogram::new(exponential_buckets(1.0 / 64.0, 2.0, 14));
+        let refused = Family::<_, Counter>::default();
+        for cause in REFUSAL_CAUSES {
+            _ = refused.get_or_create(&[("cause", cause)]);
+        }
         Self {
             executed: Counter::default(),
             repeated: Counter::default(),
             conflicts: Counter::default(),
             audits: Histogram::new(exponential_buckets(0.25, 4.0, 10)),
-            refused: Family::default(),
+            refused,
             filled_slots: Counter::default(),
             empty_slots: Counter::default(),
             batches: proof_times(),
@@ -84,6 +93,7 @@ impl Counters {
     }
 
     pub(crate) fn refuse(&self, cause: &'static str) {
+        debug_assert!(REFUSAL_CAUSES.contains(&cause));
         self.refused.get_or_create(&[("cause", cause)]).inc();
     }
 

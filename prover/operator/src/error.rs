@@ -19,12 +19,21 @@ pub enum Error {
     /// The folder holds no service.
     #[error("{0:?} holds no service; make one with `sumac init`")]
     NoService(PathBuf),
-    /// A new service was asked for in a folder that is in use.
-    #[error("{0:?} is not empty; give `sumac init` a new folder")]
+    /// A new service or copy was asked for in a folder that is in use.
+    #[error("{0:?} is not empty, and nothing is overwritten; choose a new folder")]
     NotEmpty(PathBuf),
     /// The call needs a running service.
     #[error("the service in {0:?} is not running; start it with `sumac serve`")]
     NotRunning(PathBuf),
+    /// A process serves the folder, and takes no calls of the operator's.
+    #[error(
+        "the server of {0:?} is starting or stopping, or its `endpoint` file is gone; try again, \
+         or restart it"
+    )]
+    Starting(PathBuf),
+    /// The service's process lives, and does not answer.
+    #[error("the server of {0:?} does not answer; see whether it is suspended, or restart it")]
+    Unresponsive(PathBuf),
     /// The journal lacks requests that have been answered.
     #[error(
         "{path:?} is ahead of the journal ({detail}), so the journal is a stale copy and would \
@@ -107,6 +116,18 @@ impl Error {
             path: path.to_owned(),
             detail: detail.to_string(),
         })
+    }
+
+    /// Says of damage under `mirror` that it is the mirror's.
+    pub(crate) fn blaming(self, mirror: Option<&Path>) -> Self {
+        match self {
+            Self::Store(sumac_kvstore::Error::Damaged { path, detail })
+                if mirror.is_some_and(|root| path.starts_with(root)) =>
+            {
+                Self::MirrorDamaged { path, detail }
+            }
+            error => error,
+        }
     }
 
     pub(crate) fn unknown_version(path: &Path, version: impl Into<u32>) -> Self {

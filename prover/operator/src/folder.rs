@@ -2,22 +2,26 @@
 
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::fs::{File, TryLockError};
+use std::fs::{self, File, TryLockError};
 use std::io;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
-use rand::RngCore;
 use rand::rngs::OsRng;
 use sumac_kvstore::{Disk, if_found};
-use sumac_proving::Keys;
+use sumac_proving::{DRAFT_PREFIX, Keys};
 use sumac_trace::{Change, Charter, PublicKey, Release, SigningKey};
 use zeroize::Zeroizing;
 
-use crate::{Error, Result, checksummed, key_file};
+use crate::role::{Role, is_marked};
+use crate::{Error, Result, checksummed, key_file, proving_keys};
 
 /// The subfolder that holds the store.
 pub(crate) const STORE: &str = "store";
+/// The subfolder that holds a folder of proving keys for each release.
+pub(crate) const KEYS: &str = "keys";
+/// Says that `mirror.path` must be there, so that its loss is not taken for having no mirror.
+const MIRRORED_MARKER: &str = "has-a-mirror";
 const BLINDING_SECRET: &str = "sumac-blinding-secret";
 
 /// A service's folder.
@@ -32,6 +36,9 @@ impl Folder {
     pub fn open(disk: &Disk, root: &Path) -> Result<Self> {
         use io::ErrorKind::{NotADirectory, NotFound};
         let folder = Self::at(disk, root);
+        if root.is_dir() {
+            folder.role()?;
+        }
         match disk.open_read(&folder.trace()) {
             Ok(_) => Ok(folder),
             Err(error) if !matches!(error.kind(), NotFound | NotADirectory) => Err(error.into()),
@@ -47,6 +54,16 @@ impl Folder {
             disk: disk.clone(),
             root: root.to_owned(),
         }
+    }
+
+    pub(crate) fn role(&self) -> Result<Role> {
+        Role::of(&self.disk, &self.root)
+    }
+
+    /// The folder, and then the mirror that its disk writes to, each by itself.
+    pub(crate) fn sides(&self) -> impl Iterator<Item = Self> + use<> {
+        let disk = self.disk.unmirrored();
+        (self.disk.copies(&self.root)).map(move |root| Self::at(&disk, &root))
     }
 
     /// The folder itself.
@@ -70,7 +87,7 @@ impl Folder {
     }
 
     pub(crate) fn all_keys(&self) -> PathBuf {
-        self.root.join("keys")
+        self.root.join(KEYS)
     }
 
     /// Where [`init`](crate::init) leaves the governor's key, unless it is given one.
@@ -105,13 +122,27 @@ impl Folder {
             .is_ok_and(|folder| matches!(folder.try_lock(), Err(TryLockError::WouldBlock)))
     }
 
-    /// Stores a copy of a release's proving keys, unless there is one.
+    /// Stores a copy of a release's proving keys, in the mirror too, unless there is a whole one.
     pub fn add_keys(&self, keys: &Keys) -> Result<()> {
-        let copy = self.keys(keys.release());
-        if !copy.exists() {
-            self.disk.create_dir(&self.all_keys())?;
-            keys.copy_to(&copy)
-                .map_err(|error| Error::Invalid(error.to_string()))?;
+        let mirror = self.mirror()?.map(|root| Self::at(&self.disk, &root));
+        for side in [self].into_iter().chain(&mirror) {
+            let copy = side.keys(keys.release());
+            side.remove_key_drafts()?;
+            if !proving_keys::check(&self.disk, &copy)?.is_empty() {
+                self.disk.create_dir(&side.all_keys())?;
+                if_found(fs::remove_dir_all(&copy))?;
+                keys.copy_to(&copy)
+                    .map_err(|error| Error::Invalid(error.to_string()))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Removes what an upgrade left that was killed while it copied its keys.
+    pub(crate) fn remove_key_drafts(&self) -> Result<()> {
+        let names = if_found(self.disk.list(&self.all_keys()))?.unwrap_or_default();
+        for name in names.iter().filter(|name| name.starts_with(DRAFT_PREFIX)) {
+            if_found(fs::remove_dir_all(self.all_keys().join(name)))?;
         }
         Ok(())
     }
@@ -128,6 +159,9 @@ impl Folder {
     pub(crate) fn mirror(&self) -> Result<Option<PathBuf>> {
         let path = self.mirror_path();
         let Some(bytes) = if_found(self.disk.read(&path))? else {
+            if is_marked(&self.disk, &self.root, MIRRORED_MARKER)? {
+                return Err(Error::damaged(&path, "it is missing; give --mirror again"));
+            }
             return Ok(None);
         };
         let mirror = checksummed::decode(&path, &bytes)?.to_vec();
@@ -136,16 +170,24 @@ impl Folder {
 
     pub(crate) fn set_mirror(&self, mirror: Option<&Path>) -> Result<()> {
         let (disk, path) = (&self.disk, self.mirror_path());
+        let marker = self.root.join(MIRRORED_MARKER);
         let Some(mirror) = mirror else {
+            disk.remove(&marker)?;
+            disk.sync_dir(&self.root)?;
             disk.remove(&path)?;
             return Ok(disk.sync_dir(&self.root)?);
         };
         let bytes = checksummed::encode(mirror.as_os_str().as_encoded_bytes());
-        Ok(disk.write_atomic(&path, &bytes)?)
+        disk.write_atomic(&path, &bytes)?;
+        Ok(disk.write_atomic(&marker, &[])?)
     }
 
-    fn mirror_path(&self) -> PathBuf {
+    pub(crate) fn mirror_path(&self) -> PathBuf {
         self.root.join("mirror.path")
+    }
+
+    pub(crate) fn identity(&self) -> PathBuf {
+        self.root.join("identity")
     }
 
     pub(crate) fn replies(&self) -> PathBuf {
@@ -160,7 +202,7 @@ impl Folder {
         self.root.join("secrets")
     }
 
-    fn operator_key_path(&self, key: PublicKey) -> PathBuf {
+    pub(crate) fn operator_key_path(&self, key: PublicKey) -> PathBuf {
         self.secrets().join(format!("operator-{key}.key"))
     }
 
@@ -204,17 +246,15 @@ impl Folder {
         Ok(keys)
     }
 
-    pub(crate) fn make_blinding_secret(&self) -> Result<()> {
-        let mut secret = Zeroizing::new([0; 32]);
-        OsRng.fill_bytes(&mut *secret);
-        key_file::write(&self.disk, &self.blinding_path(), BLINDING_SECRET, &secret)
+    pub(crate) fn set_blinding_secret(&self, secret: &[u8; 32]) -> Result<()> {
+        key_file::write(&self.disk, &self.blinding_path(), BLINDING_SECRET, secret)
     }
 
     pub(crate) fn blinding_secret(&self) -> Result<Zeroizing<[u8; 32]>> {
         key_file::read(&self.disk, &self.blinding_path(), BLINDING_SECRET)
     }
 
-    fn blinding_path(&self) -> PathBuf {
+    pub(crate) fn blinding_path(&self) -> PathBuf {
         self.secrets().join("blinding.key")
     }
 }

@@ -9,8 +9,10 @@ use sumac_primitives::Fr;
 use sumac_proving::Keys;
 use sumac_trace::internal::Entry;
 use sumac_trace::{Genesis, PublicKey, SigningKey};
+use zeroize::Zeroizing;
 
-use crate::{Error, Folder, Result, write_signing_key};
+use crate::role::make_whole;
+use crate::{Error, Folder, Result, identity, write_signing_key};
 
 /// How a service is made.
 #[derive(Clone, Debug)]
@@ -87,22 +89,21 @@ fn make(
     )
     .map_err(|violation| Error::Invalid(violation.detail().to_owned()))?;
 
-    disk.create_dir(root)?;
-    // The root of a new file system counts as empty.
-    if disk.list(root)?.iter().any(|name| name != "lost+found") {
-        return Err(Error::NotEmpty(root.to_owned()));
-    }
-    make_store(&folder)?;
-    if options.copy_keys {
-        folder.add_keys(keys)?;
-    }
-    disk.create_dir(&folder.secrets())?;
-    folder.make_blinding_secret()?;
-    folder.add_operator_key(&operator)?;
-    if options.governor.is_none() {
-        write_signing_key(disk, &folder.governor_key(), &own_governor)?;
-    }
-    // Last, so that a folder with a trace is whole.
-    disk.write_atomic(&folder.trace(), &Entry::Genesis(genesis.clone()).to_bytes())?;
+    let secret = Zeroizing::new(OsRng.r#gen());
+    make_whole(disk, root, || {
+        make_store(&folder)?;
+        if options.copy_keys {
+            folder.add_keys(keys)?;
+        }
+        disk.create_dir(&folder.secrets())?;
+        folder.set_blinding_secret(&secret)?;
+        identity::write(&folder, genesis.id(), &secret)?;
+        folder.add_operator_key(&operator)?;
+        if options.governor.is_none() {
+            write_signing_key(disk, &folder.governor_key(), &own_governor)?;
+        }
+        let trace = Entry::Genesis(genesis.clone()).to_bytes();
+        Ok(disk.write_atomic(&folder.trace(), &trace)?)
+    })?;
     Ok(genesis)
 }

@@ -8,6 +8,7 @@ use sumac_primitives::{
     Value, field_from_bytes, field_to_bytes,
 };
 use sumac_trace::SignedRequest;
+use sumac_trace::internal::Executed;
 
 use crate::{Error, Result};
 
@@ -56,14 +57,24 @@ impl Payload {
 
 /// A request as the journal holds it.
 pub(crate) struct Journalled {
-    pub(crate) signed: SignedRequest,
-    pub(crate) response: Commitment,
+    signed: SignedRequest,
+    response: Commitment,
     pub(crate) executed: ExecutedRequest,
 }
 
 impl Journalled {
     pub(crate) fn of(commit: &Commit) -> Result<Self> {
         Self::decode(&Payload::of(commit)?, commit).ok_or_else(|| unreadable(commit))
+    }
+
+    /// The request as the trace holds it.
+    pub(crate) fn entry(&self) -> Executed {
+        Executed {
+            seq: self.executed.seq,
+            request: self.signed.clone(),
+            response: self.response,
+            outputs: self.executed.outputs.clone(),
+        }
     }
 
     fn decode(payload: &Payload, commit: &Commit) -> Option<Self> {

@@ -13,8 +13,9 @@ use tokio::sync::watch;
 use crate::admission::Gate;
 use crate::backend::Driver;
 use crate::jobs::JobLimit;
+use crate::supervisor::Shutdown;
 use crate::trace::TraceProgress;
-use crate::{AuditStatus, Running, Status};
+use crate::{AuditStatus, Damage, Running, State, Status};
 
 /// It only reads, and no part that it reads knows of it.
 pub(crate) struct Monitor {
@@ -26,6 +27,9 @@ pub(crate) struct Monitor {
     pub(crate) trace: watch::Receiver<TraceProgress>,
     pub(crate) driver: Arc<dyn Driver>,
     pub(crate) jobs: Arc<JobLimit>,
+    pub(crate) max_records: u64,
+    pub(crate) damaged: watch::Receiver<Vec<Damage>>,
+    pub(crate) shutdown: Shutdown,
 }
 
 impl Monitor {
@@ -40,15 +44,25 @@ impl Monitor {
         let running = Running {
             listen: self.listen,
             paused: self.gate.is_paused(),
-            disk_error: self.store.health().err().map(|error| error.to_string()),
+            refusing: self.store.health().is_err(),
+            disk_error: self.disk_error(),
+            damaged: self.damaged.borrow().clone(),
+            records: self.store.records(),
+            max_records: self.max_records,
             jobs: self.jobs.in_use(),
             audit: self.driver.audit_size(epoch).map(audit),
         };
         Status {
+            state: State::Running,
             running: Some(running),
             workers: self.jobs.prover().workers(),
             ..Status::new(&self.charter, trace, self.store.progress().seq)
         }
+    }
+
+    fn disk_error(&self) -> Option<String> {
+        let journal = self.store.health().err().map(|error| error.to_string());
+        journal.or_else(|| self.shutdown.stall())
     }
 
     /// Adds the gauges, and the prover's metrics. The registry does not keep the store open.
@@ -102,8 +116,19 @@ impl Monitor {
             ("trace_bytes", "The length of the trace.", trace.bytes),
             (
                 "disk_failing",
-                "1 while the journal cannot be written.",
-                self.store.health().is_err().into(),
+                "1 while any work waits for the disk.",
+                self.disk_error().is_some().into(),
+            ),
+            (
+                "damaged_files",
+                "Damaged files that the service runs on with.",
+                self.damaged.borrow().len() as u64,
+            ),
+            ("records", "Records in the state.", self.store.records()),
+            (
+                "records_limit",
+                "The count past which no record is added.",
+                self.max_records,
             ),
         ];
         gauges.into_iter().chain(disk_free(&self.root)).collect()

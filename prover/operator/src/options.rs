@@ -1,5 +1,6 @@
 //! How a service runs, and its limits. `docs/operations.md` explains each.
 
+use std::num::NonZero;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -35,6 +36,8 @@ pub struct Limits {
     pub caller_rate: u32,
     /// The requests that one caller may send at once, ahead of its rate.
     pub caller_burst: u32,
+    /// The most records. Every audit proves them all again.
+    pub records: u64,
 }
 
 impl Limits {
@@ -43,6 +46,7 @@ impl Limits {
         backlog: 20_000,
         caller_rate: 2_000,
         caller_burst: 20_000,
+        records: 100_000_000,
     };
 }
 
@@ -78,6 +82,10 @@ pub struct Options {
     pub batch_wait: Duration,
     /// How long after an audit the next one is due, if anything happened. `None`: only on demand.
     pub audit_interval: Option<Duration>,
+    /// The pause before each pass of the scrub, which reads every file. `None`: no scrub.
+    pub scrub_interval: Option<Duration>,
+    /// How many bytes a second the scrub reads.
+    pub scrub_rate: NonZero<u64>,
     /// The limits.
     pub limits: Limits,
 }
@@ -87,6 +95,10 @@ impl Options {
     pub const BATCH_WAIT: Duration = Duration::from_millis(10);
     /// The default of [`Self::audit_interval`].
     pub const AUDIT_INTERVAL: Duration = Duration::from_secs(600);
+    /// The default of [`Self::scrub_interval`].
+    pub const SCRUB_INTERVAL: Duration = Duration::from_secs(30);
+    /// The default of [`Self::scrub_rate`].
+    pub const SCRUB_RATE: NonZero<u64> = NonZero::new(4 << 20).unwrap();
 
     pub(crate) fn check(&self) -> Result<()> {
         let require = |holds: bool, what: String| holds.then_some(()).ok_or(Error::Invalid(what));
@@ -113,6 +125,8 @@ impl Default for Options {
             operator_calls: true,
             batch_wait: Self::BATCH_WAIT,
             audit_interval: Some(Self::AUDIT_INTERVAL),
+            scrub_interval: Some(Self::SCRUB_INTERVAL),
+            scrub_rate: Self::SCRUB_RATE,
             limits: Limits::DEFAULT,
         }
     }

@@ -10,10 +10,11 @@ use sumac_trace::{Charter, PublicKey, ServiceId, SignedRequest, SigningKey};
 use zeroize::Zeroizing;
 
 use crate::closed::ClosedEpoch;
+use crate::damage::{Damage, Findings};
 use crate::journal::{Payload, unreadable};
-use crate::replies::{Replies, Reply, Retention};
-use crate::trace::{TraceFile, check_against_journal};
-use crate::{Error, Folder, MirrorChoice, Options, Result, copies};
+use crate::replies::{Replies, Reply, ReplyFiles};
+use crate::trace::{Inspection, TraceFile};
+use crate::{Error, Folder, MirrorChoice, Options, Result, check, copies, identity};
 
 /// A service's folder, locked and consistent. Its charter says which keys it needs.
 pub struct Recovered {
@@ -26,44 +27,60 @@ pub struct Recovered {
     pub(crate) closed: ClosedEpoch,
     pub(crate) signers: HashMap<PublicKey, SigningKey>,
     pub(crate) blinding_secret: Zeroizing<[u8; 32]>,
+    /// What the service can run without.
+    pub(crate) damaged: Vec<Damage>,
 }
 
 impl Recovered {
     /// Locks the service in `root` and recovers it. It blocks, for as long as it takes to read
-    /// what was written since the last bookmarks.
-    pub fn open(root: &Path, options: Options) -> Result<Self> {
+    /// every file.
+    pub fn open(root: &Path, mut options: Options) -> Result<Self> {
         options.check()?;
+        options.store.max_records = options.limits.records;
         let folder = Folder::open(&options.disk, root)?;
-        copies::require_servable(&folder)?;
-        let alone = Self::recover(folder.clone(), options)?;
-        let service = alone.chain.service();
-        for trace in &alone.options.not_behind {
-            copies::require_not_behind(&folder, service, trace)?;
+        folder.role()?.require_servable(root)?;
+        let store = Store::open(&options.disk, &folder.store(), &options.store)?;
+        let trace = Inspection::of(&folder, identity::service(&folder)?)?;
+        trace.hold_against_journal(&folder, store.checkpoint()?.cut().number)?;
+        let mut recovered = Self::recover(folder.clone(), options, store, &trace)?;
+        let (charter, mut found) = (trace.chain.charter(), Findings::default());
+        for other in &recovered.options.not_behind {
+            copies::require_not_behind(&folder, charter.service(), other)?;
         }
-        let is_named = matches!(alone.options.mirror, MirrorChoice::At(_));
-        if !is_named && folder.mirror()?.is_none() {
-            return Ok(alone);
+        folder.remove_key_drafts()?;
+        check::replaceable(&folder, Some(charter), &mut found)?;
+
+        let is_named = matches!(recovered.options.mirror, MirrorChoice::At(_));
+        if is_named || !matches!(folder.mirror(), Ok(None)) {
+            // Only a folder that has proved whole is copied to the mirror, and then opened with it.
+            let mut options = recovered.options.clone();
+            drop(recovered);
+            options.disk = copies::attach(&folder, charter, &options.mirror, &found)?;
+            found.0.retain(|damage| damage.path != folder.mirror_path());
+            let store = Store::open(&options.disk, &folder.store(), &options.store)?;
+            recovered = Self::recover(Folder::at(&options.disk, root), options, store, &trace)?;
         }
-        // Only a folder that has proved whole is copied to the mirror, and then opened with it.
-        let mut options = alone.options.clone();
-        drop(alone);
-        options.disk = copies::attach(&folder, service, &options.mirror)?;
-        Self::recover(Folder::at(&options.disk, root), options)
+        identity::write(
+            &recovered.folder,
+            charter.service(),
+            &recovered.blinding_secret,
+        )?;
+        recovered.trace.bookmark(&trace.chain);
+        recovered.damaged = found.0;
+        Ok(recovered)
     }
 
-    fn recover(folder: Folder, options: Options) -> Result<Self> {
-        let store = Store::open(&options.disk, &folder.store(), &options.store)?;
-        let (trace, chain) = TraceFile::recover(&folder)?;
-        let closed = ClosedEpoch::load(&store)?;
-        check_against_journal(&folder, &chain, store.progress(), closed.epoch)?;
+    fn recover(folder: Folder, options: Options, store: Store, found: &Inspection) -> Result<Self> {
+        let (chain, closed) = (found.chain.clone(), ClosedEpoch::load(&store)?);
         Ok(Self {
+            trace: TraceFile::recover(&folder, found)?,
             replies: recover_replies(&folder, &store, &closed, chain.service())?,
             signers: folder.operator_keys(chain.charter())?,
             blinding_secret: folder.blinding_secret()?,
+            damaged: Vec::new(),
             options,
             folder,
             store,
-            trace,
             chain,
             closed,
         })
@@ -74,9 +91,17 @@ impl Recovered {
         self.chain.charter()
     }
 
-    /// Where the folder keeps its copy of the keys of the release in force.
-    pub fn keys_folder(&self) -> PathBuf {
-        self.folder.keys(self.charter().release())
+    /// The folder's own copy of the keys of the release in force, unless that is damaged.
+    pub fn keys_folder(&self) -> Result<PathBuf> {
+        let keys = self.folder.keys(self.charter().release());
+        match self
+            .damaged
+            .iter()
+            .find(|damage| damage.path.starts_with(&keys))
+        {
+            Some(damage) => Err(Error::Invalid(format!("{damage}, or give --keys"))),
+            None => Ok(keys),
+        }
     }
 }
 
@@ -87,13 +112,8 @@ fn recover_replies(
     service: ServiceId,
 ) -> Result<Replies> {
     let durable = store.progress().seq;
-    let replies = Replies::open(
-        &folder.disk,
-        folder.replies(),
-        Retention::STANDARD,
-        closed.last_seq,
-        durable,
-    )?;
+    let files = ReplyFiles::of(folder, Some(service));
+    let replies = Replies::open(files, closed.last_seq, durable)?;
     let mut journal = store.journal_after(replies.last())?;
     while let Some(entry) = journal.next_entry()? {
         if let Entry::Commit(commit) = entry {

@@ -11,7 +11,7 @@ use sumac_proving::{Keys, Prover};
 use sumac_server::Listener;
 use sumac_trace::internal::Chain;
 use sumac_trace::{Amendment, Charter, Release};
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 
 use crate::admission::{Admission, Gate};
 use crate::counters::Counters;
@@ -20,10 +20,11 @@ use crate::grpc::{Announcement, OperatorCalls, PublicCalls};
 use crate::jobs::JobLimit;
 use crate::monitor::Monitor;
 use crate::pipeline::{Auditor, Audits, Feeder};
+use crate::scrub::Scrubber;
 use crate::supervisor::Supervisor;
 use crate::task::blocking;
 use crate::trace::{self, Trace};
-use crate::{Ending, Error, Recovered, Result, Status, backend};
+use crate::{Ending, Error, Folder, Recovered, Result, Status, backend, copies};
 
 /// A running service. Its tasks live on the Tokio runtime that started it. Dropping it tells them
 /// to stop, and [`Service::shutdown`] also waits for them.
@@ -31,6 +32,7 @@ use crate::{Ending, Error, Recovered, Result, Status, backend};
 /// All of it holds for one charter: after an amendment the service starts afresh.
 pub struct Service {
     charter: Arc<Charter>,
+    folder: Folder,
     address: SocketAddr,
     gate: Arc<Gate>,
     store: Arc<Store>,
@@ -60,7 +62,7 @@ impl Recovered {
         let address = listener.address();
 
         // What the parts meet in.
-        let mut supervisor = Supervisor::default();
+        let mut supervisor = Supervisor::new(folder.sides().nth(1).map(|side| side.root().into()));
         let shutdown = supervisor.shutdown().clone();
         let (store, replies) = (Arc::new(self.store), Arc::new(self.replies));
         let trace = Arc::new(Trace::new(self.trace, self.chain));
@@ -102,6 +104,16 @@ impl Recovered {
             counters: counters.clone(),
         };
 
+        let scrubber = Arc::new(Scrubber {
+            folder: folder.clone(),
+            charter: charter.clone(),
+            trace: trace.clone(),
+            key: auditor.key.clone(),
+            blinding_secret: self.blinding_secret,
+            damaged: watch::Sender::default(),
+        });
+        scrubber.report(self.damaged);
+
         // From a client to the journal.
         let gate = Arc::new(Gate::new(&options.limits));
         let admission = Arc::new(Admission {
@@ -141,6 +153,9 @@ impl Recovered {
             trace: trace.watch(),
             driver: driver.clone(),
             jobs,
+            max_records: options.limits.records,
+            damaged: scrubber.damaged.subscribe(),
+            shutdown: shutdown.clone(),
         });
         let mut announcement = None;
         if options.operator_calls {
@@ -158,9 +173,14 @@ impl Recovered {
         supervisor.spawn(trace::write(trace.clone(), shutdown.clone()));
         supervisor.spawn(feeder.run(closed.epoch + 1, shutdown.clone()));
         supervisor.spawn(async move { driver.run().await });
+        supervisor.spawn(scrubber.clone().watch(shutdown.clone()));
+        if let Some(pause) = options.scrub_interval {
+            supervisor.spawn(scrubber.scrub(pause, options.scrub_rate, shutdown.clone()));
+        }
         supervisor.spawn(auditor.run(closed, fed_cuts, shutdown));
         Ok(Service {
             charter,
+            folder,
             address,
             gate,
             store,
@@ -254,6 +274,14 @@ impl Service {
         self.gate.drain().await;
         self.supervisor.join().await;
         drop(self.announcement);
-        blocking(move || Ok(self.store.close()?)).await
+        let close = move || {
+            if self.trace.require_in_place().is_ok() {
+                self.trace.bookmark_end();
+            }
+            let closed = self.store.close();
+            copies::mark_if_behind(&self.folder, self.store.progress())?;
+            Ok(closed?)
+        };
+        blocking(close).await
     }
 }

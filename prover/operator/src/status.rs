@@ -7,8 +7,9 @@ use sumac_kvstore::Store;
 use sumac_proving::WorkerStatus;
 use sumac_trace::{Charter, Hash, PublicKey, ServiceId};
 
+use crate::role::Role;
 use crate::trace::{self, TraceProgress};
-use crate::{Folder, Result};
+use crate::{Damage, Folder, Result};
 
 /// How far a service has come. It counts only what is durable.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -38,10 +39,32 @@ pub struct Status {
     pub epochs: u64,
     /// The length of the trace.
     pub trace_bytes: u64,
+    /// Whether it runs.
+    #[serde(default)]
+    pub state: State,
     /// What only a running service can say.
     pub running: Option<Running>,
     /// The workers heard from lately.
     pub workers: Vec<WorkerStatus>,
+}
+
+/// Whether a folder is served.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    /// A server answers. One of the first release does so without saying this.
+    #[default]
+    Running,
+    /// A process serves the folder, and takes no calls: it is starting or stopping.
+    Starting,
+    /// A process serves the folder, and does not answer.
+    Unresponsive,
+    /// No process serves it.
+    Stopped,
+    /// It is a mirror, which is never served.
+    Mirror,
+    /// It is a backup, which is never served.
+    Backup,
 }
 
 /// The state of a running service.
@@ -52,8 +75,20 @@ pub struct Running {
     pub listen: SocketAddr,
     /// Whether admission is paused for the governor.
     pub paused: bool,
-    /// Why the disk takes no requests, if it takes none.
+    /// Whether the disk takes no requests.
+    #[serde(default)]
+    pub refusing: bool,
+    /// Why requests, the trace or an audit wait for the disk, if any do.
     pub disk_error: Option<String>,
+    /// The damaged files that it runs on with.
+    #[serde(default)]
+    pub damaged: Vec<Damage>,
+    /// How many records the state holds.
+    #[serde(default)]
+    pub records: u64,
+    /// How many it may.
+    #[serde(default)]
+    pub max_records: u64,
     /// How many proofs are being made.
     pub jobs: usize,
     /// The audit under way.
@@ -75,13 +110,15 @@ pub struct AuditStatus {
 impl Status {
     /// The status that a service's files give. It takes no lock and writes nothing.
     pub fn of_folder(folder: &Folder) -> Result<Self> {
+        let state = match folder.role()? {
+            Role::Service => State::Stopped,
+            Role::Mirror => State::Mirror,
+            Role::Backup => State::Backup,
+        };
         let chain = trace::replay(folder)?;
         let journal = Store::inspect(&folder.disk, &folder.store())?;
-        Ok(Self::new(
-            chain.charter(),
-            TraceProgress::of(&chain),
-            journal.seq,
-        ))
+        let status = Self::new(chain.charter(), TraceProgress::of(&chain), journal.seq);
+        Ok(Self { state, ..status })
     }
 
     pub(crate) fn new(charter: &Charter, trace: TraceProgress, executed: u64) -> Self {
@@ -98,6 +135,7 @@ impl Status {
             unaudited: executed.saturating_sub(trace.audited),
             epochs: trace.epochs,
             trace_bytes: trace.bytes,
+            state: State::Stopped,
             running: None,
             workers: Vec::new(),
         }

@@ -1,8 +1,12 @@
 //! The tasks of a running service, and how they stop.
 
+use std::collections::BTreeMap;
 use std::panic::AssertUnwindSafe;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use futures_util::FutureExt;
+use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
@@ -21,7 +25,6 @@ pub enum Ending {
 
 /// Owns the tasks that run for as long as the service does. Each ends by itself at the shutdown,
 /// so that none is cut off while it writes. Dropping this begins the shutdown.
-#[derive(Default)]
 pub(crate) struct Supervisor {
     shutdown: Shutdown,
     tasks: JoinSet<()>,
@@ -32,9 +35,23 @@ pub(crate) struct Supervisor {
 pub(crate) struct Shutdown {
     token: CancellationToken,
     ending: watch::Sender<Option<Ending>>,
+    mirror: Option<Arc<Path>>,
+    /// The work that waits for the disk, and why.
+    stalled: Arc<Mutex<BTreeMap<&'static str, Error>>>,
 }
 
 impl Supervisor {
+    /// Damage that ends the service is said to be the mirror's if it lies under `mirror`.
+    pub(crate) fn new(mirror: Option<PathBuf>) -> Self {
+        Self {
+            shutdown: Shutdown {
+                mirror: mirror.map(Arc::from),
+                ..Shutdown::default()
+            },
+            tasks: JoinSet::new(),
+        }
+    }
+
     pub(crate) fn shutdown(&self) -> &Shutdown {
         &self.shutdown
     }
@@ -91,9 +108,17 @@ impl Shutdown {
     /// Ends the service for `error`, unless that only says that it is ending.
     pub(crate) fn fail(&self, error: Error) {
         if !self.has_begun() {
+            let error = error.blaming(self.mirror.as_deref());
             tracing::error!(%error, "the service cannot go on");
             self.end(Ending::Failed(error));
         }
+    }
+
+    /// What cannot be done while the disk fails, if anything, and why.
+    pub(crate) fn stall(&self) -> Option<String> {
+        let stalled = self.stalled.lock();
+        let (what, error) = stalled.first_key_value()?;
+        Some(format!("cannot {what}: {error}"))
     }
 
     pub(crate) fn has_begun(&self) -> bool {
@@ -125,20 +150,20 @@ impl Shutdown {
         mut state: S,
         step: fn(&mut S) -> Result<T>,
     ) -> Result<(S, T)> {
-        let mut failed_before = false;
         loop {
             let attempt = move || Ok((step(&mut state), state));
             let outcome;
             (outcome, state) = blocking(attempt).await?;
             match outcome {
                 Err(error) if error.is_transient() => {
-                    if !std::mem::replace(&mut failed_before, true) {
+                    let is_new = self.stalled.lock().insert(what, error.clone()).is_none();
+                    if is_new && !self.has_begun() {
                         tracing::error!(%error, "cannot {what}; trying again until the disk recovers");
                     }
                     self.unless(tokio::time::sleep(DISK_RETRY)).await?;
                 }
                 outcome => {
-                    if failed_before && outcome.is_ok() {
+                    if self.stalled.lock().remove(what).is_some() && outcome.is_ok() {
                         tracing::info!("the disk has recovered: able to {what} again");
                     }
                     return Ok((state, outcome?));

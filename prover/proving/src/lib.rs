@@ -23,7 +23,7 @@ mod tests;
 pub use circuits::{Circuits, Measure};
 pub use difference::Difference;
 pub use job::{Inputs, Job};
-pub use keys::{Keys, KeysError, Manifest, Progress};
+pub use keys::{DRAFT_PREFIX, Keys, KeysError, Manifest, Progress};
 pub use nats::{Cluster, NatsError, NatsOptions, Worker};
 pub use pool::{Pool, PoolOptions};
 pub use prover::{ProveError, Prover, Proving, WorkerStatus};

@@ -56,6 +56,7 @@ pub mod internal {
     pub use crate::layout::entry::{Cut, Entry, Executed, Frame};
     pub use crate::reader::{Frames, Replay, Step};
     pub use crate::verify::Observer;
+    pub use crate::verify::stored::Prefix;
 
     /// What belongs to the Groth16 backend alone.
     pub mod groth16 {

@@ -35,7 +35,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Waits for `work`, and on a terminal shows how the service's audit is getting on.
+/// Waits for `work`, says if the disk holds it up, and on a terminal shows how the audit is getting on.
 pub(super) async fn with_progress<T>(
     context: &Context,
     control: &Control,
@@ -43,10 +43,14 @@ pub(super) async fn with_progress<T>(
 ) -> T {
     let spinner = context.spinner("auditing");
     let watch = async {
-        while !spinner.is_hidden()
-            && let Ok(status) = control.status().await
-        {
+        let mut has_warned = false;
+        while let Ok(status) = control.status().await {
             spinner.set_message(progress(&status));
+            if let Some(error) = status.running.and_then(|running| running.disk_error)
+                && !std::mem::replace(&mut has_warned, true)
+            {
+                spinner.suspend(|| context.note(format!("waiting for the disk: {error}")));
+            }
             tokio::time::sleep(PROGRESS_INTERVAL).await;
         }
         std::future::pending().await

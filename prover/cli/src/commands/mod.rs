@@ -9,6 +9,7 @@ use crate::context::Context;
 mod audit;
 mod backup;
 mod call;
+mod check;
 mod circuits;
 mod completions;
 mod demo;
@@ -43,6 +44,7 @@ pub(crate) enum Command {
     Govern(govern::Args),
 
     // Backup
+    Check(check::Args),
     Backup(backup::Args),
     Restore(restore::Args),
 
@@ -74,6 +76,7 @@ impl Command {
             Self::Govern(args) => govern::run(args, context),
 
             // Backup
+            Self::Check(args) => check::run(args, context),
             Self::Backup(args) => backup::run(args, context),
             Self::Restore(args) => restore::run(args, context),
 

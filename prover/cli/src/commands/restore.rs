@@ -7,6 +7,7 @@ use anyhow::Result;
 use sumac_kvstore::Disk;
 use sumac_operator::RestoreOptions;
 
+use super::backup::report;
 use crate::context::Context;
 
 /// Make a service's folder from its mirror or a backup, unless that copy is stale
@@ -33,6 +34,10 @@ pub(crate) struct Args {
     /// backup, they are lost, and their receipts will prove the operator a fraud
     #[arg(long)]
     risk_reusing_seq: bool,
+
+    /// Go on even if proving keys, stored replies or keys that are not in force are damaged
+    #[arg(long)]
+    despite_damage: bool,
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
@@ -40,13 +45,12 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     options.mirror = args.mirror;
     options.not_behind = args.not_behind;
     options.risk_reusing_seq = args.risk_reusing_seq;
+    options.despite_damage = args.despite_damage;
     let spinner = context.spinner("copying and checking");
     let copied = sumac_operator::restore(&Disk::real(), &args.source, &args.dir, &options);
     spinner.finish_and_clear();
     let copied = copied?;
-    let (folder, executed, audited) = (args.dir.display(), copied.executed, copied.audited);
-    let text = format!("{folder} holds the service through seq {executed}, audited to {audited}");
-    context.print(&copied, text)?;
+    report(&copied, &args.dir, context)?;
     context.note(match &copied.mirror {
         Some(mirror) => format!("it is not behind its mirror {mirror:?}, and will keep that up"),
         None => "it has no mirror, so never serve the old folder again".to_owned(),

@@ -75,6 +75,15 @@ struct CopyArgs {
     /// repeated
     #[arg(long, value_name = "TRACE")]
     not_behind: Vec<PathBuf>,
+
+    /// The pause before each pass of the scrub, which reads every file again; 0 for no scrub
+    #[arg(long, value_name = "SECONDS", default_value_t = Options::SCRUB_INTERVAL.as_secs() as u32)]
+    scrub_interval: u32,
+
+    /// How fast the scrub reads, in MiB a second
+    #[arg(long, value_name = "MIB", default_value_t = (Options::SCRUB_RATE.get() >> 20) as u32)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
+    scrub_rate: u32,
 }
 
 #[derive(clap::Args)]
@@ -92,6 +101,10 @@ struct LimitArgs {
     #[arg(long, value_name = "REQUESTS", default_value_t = Limits::DEFAULT.caller_burst)]
     caller_burst: u32,
 
+    /// The most records; past it, a request that would add one is refused
+    #[arg(long, value_name = "N", default_value_t = Limits::DEFAULT.records)]
+    max_records: u64,
+
     /// The most open connections
     #[arg(long, value_name = "N", default_value_t = sumac_server::Options::CONNECTIONS)]
     max_connections: usize,
@@ -104,8 +117,11 @@ impl Args {
             .access
             .options(self.listen, self.limits.max_connections)?;
         options.batch_wait = Duration::from_millis(self.batch_wait);
-        options.audit_interval =
-            (self.audit_interval > 0).then(|| Duration::from_secs(self.audit_interval.into()));
+        let unless_zero = |seconds: u32| (seconds > 0).then(|| Duration::from_secs(seconds.into()));
+        options.audit_interval = unless_zero(self.audit_interval);
+        options.scrub_interval = unless_zero(self.copies.scrub_interval);
+        options.scrub_rate = (u64::from(self.copies.scrub_rate) << 20).try_into()?;
+        options.limits.records = self.limits.max_records;
         options.limits.backlog = self.limits.max_backlog;
         options.limits.caller_rate = self.limits.caller_rate;
         options.limits.caller_burst = self.limits.caller_burst;
@@ -179,7 +195,7 @@ impl Server<'_> {
             self.restarted && !Manifest::read(keys).is_ok_and(|found| found.release() == release)
         };
         let folder = self.args.keys.clone().filter(|keys| !outdated(keys));
-        let folder = folder.unwrap_or_else(|| recovered.keys_folder());
+        let folder = folder.map_or_else(|| recovered.keys_folder(), Ok)?;
         Keys::open_among(&folder, self.context.programs()).with_context(|| {
             format!(
                 "the service needs a binary and keys for {}, release {}",

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use sumac_kvstore::Disk;
-use sumac_operator::{Control, Error, Folder, Running, Status};
+use sumac_operator::{Control, Folder, State, Status};
 use sumac_proving::WorkerStatus;
 
 use crate::context::Context;
@@ -21,13 +21,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let folder = Folder::open(&Disk::real(), &args.dir)?;
-    let status = context.block_on(async {
-        let asked = async { Control::connect(&folder).await?.status().await };
-        match asked.await {
-            Err(Error::NotRunning(_) | Error::Stopped) => Ok(Status::of_folder(&folder)?),
-            status => Ok(status?),
-        }
-    })?;
+    let status = context.block_on(async { Ok(Control::status_of(&folder).await?) })?;
     context.print(&status, text(&status))?;
     Ok(ExitCode::SUCCESS)
 }
@@ -39,10 +33,7 @@ fn text(status: &Status) -> String {
             "program",
             format!("{}, release {}", status.program, status.release),
         ),
-        (
-            "state",
-            status.running.as_ref().map_or("stopped".into(), state),
-        ),
+        ("state", state(status)),
         ("executed", status.executed.to_string()),
         (
             "proven",
@@ -55,6 +46,16 @@ fn text(status: &Status) -> String {
         ("epochs", format!("{} closed", status.epochs)),
         ("trace", format!("{} bytes", status.trace_bytes)),
     ];
+    if let Some(running) = &status.running {
+        let (records, most) = (running.records, running.max_records);
+        rows.push(("records", format!("{records} of at most {most}")));
+        rows.extend(
+            running
+                .damaged
+                .iter()
+                .map(|damage| ("damaged", damage.to_string())),
+        );
+    }
     if let Some(audit) = status.running.as_ref().and_then(|running| running.audit) {
         let progress = format!(
             "epoch {}: {} of {} mappers",
@@ -69,13 +70,24 @@ fn text(status: &Status) -> String {
     lines.collect::<Vec<_>>().join("\n")
 }
 
-fn state(running: &Running) -> String {
-    let trouble = match &running.disk_error {
-        Some(error) => format!(", and refusing requests: {error}"),
-        None if running.paused => ", and paused for the governor".into(),
-        None => String::new(),
+fn state(status: &Status) -> String {
+    let Some(running) = &status.running else {
+        return match status.state {
+            State::Starting => "starting or stopping",
+            State::Unresponsive => "not answering: its process lives, and may be suspended",
+            State::Mirror => "a mirror, which is never served",
+            State::Backup => "a backup, which is never served",
+            State::Running | State::Stopped => "stopped",
+        }
+        .into();
     };
-    format!("running on {}{trouble}", running.listen)
+    let listen = running.listen;
+    match &running.disk_error {
+        Some(error) if running.refusing => format!("refusing requests on {listen}: {error}"),
+        Some(error) => format!("stalled, though it takes requests on {listen}: {error}"),
+        None if running.paused => format!("running on {listen}, and paused for the governor"),
+        None => format!("running on {listen}"),
+    }
 }
 
 fn worker(worker: &WorkerStatus) -> String {

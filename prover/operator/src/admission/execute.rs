@@ -46,9 +46,12 @@ impl Admission {
         let (service, counters) = (self.charter.service(), &self.counters);
         let request = Decoded::new(request, service)?;
         loop {
-            let searched = match self.replies.search(request.id)? {
-                Search::Found(seq, reply) => return self.repeat(&request, Admitted { seq, reply }),
-                Search::NotThrough(seq) => seq,
+            let searched = match self.replies.search(request.id) {
+                Ok(Search::Found(seq, reply)) => {
+                    return self.repeat(&request, Admitted { seq, reply });
+                }
+                Ok(Search::NotThrough(seq)) => seq,
+                Err(error) => return Err(Refused::unread(error)),
             };
             // What is cheap to refuse comes first, so that an overload costs little.
             Refused::check_expiry(request.signed.expiry(), searched + 1)?;
@@ -114,11 +117,18 @@ impl Attempt<'_> {
             match outcome {
                 Ok(admitted) => return Ok(Some(admitted)),
                 Err(Abort::Duplicate) => return Ok(None),
+                // Its twin's commit may be the very cause, and then it has run.
+                Err(Abort::Refused(_)) if self.has_twin() => return Ok(None),
                 Err(Abort::Refused(refused)) => return Err(refused),
                 Err(Abort::Conflict) => self.admission.counters.conflicts.inc(),
             };
             outcome = self.run(store.begin_protected(), Stage::Reexecute);
         }
+    }
+
+    /// Whether the same request may have been committed since the search.
+    fn has_twin(&self) -> bool {
+        (self.admission.replies).may_follow(self.request.id, self.searched)
     }
 
     fn run(&self, mut transaction: Transaction, stage: Stage) -> Result<Admitted, Abort> {
@@ -155,6 +165,7 @@ impl Attempt<'_> {
                 reply,
             }),
             Err(CommitError::Conflict) => Err(Abort::Conflict),
+            Err(CommitError::Full(limit)) => Err(Refused::Full(limit).into()),
             Err(CommitError::Refused(abort)) => Err(abort),
             Err(CommitError::Store(error)) => Err(error.into()),
         }
@@ -174,7 +185,7 @@ impl Attempt<'_> {
     /// files while it writes them, and takes their memory under that lock, never the other way round.
     fn settle(&self, seq: u64, reply: &Arc<Reply>) -> Result<(), Abort> {
         let (admission, request) = (self.admission, self.request);
-        if admission.replies.may_follow(request.id, self.searched) {
+        if self.has_twin() {
             return Err(Abort::Duplicate);
         }
         Refused::check_expiry(request.signed.expiry(), seq)?;

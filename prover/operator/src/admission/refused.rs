@@ -31,7 +31,7 @@ pub(super) enum Refused {
     Stopping,
     /// The disk failed before the commit.
     Disk,
-    /// The disk failed after the commit, which may yet become durable.
+    /// The disk failed after the commit, which may yet become durable, or under its stored reply.
     Unsynced,
     /// The program broke its own constraints.
     Mistake(String),
@@ -39,6 +39,10 @@ pub(super) enum Refused {
     KeyGone {
         seq: u64,
     },
+    /// The request would add a record beyond this many.
+    Full(u64),
+    /// The request has run, as far as this damaged file of replies can tell.
+    ReplyLost(String),
     /// The service cannot go on.
     Fatal(Error),
 }
@@ -54,6 +58,19 @@ impl Refused {
             Err(Self::Expired { expiry })
         } else {
             Ok(())
+        }
+    }
+
+    /// The refusal of a request whose reply seems to be stored, and cannot be read.
+    pub(super) fn unread(error: Error) -> Self {
+        use sumac_kvstore::Error::{Damaged, UnknownVersion};
+        match &error {
+            Error::Store(Damaged { path, .. } | UnknownVersion { path, .. }) => {
+                tracing::error!(?path, "a reply cannot be repeated, as its file is damaged");
+                Self::ReplyLost(path.file_name().unwrap_or_default().display().to_string())
+            }
+            _ if error.is_transient() => Self::Unsynced,
+            _ => error.into(),
         }
     }
 
@@ -78,7 +95,10 @@ impl Refused {
             Self::Busy => "busy",
             Self::Paused | Self::Stopping => "paused",
             Self::Disk | Self::Unsynced => "disk",
-            Self::Mistake(_) | Self::KeyGone { .. } | Self::Fatal(_) => "fault",
+            Self::Full(_) => "records",
+            Self::Mistake(_) | Self::KeyGone { .. } | Self::ReplyLost(_) | Self::Fatal(_) => {
+                "fault"
+            }
         }
     }
 
@@ -115,6 +135,14 @@ impl Refused {
             Self::Stopping | Self::Fatal(_) => Status::unavailable("the service is stopping; send it again"),
             Self::Mistake(mistake) => Status::failed_precondition(format!(
                 "the program cannot prove this request, so it has not run; tell its author: {mistake}"
+            )),
+            Self::Full(limit) => Status::failed_precondition(format!(
+                "the request would add a record, and the service may hold only {limit}, so it has \
+                 not run; ask its operator to raise --max-records"
+            )),
+            Self::ReplyLost(file) => Status::data_loss(format!(
+                "the request has most likely run, and its reply is damaged in the service's file \
+                 replies/{file}; do not sign it anew, but tell the operator"
             )),
             Self::KeyGone { seq } => Status::already_exists(format!(
                 "the request ran at seq {seq}, under a key that the operator no longer holds"

@@ -1,19 +1,17 @@
 //! Making a backup, and making a service from a backup or a mirror.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use sumac_kvstore::{Disk, Store};
 use sumac_trace::ServiceId;
 
-use super::{
-    BACKUP_MARKER, INCOMPLETE_MARKER, copy_if_found, copy_keys, copy_tree, mirror,
-    require_complete, require_not_behind,
-};
-use crate::replies::{Replies, Retention};
-use crate::trace::{TraceFile, check_against_journal};
-use crate::{Error, Folder, Result};
+use super::{copy_if_found, copy_keys, copy_tree, mirror, require_not_behind};
+use crate::damage::{Damage, Findings, Remedy};
+use crate::replies::{Replies, ReplyFiles};
+use crate::role::{BACKUP_MARKER, Role, make_whole};
+use crate::trace::{Inspection, TraceFile};
+use crate::{Error, Folder, Result, check, identity};
 
 /// What a copy holds. All of it has been read back and checked.
 #[derive(Clone, Debug, Serialize)]
@@ -28,6 +26,17 @@ pub struct Copied {
     /// The mirror that the copy is held against whenever it is served.
     #[serde(skip)]
     pub mirror: Option<PathBuf>,
+    /// The source's files that are damaged in the copy too, if that was allowed.
+    #[serde(skip)]
+    pub damaged: Vec<Damage>,
+}
+
+/// How a backup is made.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct BackupOptions {
+    /// Copies even if proving keys, replies or keys that are not in force are damaged or missing.
+    pub despite_damage: bool,
 }
 
 /// What shows that a restored service is not stale. A mirror that the source names, or is, counts
@@ -42,13 +51,15 @@ pub struct RestoreOptions {
     /// Restores with no evidence. If requests were answered after the backup, their `seq` is given
     /// out again, and their receipts prove the operator a fraud.
     pub risk_reusing_seq: bool,
+    /// As [`BackupOptions::despite_damage`].
+    pub despite_damage: bool,
 }
 
 /// Copies the service in `root`, running or not, to `backup`, which must be missing or empty. The
 /// copy holds every request that was answered before the call.
-pub fn back_up(disk: &Disk, root: &Path, backup: &Path) -> Result<Copied> {
+pub fn back_up(disk: &Disk, root: &Path, backup: &Path, options: &BackupOptions) -> Result<Copied> {
     let source = Folder::open(disk, root)?;
-    make(&source, backup, |copy, _| {
+    make(&source, backup, options.despite_damage, |copy, _| {
         Ok(disk.write_atomic(&copy.root().join(BACKUP_MARKER), &[])?)
     })
 }
@@ -75,7 +86,7 @@ pub fn restore(
         _ if !options.not_behind.is_empty() || options.risk_reusing_seq => None,
         gone => return Err(Error::NoEvidence { mirror: gone }),
     };
-    make(&source, root, |copy, copied| {
+    make(&source, root, options.despite_damage, |copy, copied| {
         for trace in &options.not_behind {
             require_not_behind(copy, copied.service, trace)?;
         }
@@ -100,96 +111,87 @@ fn mirror_of(source: &Folder) -> Result<Option<PathBuf>> {
 fn make(
     source: &Folder,
     root: &Path,
+    despite_damage: bool,
     finish: impl FnOnce(&Folder, &mut Copied) -> Result<()>,
 ) -> Result<Copied> {
-    require_complete(source)?;
-    let (disk, is_new) = (&source.disk, !root.exists());
-    disk.create_dir(root)?;
-    if disk.list(root)?.iter().any(|name| name != LOST_AND_FOUND) {
-        return Err(Error::Invalid(format!(
-            "{root:?} is not empty, and nothing is overwritten; choose a new folder"
-        )));
-    }
-    let (copy, marker) = (Folder::at(disk, root), root.join(INCOMPLETE_MARKER));
-    let made = || {
-        disk.write_atomic(&marker, &[])?;
+    let copy = Folder::at(&source.disk, root);
+    let made = make_whole(&source.disk, root, || {
         let mut copied = fill(source, &copy)?;
+        for Damage { path, detail, .. } in &mut copied.damaged {
+            blame_source(path, detail, source, &copy);
+        }
+        if let Some(damage) = copied.damaged.first().filter(|_| !despite_damage) {
+            return Err(Error::Invalid(format!(
+                "{damage}, or give --despite-damage; `sumac check` lists all that is damaged"
+            )));
+        }
         finish(&copy, &mut copied)?;
-        disk.remove(&marker)?;
-        disk.sync_dir(root)?;
         Ok(copied)
-    };
-    made().map_err(|error| {
-        discard(root, is_new);
-        blame_source(error, source, &copy)
+    });
+    let mirror = (source.role()? == Role::Mirror).then(|| source.root());
+    made.map_err(|mut error| {
+        use sumac_kvstore::Error::{Damaged, UnknownVersion};
+        match &mut error {
+            Error::Store(Damaged { path, detail }) | Error::Stale { path, detail } => {
+                blame_source(path, detail, source, &copy);
+            }
+            Error::Store(UnknownVersion { path, .. }) => {
+                blame_source(path, &mut String::new(), source, &copy);
+            }
+            _ => {}
+        }
+        error.blaming(mirror)
     })
 }
 
-/// The root of a new file system counts as empty.
-const LOST_AND_FOUND: &str = "lost+found";
-
 fn fill(source: &Folder, copy: &Folder) -> Result<Copied> {
-    let disk = &copy.disk;
+    let (disk, always) = (&copy.disk, &|_: &Path, _: &Path| true);
     let journal = sumac_kvstore::back_up(disk, &source.store(), &copy.store(), || {
-        // An append is announced before it is made, so in this order the copy can finish it.
+        // In this order the bookmark lies within the trace, and the copy can finish the last append.
+        copy_if_found(disk, &source.bookmark(), &copy.bookmark())?;
         copy_if_found(disk, &source.pending_trace(), &copy.pending_trace())?;
         disk.copy(&source.trace(), &copy.trace())?;
-        Ok(copy_tree(disk, &source.replies(), &copy.replies())?)
+        Ok(copy_tree(disk, &source.replies(), &copy.replies(), always)?)
     })?;
-    copy_keys(source, copy)?;
+    copy_keys(source, copy, always)?;
+    copy_if_found(disk, &source.identity(), &copy.identity())?;
     let mirror = mirror_of(source)?;
     copy.set_mirror(mirror.as_deref())?;
 
     let pruned = Store::inspect_checkpoint(disk, &copy.store())?;
-    let (_, chain) = TraceFile::recover(copy)?;
-    check_against_journal(copy, &chain, journal, pruned.cuts)?;
+    let trace = Inspection::of(copy, identity::service(copy).unwrap_or_default())?;
+    trace.hold_against_journal(copy, pruned.cuts)?;
+    TraceFile::recover(copy, &trace)?.bookmark(&trace.chain);
+    let (chain, mut found) = (trace.chain, Findings::default());
+    check::secrets(copy, Some(chain.charter()), &mut found)?;
+    if let Some(damage) = found
+        .0
+        .drain(..)
+        .find(|damage| damage.remedy == Remedy::Restore)
+    {
+        return Err(damage.into());
+    }
+    identity::write(copy, chain.service(), &*copy.blinding_secret()?)?;
     Replies::open(
-        disk,
-        copy.replies(),
-        Retention::STANDARD,
+        ReplyFiles::of(copy, Some(chain.service())),
         pruned.seq,
         journal.seq,
     )?;
-    copy.operator_keys(chain.charter())?;
-    copy.blinding_secret()?;
+    check::replaceable(copy, Some(chain.charter()), &mut found)?;
     Ok(Copied {
         service: chain.service(),
         executed: journal.seq,
         audited: chain.audited(),
         mirror,
+        damaged: found.0,
     })
 }
 
 /// Damage is found in the copy, which is gone by the time that the user reads of it.
-fn blame_source(mut error: Error, source: &Folder, copy: &Folder) -> Error {
-    use sumac_kvstore::Error::{Damaged, UnknownVersion};
-    if let Error::Store(Damaged { path, .. } | UnknownVersion { path, .. })
-    | Error::Stale { path, .. } = &mut error
-        && let Ok(relative) = path.strip_prefix(copy.root())
-    {
+fn blame_source(path: &mut PathBuf, detail: &mut String, source: &Folder, copy: &Folder) {
+    if let Ok(relative) = path.strip_prefix(copy.root()) {
         *path = source.root().join(relative);
-    }
-    error
-}
-
-/// Empties a folder that was empty before the copy. The marker goes last, so whatever cannot be
-/// removed is still known to be unfinished.
-fn discard(root: &Path, is_new: bool) {
-    let discard = || {
-        for entry in fs::read_dir(root)? {
-            let entry = entry?;
-            if entry.file_name() == LOST_AND_FOUND || entry.file_name() == INCOMPLETE_MARKER {
-                continue;
-            } else if entry.file_type()?.is_dir() {
-                fs::remove_dir_all(entry.path())?;
-            } else {
-                fs::remove_file(entry.path())?;
-            }
-        }
-        super::if_found(fs::remove_file(root.join(INCOMPLETE_MARKER)))?;
-        if is_new { fs::remove_dir(root) } else { Ok(()) }
-    };
-    if let Err(error) = discard() {
-        tracing::warn!(%error, ?root, "cannot remove the unfinished copy");
+        let [from, to] = [copy, source].map(|side| side.root().join("").display().to_string());
+        *detail = detail.replace(&from, &to);
     }
 }

@@ -3,13 +3,17 @@
 
 use std::path::Path;
 
-use sumac_kvstore::{self as store, Disk, Mirror, Store};
-use sumac_trace::ServiceId;
+use sumac_kvstore::Error::{Invalid, UnknownVersion};
+use sumac_kvstore::{Disk, Mirror, Progress, Store};
+use sumac_proving::Manifest;
+use sumac_trace::{Charter, ServiceId};
 
-use super::{BACKUP_MARKER, copy_keys, copy_tree, is_marked, require_not_behind};
-use crate::folder::STORE;
-use crate::trace::TraceFile;
-use crate::{Error, Folder, MirrorChoice, Result};
+use super::{copy_keys, copy_tree, require_not_behind};
+use crate::damage::Findings;
+use crate::folder::{KEYS, STORE};
+use crate::role::{BACKUP_MARKER, is_marked};
+use crate::trace::{Inspection, TraceFile};
+use crate::{Error, Folder, MirrorChoice, Result, check, identity};
 
 /// Whether `root` is a mirror whose first copy was finished, and that has not been left since.
 pub(super) fn is_current(disk: &Disk, root: &Path) -> Result<bool> {
@@ -19,9 +23,19 @@ pub(super) fn is_current(disk: &Disk, root: &Path) -> Result<bool> {
 }
 
 /// Brings the chosen mirror up to date, and returns the disk that writes to it. `folder` must just
-/// have been recovered and found whole, so that no damage is copied over a good mirror.
-pub(crate) fn attach(folder: &Folder, service: ServiceId, choice: &MirrorChoice) -> Result<Disk> {
-    let (disk, last) = (&folder.disk, folder.mirror()?);
+/// have been recovered, and be whole but for what is `damaged`.
+pub(crate) fn attach(
+    folder: &Folder,
+    charter: &Charter,
+    choice: &MirrorChoice,
+    damaged: &Findings,
+) -> Result<Disk> {
+    let (disk, service) = (&folder.disk, charter.service());
+    let is_remembered = matches!(choice, MirrorChoice::Remembered);
+    let last = match folder.mirror() {
+        Err(error) if !error.is_transient() && !is_remembered => None,
+        last => last?,
+    };
     let chosen = match choice {
         MirrorChoice::Remembered => last.clone(),
         MirrorChoice::At(path) => Some(std::path::absolute(path)?),
@@ -29,32 +43,84 @@ pub(crate) fn attach(folder: &Folder, service: ServiceId, choice: &MirrorChoice)
     };
     match &last {
         Some(last) if chosen.as_ref() != Some(last) => leave(folder, service, last)?,
-        // An empty mount point must not pass for a new mirror, which nothing is behind.
-        Some(last) if !Store::exists(disk, &last.join(STORE))? => {
-            return Err(Error::MirrorMissing(last.clone()));
-        }
-        // The service left it, so this folder is an older copy that has not heard of that.
-        Some(last) if matches!(choice, MirrorChoice::Remembered) && !is_current(disk, last)? => {
-            return Err(Error::MirrorMissing(last.clone()));
-        }
-        _ => {}
+        Some(last) => require_there(disk, last, is_remembered)?,
+        None => {}
     }
     let Some(root) = &chosen else {
         return folder.set_mirror(None).map(|()| disk.clone());
     };
     let (mirror, trace) = check(folder, service, root)?;
+    let (twin, mut outdated) = (Folder::at(disk, root), Findings::default());
+    if mirror.progress().is_some() {
+        outdated = survey(folder, &twin, charter)?;
+    }
     // A mirror counts only once the folder remembers it, and so will keep it up.
-    let (is_new, stale_marker) = (chosen != last, root.join(BACKUP_MARKER));
-    if is_new {
+    let stale_marker = root.join(BACKUP_MARKER);
+    if chosen != last {
         disk.write_atomic(&stale_marker, &[])?;
     }
-    let mirrored = mirror.attach(|| catch_up(folder, &Folder::at(disk, root), trace))?;
-    if is_new {
-        folder.set_mirror(Some(root))?;
-    }
+    let mirrored = mirror.attach(|| catch_up(folder, &twin, trace, damaged, &outdated))?;
+    folder.set_mirror(Some(root))?;
     disk.remove(&stale_marker)?;
     disk.sync_dir(root)?;
     Ok(mirrored)
+}
+
+/// An empty mount point must not pass for a new mirror, which nothing is behind.
+fn require_there(disk: &Disk, root: &Path, is_remembered: bool) -> Result<()> {
+    let has_head = Store::exists(disk, &root.join(STORE))?;
+    let missing = match (is_marked(disk, root, Mirror::MARKER)?, has_head) {
+        // The service left it, so this folder is an older copy that has not heard of that.
+        _ if is_remembered && is_marked(disk, root, BACKUP_MARKER)? => None,
+        (true, true) => return Ok(()),
+        (false, false) => None,
+        (false, true) => Some(root.join(Mirror::MARKER)),
+        (true, false) => Some(root.join(STORE).join(Store::HEAD)),
+    };
+    Err(
+        missing.map_or(Error::MirrorMissing(root.to_owned()), |path| {
+            let detail = "it is missing".to_owned();
+            Error::MirrorDamaged { path, detail }
+        }),
+    )
+}
+
+/// Finds and logs what is damaged in a mirror that is not ahead, and so can be mended.
+fn survey(folder: &Folder, twin: &Folder, charter: &Charter) -> Result<Findings> {
+    let mut found = Findings::default();
+    check::store(twin, &mut found)?;
+    check::secrets(twin, Some(charter), &mut found)?;
+    check::replaceable(twin, Some(charter), &mut found)?;
+    // Only in a folder of the first release can the wrong secret get this far.
+    if !found.cover(&twin.blinding_path()) && twin.blinding_secret()? != folder.blinding_secret()? {
+        let detail = format!("it is not the same as {:?}", twin.blinding_path());
+        return Err(match identity::service(folder)? {
+            None => Error::damaged(&folder.blinding_path(), detail),
+            Some(_) => Error::MirrorDamaged {
+                path: twin.blinding_path(),
+                detail: "it is another service's".into(),
+            },
+        });
+    }
+    for damage in &found.0 {
+        tracing::warn!(path = ?damage.path, damage.detail, "mending a damaged file of the mirror");
+    }
+    Ok(found)
+}
+
+/// After a run, keeps a mirror that was swapped for an older copy from passing for the latest.
+pub(crate) fn mark_if_behind(folder: &Folder, acknowledged: Progress) -> Result<()> {
+    for mirror in folder.sides().skip(1) {
+        let is_behind = |held: Progress| held.position < acknowledged.position;
+        let (disk, store) = (&mirror.disk, mirror.store());
+        if Store::inspect(disk, &store).is_ok_and(is_behind)
+            && Store::verify(disk, &store).is_ok_and(is_behind)
+        {
+            disk.write_atomic(&mirror.root().join(BACKUP_MARKER), &[])?;
+            tracing::warn!(mirror = ?mirror.root(), "the mirror is behind, and now counts as a backup");
+        }
+    }
+    Ok(())
 }
 
 /// From now on the mirror at `root` falls behind, so it may only pass for a backup.
@@ -63,7 +129,9 @@ fn leave(folder: &Folder, service: ServiceId, root: &Path) -> Result<()> {
         if is_current {
             // A damaged mirror can say nothing against the folder, and must not hold it up.
             let _locked = match check(folder, service, root) {
-                Err(Error::MirrorDamaged { .. }) => None,
+                Err(Error::MirrorDamaged { .. } | Error::Store(UnknownVersion { .. })) => None,
+                // Whatever lies there now is not this service's to mark.
+                Err(Error::Store(Invalid(_))) => return Ok(()),
                 checked => Some(checked?),
             };
             folder.disk.write_atomic(&root.join(BACKUP_MARKER), &[])?;
@@ -92,25 +160,43 @@ pub(super) fn check(
             return Ok((mirror, None));
         }
         let twin = Folder::at(&folder.disk, root);
-        let (trace, _) = TraceFile::recover(&twin)?;
+        let found = Inspection::of(&twin, Some(service))?;
+        if found.chain.executed() <= Store::inspect(&folder.disk, &folder.store())?.seq {
+            found.confirm_requests(&twin, &folder.store())?;
+        }
+        let trace = TraceFile::recover(&twin, &found)?;
         require_not_behind(folder, service, &twin.trace())?;
         Ok((mirror, Some(trace)))
     };
-    check().map_err(|error| match error {
-        Error::Store(store::Error::Damaged { path, detail }) if path.starts_with(root) => {
-            Error::MirrorDamaged { path, detail }
-        }
-        error => error,
-    })
+    check().map_err(|error: Error| error.blaming(Some(root)))
 }
 
-fn catch_up(folder: &Folder, twin: &Folder, trace: Option<TraceFile>) -> Result<()> {
+/// No file that is `damaged` in the folder takes the place of the mirror's. Keys never change, so
+/// the mirror's are replaced only if they are `outdated`.
+fn catch_up(
+    folder: &Folder,
+    twin: &Folder,
+    trace: Option<TraceFile>,
+    damaged: &Findings,
+    outdated: &Findings,
+) -> Result<()> {
     let disk = &folder.disk;
     match trace {
         Some(trace) => trace.catch_up(folder)?,
         None => disk.copy(&folder.trace(), &twin.trace())?,
     }
     disk.copy(&folder.pending_trace(), &twin.pending_trace())?;
-    copy_tree(disk, &folder.replies(), &twin.replies())?;
-    Ok(copy_keys(folder, twin)?)
+    copy_tree(disk, &folder.replies(), &twin.replies(), &|own, _| {
+        !damaged.cover(own)
+    })?;
+    // A damaged manifest or checksum leaves all the keys beside it in doubt.
+    let is_doubted = |found: &Findings, path: &Path| {
+        let is_key = path
+            .parent()
+            .and_then(Path::parent)
+            .is_some_and(|all| all.ends_with(KEYS));
+        found.cover(path) || is_key && found.cover(&path.with_file_name(Manifest::FILE))
+    };
+    let mends = |own: &Path, copy: &Path| is_doubted(outdated, copy) && !is_doubted(damaged, own);
+    Ok(copy_keys(folder, twin, &mends)?)
 }

@@ -10,47 +10,13 @@ mod mirror;
 use std::io::{self, BufRead, Read};
 use std::path::Path;
 
-use sumac_kvstore::{Disk, Mirror, if_found};
+use sumac_kvstore::{Disk, if_found};
 use sumac_trace::internal::Replay;
 use sumac_trace::{ServiceId, TraceError};
 
-pub use self::backup::{Copied, RestoreOptions, back_up, restore};
-pub(crate) use self::mirror::attach;
+pub use self::backup::{BackupOptions, Copied, RestoreOptions, back_up, restore};
+pub(crate) use self::mirror::{attach, mark_if_behind};
 use crate::{Error, Folder, Result};
-
-/// Marks a folder that may lack requests which were answered.
-const BACKUP_MARKER: &str = "is-a-backup";
-/// Marks a copy that is still being made.
-const INCOMPLETE_MARKER: &str = "is-incomplete";
-
-fn is_marked(disk: &Disk, root: &Path, marker: &str) -> Result<bool> {
-    Ok(if_found(disk.open_read(&root.join(marker)))?.is_some())
-}
-
-fn require_complete(folder: &Folder) -> Result<()> {
-    let root = folder.root();
-    if is_marked(&folder.disk, root, INCOMPLETE_MARKER)? {
-        return Err(Error::Invalid(format!(
-            "{root:?} is a copy that was not finished; remove it, and make it again"
-        )));
-    }
-    Ok(())
-}
-
-/// Refuses a folder that is only there to restore from.
-pub(crate) fn require_servable(folder: &Folder) -> Result<()> {
-    require_complete(folder)?;
-    for (marker, role) in [(BACKUP_MARKER, "backup"), (Mirror::MARKER, "mirror")] {
-        if is_marked(&folder.disk, folder.root(), marker)? {
-            return Err(Error::Invalid(format!(
-                "{:?} is a {role}, which is never served; make a service from it with \
-                 `sumac restore`",
-                folder.root()
-            )));
-        }
-    }
-    Ok(())
-}
 
 /// Refuses a folder whose own trace, which must be recovered, does not start with all of `other`.
 pub(crate) fn require_not_behind(folder: &Folder, service: ServiceId, other: &Path) -> Result<()> {
@@ -91,9 +57,12 @@ fn first_difference(mut prefix: impl BufRead, mut whole: impl Read) -> io::Resul
     Ok(None)
 }
 
+/// Says of a file and its copy, which exists, whether the file is to be copied over it.
+type Overwrites<'a> = &'a dyn Fn(&Path, &Path) -> bool;
+
 /// Copies the finished files under `from`, if there is such a folder. Those that go away meanwhile
 /// were pruned, and are not needed.
-fn copy_tree(disk: &Disk, from: &Path, to: &Path) -> io::Result<()> {
+fn copy_tree(disk: &Disk, from: &Path, to: &Path, overwrites: Overwrites<'_>) -> io::Result<()> {
     let Some(names) = if_found(disk.list(from))? else {
         return Ok(());
     };
@@ -102,31 +71,33 @@ fn copy_tree(disk: &Disk, from: &Path, to: &Path) -> io::Result<()> {
     for name in names.iter().filter(is_finished) {
         let (from, to) = (from.join(name), to.join(name));
         if from.is_dir() {
-            copy_tree(disk, &from, &to)?;
-        } else {
+            copy_tree(disk, &from, &to, overwrites)?;
+        } else if !to.exists() || overwrites(&from, &to) {
             copy_if_found(disk, &from, &to)?;
         }
     }
-    Ok(())
+    disk.sync_dir(to)
 }
 
-/// Returns whether there was such a file.
-fn copy_if_found(disk: &Disk, from: &Path, to: &Path) -> io::Result<bool> {
+fn copy_if_found(disk: &Disk, from: &Path, to: &Path) -> io::Result<()> {
     match disk.copy(from, to) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound && !from.exists() => Ok(false),
-        copied => copied.map(|()| true),
+        Err(error) if error.kind() == io::ErrorKind::NotFound && !from.exists() => Ok(()),
+        copied => copied,
     }
 }
 
 /// Copies what changes only when the governor acts. It is written before the trace names it, so
 /// it is copied after the trace.
-fn copy_keys(from: &Folder, to: &Folder) -> io::Result<()> {
+fn copy_keys(from: &Folder, to: &Folder, overwrites: Overwrites<'_>) -> io::Result<()> {
     let disk = &to.disk;
-    copy_tree(disk, &from.secrets(), &to.secrets())?;
-    copy_tree(disk, &from.all_keys(), &to.all_keys())?;
-    // Once the governor has taken its key away, no copy may stay behind in the mirror.
-    if !copy_if_found(disk, &from.governor_key(), &to.governor_key())? {
-        disk.remove(&to.governor_key())?;
+    copy_tree(disk, &from.secrets(), &to.secrets(), overwrites)?;
+    copy_tree(disk, &from.all_keys(), &to.all_keys(), overwrites)?;
+    let (key, copy) = (from.governor_key(), to.governor_key());
+    if !key.exists() {
+        // Once the governor has taken its key away, no copy may stay behind in the mirror.
+        disk.remove(&copy)?;
+    } else if !copy.exists() || overwrites(&key, &copy) {
+        copy_if_found(disk, &key, &copy)?;
     }
     disk.sync_dir(to.root())
 }

@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 
 use sumac_kvstore::Store;
 use sumac_trace::SigningKey;
-use sumac_trace::internal::{Cut, Entry, NetBlinding};
+use sumac_trace::internal::{Cut, Entry, NetBlinding, Prefix};
 use tokio::sync::{mpsc, watch};
+use tokio::time::sleep;
 
 use crate::backend::{Audited, Driver};
 use crate::closed::ClosedEpoch;
@@ -17,6 +18,9 @@ use crate::replies::Replies;
 use crate::supervisor::Shutdown;
 use crate::trace::Trace;
 use crate::{Error, Result};
+
+/// Each close reads back the trace that is new to it. Up to this much, it reads the older too.
+const MAX_REREAD_BYTES: u64 = 4 << 20;
 
 /// How the rest of the service asks for audits, and follows them.
 pub(crate) struct Audits {
@@ -78,6 +82,7 @@ impl Auditor {
         mut cuts: mpsc::UnboundedReceiver<Cut>,
         shutdown: Shutdown,
     ) -> Result<()> {
+        let mut unread = self.trace.origin();
         loop {
             // After a restart the journal may hold the next cut already.
             if self.store.pending_progress().cuts == closed.epoch {
@@ -90,13 +95,22 @@ impl Auditor {
             let cut = shutdown.unless(cuts.recv()).await?.ok_or(Error::Stopped)?;
             let (started, Cut { epoch, last_seq }) = (Instant::now(), cut);
             let Audited { blinding, carried } = self.driver.audit(epoch).await?;
+            let proven = self.trace.until(|progress| progress.proven >= last_seq);
+            shutdown.unless(proven).await?;
+            // Nothing is signed over, or pruned for, before the files are seen to hold it.
+            let read = self.read_back(unread, &shutdown).await?;
             shutdown.unless(self.close(cut, blinding)).await??;
+            let read = self.read_back(read, &shutdown).await?;
+            if read.bytes - unread.bytes > MAX_REREAD_BYTES {
+                unread = read;
+            }
+            let before = closed.last_seq;
             closed = ClosedEpoch {
                 epoch,
                 last_seq,
                 carried,
             };
-            self.prune(closed.clone(), &shutdown).await?;
+            self.prune(before, closed.clone(), &shutdown).await?;
             self.counters
                 .audits
                 .observe(started.elapsed().as_secs_f64());
@@ -112,11 +126,15 @@ impl Auditor {
             let Some(interval) = self.interval else {
                 return pending().await;
             };
-            loop {
-                tokio::time::sleep(interval).await;
-                if self.store.progress().seq > audited {
-                    return;
-                }
+            // By the checkpoint's age, so that restarts do not put the audit off.
+            let age = self
+                .store
+                .checkpoint_time()
+                .ok()
+                .and_then(|time| time.elapsed().ok());
+            sleep(interval.saturating_sub(age.unwrap_or(interval))).await;
+            while self.store.progress().seq <= audited {
+                sleep(interval).await;
             }
         };
         tokio::select! {
@@ -125,12 +143,15 @@ impl Auditor {
         }
     }
 
-    /// Reveals the epoch's net blinding, once its requests are proven, and waits until that is durable.
+    async fn read_back(&self, start: Prefix, shutdown: &Shutdown) -> Result<Prefix> {
+        let read = |(trace, start): &mut (Arc<Trace>, Prefix)| trace.read_back(*start);
+        let read = shutdown.persist("read the trace back", (self.trace.clone(), start), read);
+        Ok(read.await?.1)
+    }
+
+    /// Reveals the net blinding of an epoch that is proven, and waits until that is durable.
     async fn close(&self, cut: Cut, blinding: NetBlinding) -> Result<()> {
         let trace = &self.trace;
-        trace
-            .until(|progress| progress.proven >= cut.last_seq)
-            .await;
         // No cut is open if the epoch was closed before a crash, and then nothing is signed.
         trace
             .append_with(|chain| chain.sign_close(&self.key, blinding).map(Entry::Close))
@@ -142,10 +163,12 @@ impl Auditor {
         Ok(())
     }
 
-    async fn prune(&self, closed: ClosedEpoch, shutdown: &Shutdown) -> Result<()> {
-        let state = (self.replies.clone(), self.store.clone(), closed);
-        let pruned = shutdown.persist("prune the journal", state, |(replies, store, closed)| {
-            replies.save(closed.last_seq)?;
+    /// `before` is the last `seq` of the epoch before.
+    async fn prune(&self, before: u64, closed: ClosedEpoch, shutdown: &Shutdown) -> Result<()> {
+        let state = (self.replies.clone(), self.store.clone(), before, closed);
+        let pruned = shutdown.persist("prune the journal", state, |state| {
+            let (replies, store, before, closed) = state;
+            replies.secure(*before, closed.last_seq)?;
             closed.save(store)
         });
         pruned.await.map(drop)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use sumac_kvstore::{self as store, Commit, JournalReader, Store};
 use sumac_trace::Release;
-use sumac_trace::internal::{Chain, Cut, Entry, Executed};
+use sumac_trace::internal::{Chain, Cut, Entry};
 use tokio::sync::mpsc;
 
 use crate::backend::{Driver, Unproven};
@@ -104,25 +104,16 @@ impl Feeder {
     }
 
     fn request(&self, cursor: &mut Cursor, commit: &Commit) -> Result<()> {
-        let Journalled {
-            signed,
-            response,
-            executed,
-        } = Journalled::of(commit)?;
+        let journalled = Journalled::of(commit)?;
+        let (entry, executed) = (journalled.entry(), journalled.executed);
         cursor.seq = commit.seq;
         let is_new = commit.seq > cursor.traced.requests;
         if !is_new && !cursor.traced.unproven.remove(&commit.seq) {
             self.driver.request(cursor.epoch, executed, None);
             return Ok(());
         }
-        let (method, _) = (self.release.schema().method_named(signed.method()))
+        let (method, _) = (self.release.schema().method_named(entry.request.method()))
             .ok_or_else(|| Error::bug(format!("request {} calls no method", commit.seq)))?;
-        let entry = Executed {
-            seq: executed.seq,
-            request: signed,
-            response,
-            outputs: executed.outputs.clone(),
-        };
         let public = entry.slot();
         if is_new {
             self.trace.append(Entry::Request(entry))?;

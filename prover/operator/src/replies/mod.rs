@@ -1,60 +1,31 @@
 //! The replies still owed: those of the latest positions, far enough back that every request is
-//! remembered until [`REPLY_RETENTION`] positions past its expiry.
+//! remembered until [`REPLY_RETENTION`](crate::options::REPLY_RETENTION) positions past its expiry.
 //!
 //! They outlive the journal, in files of a few thousand each. Memory holds a 16-byte index entry
 //! for each, and whole replies only until their file is full.
 
+mod files;
 mod reply;
 mod segment;
 #[cfg(test)]
 mod tests;
 
 use std::collections::{BTreeSet, VecDeque};
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use sumac_kvstore::Disk;
-use sumac_trace::{EXPIRY_WINDOW, RequestId};
+use sumac_trace::RequestId;
 
+pub(crate) use self::files::ReplyFiles;
 pub(crate) use self::reply::Reply;
 use self::reply::fingerprint;
-use self::segment::Segment;
-use crate::options::REPLY_RETENTION;
 use crate::{Error, Result};
 
-/// How replies are divided into files, and how many are kept.
-#[derive(Clone, Copy)]
-pub(crate) struct Retention {
-    per_file: u64,
-    remembered: u64,
-}
-
-impl Retention {
-    /// `per_file` is part of the folder's format.
-    pub(crate) const STANDARD: Self = Self {
-        per_file: 4096,
-        remembered: EXPIRY_WINDOW + REPLY_RETENTION,
-    };
-
-    /// The last multiple of `per_file` at or below `seq`.
-    fn floor(self, seq: u64) -> u64 {
-        seq - seq % self.per_file
-    }
-
-    /// The last `seq` that may be forgotten once `durable` is durable.
-    fn horizon(self, durable: u64) -> u64 {
-        self.floor(durable.saturating_sub(self.remembered))
-    }
-}
-
 pub(crate) struct Replies {
-    disk: Disk,
-    folder: PathBuf,
-    retention: Retention,
+    files: ReplyFiles,
     memory: Mutex<Memory>,
     /// Held while files are written, which the committer never waits for.
-    files: Mutex<Files>,
+    stored: Mutex<Stored>,
 }
 
 struct Memory {
@@ -66,7 +37,7 @@ struct Memory {
 }
 
 /// The files hold the replies from just after `forgotten` through `saved`.
-struct Files {
+struct Stored {
     forgotten: u64,
     saved: u64,
 }
@@ -81,45 +52,53 @@ pub(crate) enum Search {
 impl Replies {
     /// Reads the files of a service whose journal reaches `durable` and is pruned through
     /// `pruned`. The caller then pushes what the journal holds after [`Self::last`].
-    pub(crate) fn open(
-        disk: &Disk,
-        folder: PathBuf,
-        retention: Retention,
-        pruned: u64,
-        durable: u64,
-    ) -> Result<Self> {
-        disk.create_dir(&folder)?;
+    pub(crate) fn open(files: ReplyFiles, pruned: u64, durable: u64) -> Result<Self> {
+        let (disk, retention) = (&files.disk, files.retention);
+        disk.create_dir(&files.folder)?;
         // A killed process may have left a name unsynced, and the journal is pruned on its word.
-        disk.sync_dir(&folder)?;
-        let names = disk.list(&folder)?;
-        let forgotten = retention.horizon(durable);
-        for name in names.iter().filter(|name| **name < file_name(forgotten)) {
-            disk.remove(&folder.join(name))?;
+        disk.sync_dir(&files.folder)?;
+        let (held, forgotten) = (files.list()?, retention.horizon(durable));
+        for after in held.iter().filter(|after| **after < forgotten) {
+            disk.remove(&files.path(*after))?;
         }
         let (mut index, mut recent, mut saved) = (Vec::new(), VecDeque::new(), forgotten);
-        while recent.is_empty() && names.contains(&file_name(saved)) {
-            let segment = Segment::open(disk, folder.join(file_name(saved)), saved)?;
-            let count = segment.fingerprints().len() as u64;
-            if count == 0 || count > retention.per_file {
-                return Err(Error::damaged(
-                    &folder,
-                    "a file has the wrong number of replies",
-                ));
-            } else if count < retention.per_file {
-                recent.extend(segment.replies()?.into_iter().map(Arc::new));
+        while recent.is_empty() && held.contains(&saved) {
+            let segment = match files.open(saved) {
+                Err(error) if !error.is_transient() && saved >= pruned => break,
+                segment => segment?,
+            };
+            // From a damaged reply on, the journal's take their place.
+            let mut last = pruned.clamp(saved, segment.last());
+            for reply in segment.replies_after(last) {
+                match reply {
+                    Err(error) if error.is_transient() => return Err(error),
+                    Err(_) => break,
+                    Ok(_) => last += 1,
+                }
             }
-            index.extend(segment.fingerprints().iter().copied().zip(saved + 1..));
-            saved += count;
+            let entries = segment.fingerprints().iter().copied().zip(saved + 1..=last);
+            if last < saved + retention.per_file {
+                for (reply, (fingerprint, seq)) in segment.replies_after(saved).zip(entries.clone())
+                {
+                    recent.push_back(Arc::new(match reply.or_else(|_| files.read(seq)) {
+                        Err(error) if !error.is_transient() => Reply::lost(fingerprint),
+                        reply => reply?,
+                    }));
+                }
+            }
+            index.extend(entries);
+            if std::mem::replace(&mut saved, last) == last {
+                break;
+            }
         }
+        let path = files.path(retention.floor(saved));
         if saved < pruned {
             let detail = format!("the replies from seq {} are missing", saved + 1);
-            return Err(Error::damaged(&folder, detail));
+            return Err(Error::damaged(&path, detail));
         } else if saved > durable {
             let detail = format!("it reaches seq {saved} and the journal {durable}");
-            return Err(Error::Stale {
-                path: folder,
-                detail,
-            });
+            let path = files.path(retention.floor(saved - 1));
+            return Err(Error::Stale { path, detail });
         }
         let memory = Memory {
             index: index.into_iter().collect(),
@@ -127,11 +106,9 @@ impl Replies {
             recent_after: retention.floor(saved),
         };
         Ok(Self {
-            disk: disk.clone(),
-            folder,
-            retention,
+            files,
             memory: Mutex::new(memory),
-            files: Mutex::new(Files { forgotten, saved }),
+            stored: Mutex::new(Stored { forgotten, saved }),
         })
     }
 
@@ -148,7 +125,8 @@ impl Replies {
         memory.recent.push_back(reply);
     }
 
-    /// Looks for a request. Its commit may not be durable yet.
+    /// Looks for a request. Its commit may not be durable yet. If the reply that may be its own is
+    /// damaged, that is the error.
     pub(crate) fn search(&self, id: RequestId) -> Result<Search> {
         let memory = self.memory.lock();
         let through = memory.last();
@@ -160,9 +138,12 @@ impl Replies {
         for (seq, recent) in candidates {
             let reply = match recent {
                 Some(reply) => reply,
-                None => Arc::new(self.segment(self.retention.floor(seq - 1))?.reply(seq)?),
+                None => Arc::new(self.files.read(seq)?),
             };
-            if reply.id == id.to_bytes() {
+            if reply.is_lost() {
+                let path = self.files.path(self.files.retention.floor(seq - 1));
+                return Err(Error::damaged(&path, format!("reply {seq} is lost")));
+            } else if reply.id == id.to_bytes() {
                 return Ok(Search::Found(seq, reply));
             }
         }
@@ -176,56 +157,53 @@ impl Replies {
 
     /// Writes the files that are full as of `durable`, and forgets what is old enough.
     pub(crate) fn spill(&self, durable: u64) -> Result<()> {
-        self.save(self.retention.floor(durable))?;
-        let mut files = self.files.lock();
-        while files.forgotten < self.retention.horizon(durable) {
-            let segment = self.segment(files.forgotten)?;
-            for entry in segment
-                .fingerprints()
-                .iter()
-                .copied()
-                .zip(files.forgotten + 1..)
-            {
-                self.memory.lock().index.remove(&entry);
+        let retention = self.files.retention;
+        self.save(retention.floor(durable))?;
+        let mut stored = self.stored.lock();
+        while stored.forgotten < retention.horizon(durable) {
+            let (after, last) = (stored.forgotten, stored.forgotten + retention.per_file);
+            match self.files.open(after) {
+                Ok(segment) => {
+                    for entry in segment.fingerprints().iter().copied().zip(after + 1..) {
+                        self.memory.lock().index.remove(&entry);
+                    }
+                }
+                Err(error) if error.is_transient() => return Err(error),
+                // Slower, and it needs no file.
+                Err(_) => self.memory.lock().index.retain(|(_, seq)| *seq > last),
             }
-            self.disk
-                .remove(&self.folder.join(file_name(files.forgotten)))?;
-            files.forgotten += self.retention.per_file;
+            self.files.disk.remove(&self.files.path(after))?;
+            stored.forgotten = last;
         }
         Ok(())
     }
 
-    /// Writes all replies through `durable`, so that the journal may be pruned that far.
-    pub(crate) fn save(&self, durable: u64) -> Result<()> {
-        let mut files = self.files.lock();
-        while files.saved < durable {
-            let after = self.retention.floor(files.saved);
-            let count = (durable - after).min(self.retention.per_file);
-            let replies: Vec<_> = self
-                .memory
-                .lock()
-                .recent
+    /// Writes the replies from just after `after` through `durable` and reads them back, so that the
+    /// journal may be pruned that far.
+    pub(crate) fn secure(&self, after: u64, durable: u64) -> Result<()> {
+        self.save(durable)?;
+        let stored = self.stored.lock();
+        self.files.read_back(after.max(stored.forgotten), durable)
+    }
+
+    fn save(&self, durable: u64) -> Result<()> {
+        let (mut stored, retention) = (self.stored.lock(), self.files.retention);
+        while stored.saved < durable {
+            let after = retention.floor(stored.saved);
+            let count = (durable - after).min(retention.per_file);
+            let replies: Vec<_> = (self.memory.lock().recent)
                 .range(..count as usize)
                 .cloned()
                 .collect();
-            Segment::write(
-                &self.disk,
-                &self.folder.join(file_name(after)),
-                after,
-                &replies,
-            )?;
-            files.saved = after + count;
-            if count == self.retention.per_file {
+            self.files.write(after, &replies)?;
+            stored.saved = after + count;
+            if count == retention.per_file {
                 let mut memory = self.memory.lock();
                 memory.recent.drain(..count as usize);
-                memory.recent_after = files.saved;
+                memory.recent_after = stored.saved;
             }
         }
         Ok(())
-    }
-
-    fn segment(&self, after: u64) -> Result<Segment> {
-        Segment::open(&self.disk, self.folder.join(file_name(after)), after)
     }
 }
 
@@ -244,9 +222,4 @@ impl Memory {
         let place = seq.checked_sub(self.recent_after + 1)?;
         self.recent.get(place as usize).cloned()
     }
-}
-
-/// A file is named after its first `seq`, so that names sort as positions do.
-fn file_name(after: u64) -> String {
-    format!("{:013}", after + 1)
 }

@@ -46,6 +46,19 @@ impl Reply {
         }
     }
 
+    /// Stands for a reply of which only the fingerprint could be read, so that its request still
+    /// runs only once.
+    pub(super) fn lost(fingerprint: u64) -> Self {
+        Self {
+            id: fingerprint.to_be_bytes().into(),
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn is_lost(&self) -> bool {
+        self.opening.is_empty()
+    }
+
     /// Whether a sender who supplies `opening` may have this reply.
     pub(crate) fn is_opened_by(&self, opening: &[u8]) -> bool {
         self.opening.ct_eq(&hash_opening(opening)).into()

@@ -1,7 +1,9 @@
 use std::fs;
 
+use sumac_kvstore::Disk;
 use tempfile::{TempDir, tempdir};
 
+use super::files::Retention;
 use super::*;
 use crate::journal::Payload;
 
@@ -18,13 +20,16 @@ fn id(seq: u64) -> RequestId {
 }
 
 fn open(folder: &TempDir, pruned: u64, durable: u64) -> Result<Replies> {
-    Replies::open(
-        &Disk::real(),
-        folder.path().into(),
-        RETENTION,
-        pruned,
-        durable,
-    )
+    Replies::open(files(folder), pruned, durable)
+}
+
+fn files(folder: &TempDir) -> ReplyFiles {
+    ReplyFiles {
+        disk: Disk::real(),
+        folder: folder.path().into(),
+        retention: RETENTION,
+        service: None,
+    }
 }
 
 fn run_through(replies: &Replies, last: u64) {
@@ -85,7 +90,7 @@ fn missing_or_damaged_files_and_a_stale_journal_are_refused() {
     run_through(&open(&folder, 0, 0).unwrap(), 8);
     assert!(matches!(open(&folder, 0, 7), Err(Error::Stale { .. })));
 
-    let first = folder.path().join(file_name(0));
+    let first = files(&folder).path(0);
     let whole = fs::read(&first).unwrap();
     for index in 0..whole.len() {
         let mut bytes = whole.clone();
@@ -96,6 +101,7 @@ fn missing_or_damaged_files_and_a_stale_journal_are_refused() {
             open(&folder, 8, 8).and_then(search).is_err(),
             "byte {index}"
         );
+        assert_eq!(files(&folder).check(8, || 8).unwrap().len(), 1);
     }
 
     fs::remove_file(first).unwrap();
@@ -106,4 +112,43 @@ fn missing_or_damaged_files_and_a_stale_journal_are_refused() {
         0,
         "the journal still has them"
     );
+}
+
+fn flip_last_byte(path: &std::path::Path) {
+    let mut bytes = fs::read(path).unwrap();
+    *bytes.last_mut().unwrap() ^= 1;
+    fs::write(path, bytes).unwrap();
+}
+
+#[test]
+fn a_damaged_reply_keeps_the_journal_from_being_pruned_and_is_made_again_from_it() {
+    let folder = tempdir().unwrap();
+    let replies = open(&folder, 0, 0).unwrap();
+    run_through(&replies, 9);
+    flip_last_byte(&files(&folder).path(4));
+    assert!(replies.secure(0, 9).is_err());
+
+    let replies = open(&folder, 0, 9).unwrap();
+    assert_eq!(replies.last(), 7);
+    run_through(&replies, 9);
+    replies.secure(0, 9).unwrap();
+    assert_eq!(found(&replies), Vec::from_iter(1..=9));
+}
+
+#[test]
+fn a_lost_reply_still_keeps_its_request_from_running_and_is_forgotten_in_time() {
+    let folder = tempdir().unwrap();
+    let replies = open(&folder, 0, 0).unwrap();
+    run_through(&replies, 2);
+    replies.secure(0, 2).unwrap();
+    flip_last_byte(&files(&folder).path(0));
+
+    let replies = open(&folder, 2, 2).unwrap();
+    assert!(matches!(replies.search(id(1)), Ok(Search::Found(1, _))));
+    assert!(replies.search(id(2)).is_err());
+    run_through(&replies, 8);
+    assert!(open(&folder, 8, 8).unwrap().search(id(2)).is_err());
+    fs::remove_file(files(&folder).path(0)).unwrap();
+    run_through(&replies, 14);
+    assert_eq!(found(&replies), Vec::from_iter(5..=14));
 }

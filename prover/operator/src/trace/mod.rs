@@ -1,25 +1,30 @@
 //! The trace's writer. Entries are appended in memory, synced in groups, and only then shown to
 //! readers, who read the file at their own pace.
 
+mod bookmark;
 mod file;
+mod inspect;
+mod pending;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use sumac_kvstore::Disk;
 use sumac_trace::Violation;
-use sumac_trace::internal::{Chain, Entry};
+use sumac_trace::internal::{Chain, Entry, Prefix};
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep_until};
 
-use self::file::Append;
-pub use self::file::read_charter;
-pub(crate) use self::file::{TraceFile, check_against_journal, replay};
+pub(crate) use self::file::TraceFile;
+pub use self::inspect::read_charter;
+pub(crate) use self::inspect::{Inspection, replay};
+use self::pending::Append;
 use crate::supervisor::Shutdown;
 use crate::task::blocking;
 use crate::{Error, Result};
 
-/// The most entries that a restart has to read again, give or take one append.
+/// The most entries that a restart has to verify again, give or take one append.
 const BOOKMARK_INTERVAL: u64 = 1 << 14;
 /// Appends start at least this far apart, so that under load many entries share their two syncs.
 /// No reply waits for the trace.
@@ -29,6 +34,7 @@ const APPEND_INTERVAL: Duration = Duration::from_millis(20);
 #[derive(Clone, Copy)]
 pub(crate) struct TraceProgress {
     pub(crate) bytes: u64,
+    prefix: Prefix,
     entries: u64,
     /// The `seq` up to which every request is proven.
     pub(crate) proven: u64,
@@ -44,6 +50,7 @@ impl TraceProgress {
     pub(crate) fn of(chain: &Chain) -> Self {
         Self {
             bytes: chain.end().offset,
+            prefix: Prefix::of(chain),
             entries: chain.end().entry,
             proven: chain.proven(),
             proven_count: chain.executed() - chain.unproven() as u64,
@@ -128,6 +135,36 @@ impl Trace {
         self.file.read(offset, available.min(most as u64) as usize)
     }
 
+    /// The start of the trace, to [read back](Self::read_back) all of it.
+    pub(crate) fn origin(&self) -> Prefix {
+        Prefix::empty(self.chain(Chain::service))
+    }
+
+    /// Checks that the files hold, from `start` on, the durable entries that were appended in
+    /// memory. Returns how far that is.
+    pub(crate) fn read_back(&self, start: Prefix) -> Result<Prefix> {
+        self.read_back_on(&self.file.folder.disk, start)
+    }
+
+    /// As [`Self::read_back`], on another view of the folder's disk.
+    pub(crate) fn read_back_on(&self, disk: &Disk, start: Prefix) -> Result<Prefix> {
+        let end = self.durable().prefix;
+        inspect::read_back(disk, &self.file.folder.trace(), start, end).map(|()| end)
+    }
+
+    /// Fails if the trace has been removed, replaced or cut short, here or in the mirror.
+    pub(crate) fn require_in_place(&self) -> Result<()> {
+        self.file.require_in_place()
+    }
+
+    /// Bookmarks the end of a trace that is no longer written, if all of it is durable.
+    pub(crate) fn bookmark_end(&self) {
+        let chain = self.chain(Chain::clone);
+        if Prefix::of(&chain) == self.durable().prefix {
+            self.file.bookmark(&chain);
+        }
+    }
+
     /// What has been appended since the last call, and a copy of the chain if a bookmark is due.
     fn take(&self, bookmarked: TraceProgress) -> (Append, TraceProgress, Option<Chain>) {
         let mut tip = self.tip.lock();
@@ -167,9 +204,11 @@ pub(crate) async fn write(trace: Arc<Trace>, shutdown: Shutdown) -> Result<()> {
         trace.durable.send_replace(progress);
         if let Some(chain) = chain {
             bookmarked = progress;
-            if let Err(error) = blocking(move || file.bookmark(&chain)).await {
-                tracing::warn!(%error, "cannot bookmark the trace; the next start will be slower");
-            }
+            let bookmark = move || {
+                file.bookmark(&chain);
+                Ok(())
+            };
+            blocking(bookmark).await?;
         }
         shutdown.unless(sleep_until(next_append)).await?;
     }

@@ -15,7 +15,7 @@ use sumac_trace::{Hash, KeyOrigin, Release};
 use tempfile::TempDir;
 
 use super::manifest::Manifest;
-use super::{Keys, KeysError, key_file, probe_hashes, sha256};
+use super::{DRAFT_PREFIX, Keys, KeysError, key_file, probe_hashes, sha256};
 use crate::circuits::{self, Circuits};
 
 /// Building a circuit takes one thread and much memory, and making its key takes all threads. A
@@ -57,7 +57,7 @@ impl Draft {
             let target = std::path::absolute(folder)?;
             let parent = target.parent().unwrap_or(&target).to_owned();
             fs::create_dir_all(&parent)?;
-            let scratch = TempDir::with_prefix_in(".partial-keys-", &parent)?;
+            let scratch = TempDir::with_prefix_in(DRAFT_PREFIX, &parent)?;
             Ok(Self {
                 scratch,
                 parent,

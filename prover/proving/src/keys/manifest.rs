@@ -1,7 +1,7 @@
 //! `manifest.json`: all that a folder of keys says about itself.
 
 use std::collections::BTreeMap;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
 
@@ -11,7 +11,7 @@ use sumac_primitives::{Schema, Suite};
 use sumac_trace::internal::groth16::{Circuit, VerifyingKey};
 use sumac_trace::{Hash, KeyOrigin, Release};
 
-use super::KeysError;
+use super::{KeysError, key_file, sha256};
 
 const VERSION: u64 = 1;
 const MAX_BYTES: u64 = 16 << 20;
@@ -57,16 +57,44 @@ pub(super) fn probes(schema: &Schema) -> Vec<CircuitId> {
     batches.chain([CircuitId::Mapper { size: 1 }]).collect()
 }
 
+/// The manifest's line as `sha256sum` writes it.
+pub(super) fn checksum_line(json: &[u8]) -> Vec<u8> {
+    format!("{}  {}\n", sha256(json), Manifest::FILE).into()
+}
+
+fn check_sum(json: &[u8], path: &Path, sum: &Path) -> Result<(), KeysError> {
+    match fs::read(sum) {
+        Ok(line) if line != checksum_line(json) => {
+            let cause = format!("its hash is not the one in {}", sum.display());
+            Err(KeysError::damaged(path, cause))
+        }
+        Err(error) if error.kind() != io::ErrorKind::NotFound => {
+            Err(KeysError::io("read", sum)(error))
+        }
+        _ => Ok(()),
+    }
+}
+
 impl Manifest {
     /// Its name in a folder of keys.
     pub const FILE: &str = "manifest.json";
+
+    /// The name of the file that holds its SHA-256, in a copy that [`Keys::copy_to`] has made. The
+    /// release's hash covers neither the probes nor the hashes of the key files.
+    ///
+    /// [`Keys::copy_to`]: super::Keys::copy_to
+    pub(super) const CHECKSUM_FILE: &str = "manifest.sha256";
 
     /// Reads the manifest of a folder of keys.
     pub fn read(folder: &Path) -> Result<Self, KeysError> {
         let path = folder.join(Self::FILE);
         let mut json = Vec::new();
         match File::open(&path).and_then(|file| file.take(MAX_BYTES).read_to_end(&mut json)) {
-            Ok(_) => Self::parse(&json, &path),
+            Ok(_) => {
+                let manifest = Self::parse(&json, &path)?;
+                check_sum(&json, &path, &folder.join(Self::CHECKSUM_FILE))?;
+                Ok(manifest)
+            }
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 Err(KeysError::NoKeys(folder.to_owned()))
             }
@@ -77,6 +105,12 @@ impl Manifest {
     /// What a genesis or an upgrade says about these keys.
     pub fn release(&self) -> &Release {
         &self.release
+    }
+
+    /// The name and the SHA-256 of each key file.
+    pub fn key_files(&self) -> impl Iterator<Item = (String, Hash)> {
+        let files = self.key_files.iter();
+        files.map(|(id, hash)| (key_file(*id, self.release.schema()), *hash))
     }
 
     fn parse(json: &[u8], path: &Path) -> Result<Self, KeysError> {

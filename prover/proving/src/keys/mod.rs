@@ -29,6 +29,9 @@ use crate::Difference;
 use crate::circuits::{self, Circuits};
 use crate::{Job, ProveError};
 
+/// Starts the name of a folder of keys that is still being made, or whose maker was killed.
+pub const DRAFT_PREFIX: &str = ".partial-keys-";
+
 /// A folder of keys, with the program that they were made for. Nothing in it is secret.
 pub struct Keys {
     folder: PathBuf,
@@ -85,6 +88,8 @@ impl Keys {
         for id in self.circuits() {
             draft.write(&key_file(id, self.release().schema()), &self.read_key(id)?)?;
         }
+        let line = manifest::checksum_line(&self.manifest.to_json());
+        draft.write(Manifest::CHECKSUM_FILE, &line)?;
         draft.finish(&self.manifest).map(drop)
     }
 

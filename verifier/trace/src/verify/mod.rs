@@ -4,6 +4,7 @@
 pub(crate) mod checkpoint;
 mod deferred;
 mod seen;
+pub(crate) mod stored;
 pub(crate) mod verdict;
 
 use std::io::Read;

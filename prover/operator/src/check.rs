@@ -1,0 +1,143 @@
+//! Reading every file of a service, a mirror or a backup, which may be in use meanwhile.
+
+use std::path::Path;
+
+use sumac_kvstore::{Disk, Mirror, Store, if_found};
+use sumac_proving::DRAFT_PREFIX;
+use sumac_trace::Charter;
+
+use crate::damage::{Damage, Findings, Remedy};
+use crate::folder::STORE;
+use crate::replies::ReplyFiles;
+use crate::role::is_marked;
+use crate::trace::Inspection;
+use crate::{Error, Folder, Result, identity, proving_keys, read_signing_key};
+
+/// Reads every file in `root`, and lists those that are damaged. It writes nothing and takes no lock.
+pub fn check_folder(disk: &Disk, root: &Path) -> Result<Vec<Damage>> {
+    let folder = match Folder::open(disk, root) {
+        Err(Error::Store(sumac_kvstore::Error::Damaged { .. })) => Folder::at(disk, root),
+        folder => folder?,
+    };
+    let found = Findings::confirmed(|found| {
+        store(&folder, found)?;
+        let charter = trace(&folder, found)?;
+        secrets(&folder, charter.as_ref(), found)?;
+        replaceable(&folder, charter.as_ref(), found)
+    });
+    Ok(found?.0)
+}
+
+pub(crate) fn store(folder: &Folder, found: &mut Findings) -> Result<()> {
+    let path = folder.store();
+    let checked = sumac_kvstore::check(&folder.disk, &path);
+    found.note_all(&path, Remedy::Restore, checked.vital)?;
+    found.note_all(&path, Remedy::Restart, checked.spare)
+}
+
+/// Returns the charter, unless the trace is too damaged to give it.
+fn trace(folder: &Folder, found: &mut Findings) -> Result<Option<Charter>> {
+    let path = folder.trace();
+    let pruned = Store::inspect_checkpoint(&folder.disk, &folder.store()).unwrap_or_default();
+    let inspection = Inspection::of(folder, identity::service(folder).unwrap_or_default());
+    let Some(inspection) = found.note(&path, Remedy::Restore, inspection)? else {
+        return Ok(None);
+    };
+    let held = inspection.hold_against_journal(folder, pruned.cuts);
+    found.note(&path, Remedy::Restore, held)?;
+    found.note_all(&path, Remedy::Restart, inspection.spare)?;
+    Ok(Some(inspection.chain.charter().clone()))
+}
+
+/// The secrets that the service cannot do without.
+pub(crate) fn secrets(
+    folder: &Folder,
+    charter: Option<&Charter>,
+    found: &mut Findings,
+) -> Result<()> {
+    found.note(
+        &folder.blinding_path(),
+        Remedy::Restore,
+        identity::service(folder),
+    )?;
+    found.note(
+        &folder.identity(),
+        Remedy::Restart,
+        identity::check_file(folder),
+    )?;
+    if let Some(key) = charter.map(Charter::operator) {
+        found.note(
+            &folder.operator_key_path(key),
+            Remedy::Restore,
+            folder.operator_key(key),
+        )?;
+    }
+    Ok(())
+}
+
+/// The files whose loss costs no request.
+pub(crate) fn replaceable(
+    folder: &Folder,
+    charter: Option<&Charter>,
+    found: &mut Findings,
+) -> Result<()> {
+    let (disk, root, store) = (&folder.disk, folder.root(), folder.store());
+    found.note(&folder.mirror_path(), Remedy::Replace, folder.mirror())?;
+    if is_marked(disk, root, Mirror::MARKER)? {
+        let checked = Mirror::check_marker(disk, root, STORE).map_err(Error::from);
+        found.note(&root.join(Mirror::MARKER), Remedy::Replace, checked)?;
+    }
+    other_signing_keys(folder, charter, found)?;
+
+    // Without the store there is no telling which replies must be there.
+    let pruned = Store::inspect_checkpoint(disk, &store)
+        .unwrap_or_default()
+        .seq;
+    let durable = || Store::inspect(disk, &store).map_or(pruned, |journal| journal.seq);
+    let replies = ReplyFiles::of(folder, charter.map(Charter::service)).check(pruned, durable)?;
+    found.note_all(&folder.replies(), Remedy::Replace, replies)?;
+
+    let names = if_found(disk.list(&folder.all_keys()))?.unwrap_or_default();
+    let finished = names.iter().filter(|name| !name.starts_with(DRAFT_PREFIX));
+    let mut releases: Vec<_> = finished.map(|name| folder.all_keys().join(name)).collect();
+    releases.retain(|path| path.is_dir());
+    let in_force = charter.map(|charter| folder.keys(charter.release()));
+    releases.extend(in_force.filter(|path| !path.is_dir()));
+    for keys in releases {
+        found.note_all(&keys, Remedy::Replace, proving_keys::check(disk, &keys)?)?;
+    }
+    Ok(())
+}
+
+/// The governor's key and the operator's earlier ones, which may have been taken away.
+fn other_signing_keys(
+    folder: &Folder,
+    charter: Option<&Charter>,
+    found: &mut Findings,
+) -> Result<()> {
+    for name in if_found(folder.disk.list(&folder.secrets()))?.unwrap_or_default() {
+        let digits = name
+            .strip_prefix("operator-")
+            .and_then(|rest| rest.strip_suffix(".key"));
+        if let Some(key) = digits.and_then(|digits| digits.parse().ok())
+            && charter.is_none_or(|charter| charter.operator() != key)
+        {
+            found.note(
+                &folder.operator_key_path(key),
+                Remedy::Replace,
+                folder.operator_key(key),
+            )?;
+        }
+    }
+    let path = folder.governor_key();
+    if path.exists() {
+        let checked = read_signing_key(&folder.disk, &path).and_then(|key| {
+            match charter.is_none_or(|charter| charter.genesis().governor() == key.public_key()) {
+                true => Ok(()),
+                false => Err(Error::damaged(&path, "it is not this service's governor's")),
+            }
+        });
+        found.note(&path, Remedy::Replace, checked)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,46 @@
+//! Checking a service's copy of a release's proving keys.
+
+use std::io;
+use std::path::Path;
+
+use sha2::{Digest, Sha256};
+use sumac_kvstore::{Disk, if_found};
+use sumac_proving::{KeysError, Manifest};
+
+use crate::{Error, Result};
+
+/// What is wrong with each file of the keys in `folder`, whose name starts their release's hash.
+pub(crate) fn check(disk: &Disk, folder: &Path) -> Result<Vec<Error>> {
+    let path = folder.join(Manifest::FILE);
+    let is_named =
+        |manifest: &Manifest| folder.ends_with(format!("{:.16}", manifest.release().hash()));
+    let detail = match Manifest::read(folder) {
+        Ok(manifest) if is_named(&manifest) => return check_files(disk, folder, &manifest),
+        Ok(_) => "it is another release's".to_owned(),
+        Err(KeysError::NoKeys(_)) => "it is missing".to_owned(),
+        Err(KeysError::Damaged { cause, .. }) => cause,
+        Err(KeysError::UnknownVersion { version, .. }) => format!("it claims version {version}"),
+        Err(error) => return Err(io::Error::other(error.to_string()).into()),
+    };
+    Ok(vec![Error::damaged(&path, detail)])
+}
+
+fn check_files(disk: &Disk, folder: &Path, manifest: &Manifest) -> Result<Vec<Error>> {
+    let mut damaged = Vec::new();
+    for (name, hash) in manifest.key_files() {
+        let (path, mut hasher) = (folder.join(name), Sha256::new());
+        let Some(file) = if_found(disk.open_read(&path))? else {
+            damaged.push(Error::damaged(&path, "it is missing"));
+            continue;
+        };
+        io::copy(&mut file.reader(0), &mut hasher)?;
+        if hasher.finalize()[..] != hash.to_bytes() {
+            let detail = format!(
+                "its hash is not the one in {:?}",
+                folder.join(Manifest::FILE)
+            );
+            damaged.push(Error::damaged(&path, detail));
+        }
+    }
+    Ok(damaged)
+}
