@@ -9,7 +9,7 @@ mod refusal;
 use std::fmt;
 
 pub use generated::sumac::*;
-pub use refusal::Refusal;
+pub use refusal::{Origin, Refusal};
 
 #[allow(missing_docs, unreachable_pub, clippy::all, rustdoc::all)]
 mod generated {

@@ -7,6 +7,24 @@ use tonic::{Code, Status};
 
 const REFUSAL: &str = "sumac-refusal";
 const RETRY_AFTER_MS: &str = "sumac-retry-after-ms";
+const ORIGIN: &str = "sumac-origin";
+
+/// The trailer that tells the service's own status from one that a proxy has made.
+pub struct Origin;
+
+impl Origin {
+    /// Says that the service made this status.
+    pub fn mark(mut status: Status) -> Status {
+        let service = MetadataValue::from_static("service");
+        status.metadata_mut().insert(ORIGIN, service);
+        status
+    }
+
+    /// Whether a status says so.
+    pub fn is_marked(status: &Status) -> bool {
+        status.metadata().contains_key(ORIGIN)
+    }
+}
 
 /// Why a well-formed request was not run. `service.proto` says what a client does about each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

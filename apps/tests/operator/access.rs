@@ -15,9 +15,9 @@ use tonic_health::pb::{HealthCheckRequest, health_client::HealthClient};
 use crate::common::{Service, Suite, failure, json};
 use crate::local::{Local, channel, connect};
 
-const TOKEN: &str = "a-token-of-some-length";
+pub(crate) const TOKEN: &str = "a-token-of-some-length";
 
-fn bearing<T>(token: &str, message: T) -> Request<T> {
+pub(crate) fn bearing<T>(token: &str, message: T) -> Request<T> {
     let mut request = Request::new(message);
     request
         .metadata_mut()

@@ -14,6 +14,7 @@ mod local;
 mod privacy;
 mod restart;
 mod stalls;
+mod strangers;
 
 /// Makes a test for each hash suite from a function that takes the suite.
 macro_rules! under_both_suites {

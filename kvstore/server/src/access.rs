@@ -4,6 +4,7 @@ use std::fmt;
 
 use sha2::{Digest, Sha256};
 use subtle::{Choice, ConstantTimeEq};
+use tonic::codegen::http::HeaderMap;
 use tonic::metadata::MetadataMap;
 use tonic::transport::{Identity, ServerTlsConfig};
 
@@ -46,7 +47,11 @@ impl Tokens {
 
     /// Whether a call carries one of the tokens.
     pub fn admit(&self, metadata: &MetadataMap) -> bool {
-        bearer(metadata).is_some_and(|token| {
+        self.admit_headers(metadata.as_ref())
+    }
+
+    pub(crate) fn admit_headers(&self, headers: &HeaderMap) -> bool {
+        bearer(headers).is_some_and(|token| {
             let hash = Sha256::digest(token);
             let matches = self.0.iter().map(|known| known.ct_eq(&hash));
             matches.fold(Choice::from(0), |any, this| any | this).into()
@@ -54,8 +59,8 @@ impl Tokens {
     }
 }
 
-fn bearer(metadata: &MetadataMap) -> Option<&str> {
-    let (scheme, token) = metadata
+fn bearer(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = headers
         .get("authorization")?
         .to_str()
         .ok()?

@@ -1,18 +1,22 @@
-//! A bound on the open calls of all connections together. It applies before a call's first message
-//! is read and until its last is sent, so it also bounds the memory that slow peers can tie up.
+//! Bounds on the open calls of all connections together. They apply before a call's first message
+//! is read and until its last is sent, so they also bound the memory that slow peers can tie up.
+//!
+//! Those who may submit have room of their own, which no stranger's call counts against.
 
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use futures_util::future::{BoxFuture, FutureExt, TryFutureExt, ok};
 use http_body_util::BodyExt;
-use tokio::sync::Semaphore;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tonic::Status;
 use tonic::body::Body;
 use tonic::codegen::{Service, http};
 use tonic::server::NamedService;
 
-use crate::limits::MAX_OPEN_CALLS;
+use crate::Tokens;
+use crate::limits::{MAX_STRANGER_CALLS, MAX_SUBMITTER_CALLS};
+use crate::peers::{Peer, keep_connection};
 
 /// What a listener asks of the application behind it.
 pub trait Readiness: Send + Sync + 'static {
@@ -23,27 +27,72 @@ pub trait Readiness: Send + Sync + 'static {
     fn busy(&self) -> Status;
 }
 
-/// The bound that the calls of several services share.
+/// Whose calls room is kept for. All others are strangers'.
+pub enum Submitters {
+    /// Every call with one of these tokens.
+    Holding(Tokens),
+    /// Every call to one of these paths, where no token is asked for.
+    Calling(&'static [&'static str]),
+}
+
+impl Submitters {
+    fn include(&self, call: &http::Request<Body>) -> bool {
+        match self {
+            Self::Holding(tokens) => tokens.admit_headers(call.headers()),
+            Self::Calling(paths) => paths.contains(&call.uri().path()),
+        }
+    }
+}
+
+/// Among a call's extensions, this says that it comes from one of the [`Submitters`].
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct Submitter;
+
+/// What the calls of several services share.
 #[derive(Clone)]
 pub(crate) struct CallLimit {
     application: Arc<dyn Readiness>,
-    free: Arc<Semaphore>,
+    submitters: Arc<Submitters>,
+    for_submitters: Arc<Semaphore>,
 }
 
-/// A service whose every call counts against the bound.
+/// A service whose every call counts against a bound.
 #[derive(Clone)]
-pub(crate) struct Counted<S>(S, CallLimit);
+pub(crate) struct Counted<S> {
+    service: S,
+    limit: CallLimit,
+    for_strangers: Arc<Semaphore>,
+}
 
 impl CallLimit {
-    pub(crate) fn new(application: Arc<dyn Readiness>) -> Self {
+    pub(crate) fn new(application: Arc<dyn Readiness>, submitters: Submitters) -> Self {
         Self {
             application,
-            free: Arc::new(Semaphore::new(MAX_OPEN_CALLS)),
+            submitters: Arc::new(submitters),
+            for_submitters: Arc::new(Semaphore::new(MAX_SUBMITTER_CALLS)),
         }
     }
 
     pub(crate) fn count<S>(&self, service: S) -> Counted<S> {
-        Counted(service, self.clone())
+        Counted {
+            service,
+            limit: self.clone(),
+            for_strangers: Arc::new(Semaphore::new(MAX_STRANGER_CALLS)),
+        }
+    }
+}
+
+impl<S> Counted<S> {
+    fn admit(&self, call: &mut http::Request<Body>) -> Option<OwnedSemaphorePermit> {
+        let take = |room: &Arc<Semaphore>| room.clone().try_acquire_owned().ok();
+        if self.limit.submitters.include(call) {
+            keep_connection(call.extensions());
+            call.extensions_mut().insert(Submitter);
+            return take(&self.limit.for_submitters);
+        }
+        // A client asks for a description before it shows its token, so that call must get through.
+        take(&self.for_strangers).or_else(|| take(&Peer::of(call.extensions())?.own_calls))
     }
 }
 
@@ -61,19 +110,18 @@ where
     type Future = BoxFuture<'static, Result<S::Response, S::Error>>;
 
     fn poll_ready(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), S::Error>> {
-        self.0.poll_ready(cx)
+        self.service.poll_ready(cx)
     }
 
-    fn call(&mut self, request: http::Request<Body>) -> Self::Future {
-        let Self(service, limit) = self;
-        let Ok(permit) = limit.free.clone().try_acquire_owned() else {
-            return ok(limit.application.busy().into_http()).boxed();
+    fn call(&mut self, mut request: http::Request<Body>) -> Self::Future {
+        let Some(permit) = self.admit(&mut request) else {
+            return ok(self.limit.application.busy().into_http()).boxed();
         };
         let keep_permit = move |frame| {
             _ = &permit;
             frame
         };
-        let response = service.call(request);
+        let response = self.service.call(request);
         response
             .map_ok(|response| response.map(|body| Body::new(body.map_frame(keep_permit))))
             .boxed()

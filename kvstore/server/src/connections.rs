@@ -16,48 +16,48 @@ use tokio_util::sync::CancellationToken;
 use tonic::transport::server::Connected;
 
 use crate::limits::SILENCE_TIMEOUT;
+use crate::peers::{Peer, Peers};
 
 /// The pause after a failed `accept`, which mostly means that descriptors have run out.
 pub(crate) const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+/// How many sockets may be open beyond the limit, while those that have given way are being closed.
+const MAX_CLOSING: usize = 16;
 
-/// The connections of `listener`. One past `limit` is closed at once. Each fails when `hang_up` is
-/// cancelled, so that a peer that has stopped reading cannot keep the server from stopping.
+/// The connections of `listener`. One past `limit` takes a stranger's place, or is closed at once.
+/// Each fails when `hang_up` is cancelled, so that a peer that has stopped reading cannot keep the
+/// server from stopping.
 pub(crate) fn connections(
     listener: TcpListener,
     limit: usize,
     hang_up: CancellationToken,
 ) -> impl Stream<Item = io::Result<Connection>> {
-    let room = Arc::new(Semaphore::new(limit.min(Semaphore::MAX_PERMITS)));
-    stream::unfold((listener, room, hang_up), async |state| {
-        let (listener, room, hang_up) = &state;
-        let (socket, permit) = accept(listener, room).await;
-        // A token of its own, since each poll locks it.
-        let hang_up = hang_up.child_token().cancelled_owned().boxed().fuse();
-        Some((
-            Ok(Connection {
-                socket,
-                hang_up,
-                silence: Box::pin(sleep(SILENCE_TIMEOUT)),
-                _permit: permit,
-            }),
-            state,
-        ))
+    let sockets = limit.saturating_add(MAX_CLOSING);
+    let sockets = Arc::new(Semaphore::new(sockets.min(Semaphore::MAX_PERMITS)));
+    let state = (listener, sockets, Peers::new(limit, hang_up));
+    stream::unfold(state, async |(listener, sockets, mut peers)| {
+        let permit = sockets.clone().acquire_owned().await.ok()?;
+        let (socket, peer) = accept(&listener, &mut peers).await;
+        let connection = Connection {
+            socket,
+            hang_up: peer.hang_up.clone().cancelled_owned().boxed().fuse(),
+            silence: Box::pin(sleep(SILENCE_TIMEOUT)),
+            peer,
+            _permit: permit,
+        };
+        Some((Ok(connection), (listener, sockets, peers)))
     })
 }
 
-async fn accept(
-    listener: &TcpListener,
-    room: &Arc<Semaphore>,
-) -> (TcpStream, OwnedSemaphorePermit) {
+async fn accept(listener: &TcpListener, peers: &mut Peers) -> (TcpStream, Arc<Peer>) {
     loop {
         match listener.accept().await {
-            Ok((socket, peer)) => match room.clone().try_acquire_owned() {
-                Ok(permit) => {
+            Ok((socket, address)) => match peers.admit(address.ip()) {
+                Some(peer) => {
                     // Only slower if it fails.
                     _ = socket.set_nodelay(true);
-                    return (socket, permit);
+                    return (socket, peer);
                 }
-                Err(_) => tracing::debug!(%peer, "too many connections: closed a new one"),
+                None => tracing::debug!(peer = %address, "too many connections: closed a new one"),
             },
             Err(error) => {
                 tracing::warn!(%error, "cannot accept a connection");
@@ -72,6 +72,7 @@ pub(crate) struct Connection {
     hang_up: Fuse<BoxFuture<'static, ()>>,
     /// HTTP/2's pings start only after its handshake, which has no time limit of its own.
     silence: Pin<Box<Sleep>>,
+    peer: Arc<Peer>,
     _permit: OwnedSemaphorePermit,
 }
 
@@ -84,10 +85,18 @@ impl Connection {
     }
 }
 
-impl Connected for Connection {
-    type ConnectInfo = ();
+impl Drop for Connection {
+    fn drop(&mut self) {
+        self.peer.hang_up.cancel();
+    }
+}
 
-    fn connect_info(&self) {}
+impl Connected for Connection {
+    type ConnectInfo = Arc<Peer>;
+
+    fn connect_info(&self) -> Arc<Peer> {
+        self.peer.clone()
+    }
 }
 
 impl AsyncRead for Connection {

@@ -14,11 +14,13 @@ pub mod limits;
 mod listener;
 pub mod metrics;
 mod options;
+mod peers;
 mod rate;
 
 pub use access::{Tls, Tokens};
-pub use calls::Readiness;
+pub use calls::{Readiness, Submitter, Submitters};
 pub use error::{Error, Result};
 pub use listener::Listener;
 pub use options::Options;
+pub use peers::keep_connection;
 pub use rate::RateLimit;

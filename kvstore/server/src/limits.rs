@@ -8,8 +8,12 @@ pub const MAX_MESSAGE_BYTES: usize = 32 << 10;
 pub const MAX_HEADER_BYTES: u32 = 16 << 10;
 /// The most calls at once on one connection. HTTP/2 makes further ones wait in the client.
 pub const MAX_CALLS_PER_CONNECTION: u32 = 256;
-/// The most calls at once, over all connections.
-pub const MAX_OPEN_CALLS: usize = 8192;
+/// The most calls at once of those who may submit, over all connections.
+pub const MAX_SUBMITTER_CALLS: usize = 8192;
+/// The most other calls at once that all connections share, for each gRPC service.
+pub const MAX_STRANGER_CALLS: usize = 512;
+/// How many such calls each connection may have beyond that, so that a new one always gets an answer.
+pub const STRANGER_CALLS_PER_CONNECTION: usize = 4;
 /// The most callers whose rate is tracked at once.
 pub const MAX_TRACKED_CALLERS: usize = 100_000;
 /// How long a peer may take over a TLS handshake, or to answer a ping.

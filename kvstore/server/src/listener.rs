@@ -18,7 +18,7 @@ use tonic_health::ServingStatus;
 use tonic_health::pb::health_server::{self, HealthServer};
 use tonic_health::server::{HealthReporter, HealthService};
 
-use crate::calls::{CallLimit, Readiness};
+use crate::calls::{CallLimit, Readiness, Submitters};
 use crate::connections::connections;
 use crate::limits::{
     CALL_TIMEOUT, MAX_CALLS_PER_CONNECTION, MAX_HEADER_BYTES, MAX_MESSAGE_BYTES, PEER_TIMEOUT,
@@ -83,13 +83,14 @@ impl Listener {
         self.address
     }
 
-    /// As [`Self::serve`], with health and reflection beside `service`, and one bound on the open
+    /// As [`Self::serve`], with health and reflection beside `service`, and bounds on the open
     /// calls of them all. `descriptors` is the encoded descriptor set of its `.proto` file.
     pub async fn serve_api<S>(
         self,
         service: S,
         descriptors: &'static [u8],
         application: Arc<dyn Readiness>,
+        submitters: Submitters,
         stop: CancellationToken,
     ) -> Result<()>
     where
@@ -109,7 +110,8 @@ impl Listener {
         };
         let v1 = reflection().build_v1().map_err(Error::bug)?;
         let v1alpha = reflection().build_v1alpha().map_err(Error::bug)?;
-        let (limit, most) = (CallLimit::new(application.clone()), MAX_MESSAGE_BYTES);
+        let limit = CallLimit::new(application.clone(), submitters);
+        let most = MAX_MESSAGE_BYTES;
         let routes = Routes::new(limit.count(service))
             .add_service(limit.count(health.max_decoding_message_size(most)))
             .add_service(limit.count(v1.max_decoding_message_size(most)))

@@ -15,7 +15,7 @@ pub struct Options {
     pub insecure_plaintext: bool,
     /// Who may make the calls that ask for a token, unless everyone may.
     pub tokens: Option<Tokens>,
-    /// The most open connections.
+    /// The most open connections. A further one takes the place of a stranger's, if there is one.
     pub connections: usize,
 }
 

@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use futures_util::stream::{self, BoxStream, StreamExt};
+use futures_util::stream::{self, BoxStream, StreamExt, TryStreamExt};
+use sumac_proto::Origin;
 use sumac_proto::v1::sumac_server::{Sumac, SumacServer};
 use sumac_proto::v1::{
     DescribeReply, DescribeRequest, ReadTraceRequest, SubmitReply, SubmitRequest, TraceChunk,
 };
 use sumac_server::limits::MAX_MESSAGE_BYTES;
-use sumac_server::{Listener, Readiness, Tokens};
+use sumac_server::{Listener, Readiness, Submitter, Submitters, Tokens};
 use sumac_trace::{Amendment, Charter};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use tonic::metadata::MetadataMap;
 use tonic::{Request, Response, Status, Streaming};
 
 use crate::Error;
@@ -23,6 +23,7 @@ use crate::trace::Trace;
 
 /// The most bytes of the trace that are read for one reader at a time.
 const TRACE_CHUNK_BYTES: usize = 128 << 10;
+const SUBMIT_PATHS: &[&str] = &["/sumac.v1.Sumac/Submit", "/sumac.v1.Sumac/SubmitOrdered"];
 
 type Replies<T> = BoxStream<'static, Result<T, Status>>;
 
@@ -35,6 +36,7 @@ pub(crate) struct PublicCalls {
     description: DescribeReply,
     streams: Arc<Semaphore>,
     readers: Arc<Semaphore>,
+    readers_with_token: Arc<Semaphore>,
 }
 
 impl PublicCalls {
@@ -64,22 +66,33 @@ impl PublicCalls {
             description,
             streams: Arc::new(Semaphore::new(MAX_ORDERED_STREAMS)),
             readers: Arc::new(Semaphore::new(MAX_TRACE_READERS)),
+            readers_with_token: Arc::new(Semaphore::new(MAX_TRACE_READERS)),
         })
     }
 
     /// Serves until the service stops.
     pub(crate) async fn serve(self, listener: Listener) -> sumac_server::Result<()> {
         let (admission, stop) = (self.admission.clone(), self.shutdown.token());
+        let submitters = match &self.tokens {
+            Some(tokens) => Submitters::Holding(tokens.clone()),
+            None => Submitters::Calling(SUBMIT_PATHS),
+        };
         let calls = SumacServer::new(self).max_decoding_message_size(MAX_MESSAGE_BYTES);
         listener
-            .serve_api(calls, sumac_proto::DESCRIPTOR_SET, admission, stop)
+            .serve_api(
+                calls,
+                sumac_proto::DESCRIPTOR_SET,
+                admission,
+                submitters,
+                stop,
+            )
             .await
     }
 
-    fn check_token(&self, metadata: &MetadataMap) -> Result<(), Status> {
-        match &self.tokens {
-            Some(tokens) if !tokens.admit(metadata) => Err(self.admission.unauthenticated()),
-            _ => Ok(()),
+    fn check_token<T>(&self, request: &Request<T>) -> Result<(), Status> {
+        match is_from_submitter(request) {
+            true => Ok(()),
+            false => Err(Origin::mark(self.admission.unauthenticated())),
         }
     }
 
@@ -110,29 +123,32 @@ impl Sumac for PublicCalls {
         &self,
         request: Request<SubmitRequest>,
     ) -> Result<Response<SubmitReply>, Status> {
-        self.check_token(request.metadata())?;
+        self.check_token(&request)?;
         self.admission
             .submit(request.into_inner())
             .await
             .map(Response::new)
+            .map_err(Origin::mark)
     }
 
     async fn submit_ordered(
         &self,
         request: Request<Streaming<SubmitRequest>>,
     ) -> Result<Response<Replies<SubmitReply>>, Status> {
-        self.check_token(request.metadata())?;
+        self.check_token(&request)?;
         let permit = self.permit(&self.streams)?;
-        Ok(holding(
-            permit,
-            self.admission.clone().submit_ordered(request.into_inner()),
-        ))
+        let replies = self.admission.clone().submit_ordered(request.into_inner());
+        Ok(holding(permit, replies.map_err(Origin::mark)))
     }
 
     async fn read_trace(
         &self,
         request: Request<ReadTraceRequest>,
     ) -> Result<Response<Replies<TraceChunk>>, Status> {
+        let readers = match is_from_submitter(&request) {
+            true => &self.readers_with_token,
+            false => &self.readers,
+        };
         let ReadTraceRequest { offset, follow } = request.into_inner();
         let length = self.trace.durable().bytes;
         if offset > length {
@@ -140,7 +156,7 @@ impl Sumac for PublicCalls {
                 "the trace has {length} bytes, so a copy with {offset} is not of this trace as it stands"
             )));
         }
-        let permit = self.permit(&self.readers)?;
+        let permit = self.permit(readers)?;
         let end = if follow { u64::MAX } else { length };
         let chunks = stream::try_unfold(
             (self.trace.clone(), self.shutdown.clone(), offset),
@@ -155,6 +171,10 @@ impl Sumac for PublicCalls {
         );
         Ok(holding(permit, chunks))
     }
+}
+
+fn is_from_submitter<T>(request: &Request<T>) -> bool {
+    request.extensions().get::<Submitter>().is_some()
 }
 
 /// A stream that keeps its permit for as long as it lives.
