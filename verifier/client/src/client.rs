@@ -10,11 +10,13 @@ use sumac_proto::v1::{DescribeReply, DescribeRequest, SubmitReply};
 use sumac_trace::{
     Amendment, Charter, EXPIRY_WINDOW, Genesis, ServiceId, SignedRequest, SigningKey,
 };
+use tonic::Code;
 
 use crate::endpoint::{Connection, Endpoint};
 use crate::error::quoted;
+use crate::failure::{self, Failure};
 use crate::retry::{self, Retry};
-use crate::{Error, Reply, Request, values};
+use crate::{Error, Reply, Request, advice, values};
 
 /// How old the last word from the service may be when [`Client::call`] picks an expiry.
 const FRESH: Duration = Duration::from_secs(2);
@@ -55,7 +57,8 @@ impl Known {
 }
 
 impl Endpoint {
-    /// Connects, and checks what the server says about its service. It tries once.
+    /// Connects, and checks what the server says about its service. It waits while the service is
+    /// overloaded, and fails at once if nothing listens.
     pub async fn connect(&self) -> Result<Client, Error> {
         if !(1..=EXPIRY_WINDOW).contains(&self.lifetime) {
             return Err(Error::Input(format!(
@@ -132,15 +135,19 @@ impl Client {
     ///
     /// It never signs a new request in place of one that the operator calls expired: an operator
     /// who lied about that could then run both.
+    ///
+    /// [`Error::Refused`], [`Error::Unauthenticated`] and [`Error::Expired`] say that the request
+    /// has not run, in this call or an earlier one. After any other error it may have.
     pub async fn submit(&self, request: &Request) -> Result<Reply, Error> {
         let (connection, mut retry) = (&self.connection, Retry::default());
         loop {
             let message = connection.authorized(request.to_message());
+            request.note_sent();
             match connection.timed(connection.grpc().submit(message)).await {
                 Ok(answer) => return self.check(request, answer.get_ref()).await,
                 Err(status) => {
-                    let again = retry.after(&connection.endpoint, &status, request.id())?;
-                    tokio::time::sleep_until(again).await;
+                    let failure = Failure::of_call(status, [request]);
+                    retry.wait(&connection.endpoint, failure, request).await?;
                 }
             }
         }
@@ -175,7 +182,14 @@ impl Client {
         let reply = match Reply::check(&self.charter(), request, message) {
             Ok(reply) => reply,
             Err(_) => {
-                self.refresh().await?;
+                // The request has an answer, so this failure must not read as its refusal.
+                self.refresh().await.map_err(|error| match error {
+                    Error::Unauthenticated => self.connection.endpoint.unanswered(
+                        "a reply cannot be checked without a description, which needs a token",
+                        advice::PROXY,
+                    ),
+                    error => error,
+                })?;
                 Reply::check(&self.charter(), request, message)?
             }
         };
@@ -201,10 +215,12 @@ impl fmt::Debug for Client {
 }
 
 async fn describe(connection: &Connection, pinned: Option<ServiceId>) -> Result<Known, Error> {
-    let answer = connection
-        .timed(connection.grpc().describe(DescribeRequest {}))
-        .await;
-    let description = answer.map_err(|status| retry::failure(&connection.endpoint, &status))?;
+    let ask = || connection.timed(async { connection.grpc().describe(DescribeRequest {}).await });
+    let answer = retry::read(&connection.endpoint, ask).await;
+    let description = answer.map_err(|status| match status.code() {
+        Code::Unauthenticated => Error::Unauthenticated,
+        _ => failure::unanswered(&connection.endpoint, &status),
+    })?;
     Known::check(description.get_ref(), pinned)
 }
 

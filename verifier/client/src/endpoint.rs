@@ -1,16 +1,16 @@
 //! Where a service is, and how to talk to it.
 
-use std::fmt;
 use std::net::IpAddr;
 use std::time::Duration;
+use std::{fmt, io};
 
 use sumac_proto::v1::sumac_client::SumacClient;
 use sumac_trace::ServiceId;
 use tonic::metadata::AsciiMetadataValue;
 use tonic::transport::{Certificate, Channel, ClientTlsConfig, Uri};
 
-use crate::Error;
 use crate::error::quoted;
+use crate::{Error, advice};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 const DEFAULT_PATIENCE: Duration = Duration::from_secs(30);
@@ -108,10 +108,13 @@ impl Endpoint {
                 Error::Input(format!("cannot set up TLS: {}", root_cause(&error)))
             })?;
         }
-        let channel = tokio::time::timeout(self.timeout, transport.connect())
-            .await
-            .map_err(|_| self.unreachable("timed out"))?
-            .map_err(|error| self.unreachable(root_cause(&error)))?;
+        let channel = match tokio::time::timeout(self.timeout, transport.connect()).await {
+            Ok(Ok(channel)) => channel,
+            // A full server closes a connection even in its handshake. The first call tries again.
+            Ok(Err(error)) if was_closed(&error) => transport.connect_lazy(),
+            Ok(Err(error)) => return Err(self.unreachable(root_cause(&error))),
+            Err(_) => return Err(self.unreachable("timed out")),
+        };
         let grpc = SumacClient::new(channel).max_decoding_message_size(MAX_ANSWER_BYTES);
         Ok(Connection {
             endpoint: self.clone(),
@@ -155,10 +158,18 @@ impl Endpoint {
         Ok(ClientTlsConfig::new().ca_certificate(Certificate::from_pem(pem)))
     }
 
+    /// The error for a failure of the transport.
     pub(crate) fn unreachable(&self, cause: impl Into<String>) -> Error {
+        let (cause, uri) = (cause.into(), self.uri().unwrap_or_default());
+        let advice = advice::for_transport(&cause, host(&uri));
+        self.unanswered(cause, &advice)
+    }
+
+    pub(crate) fn unanswered(&self, cause: impl Into<String>, advice: &str) -> Error {
         Error::Unreachable {
             url: self.url.clone(),
             cause: cause.into(),
+            advice: advice.to_owned(),
         }
     }
 }
@@ -213,9 +224,21 @@ fn bearer(token: &str) -> Result<AsciiMetadataValue, Error> {
     Ok(value)
 }
 
+fn host(uri: &Uri) -> &str {
+    uri.host().unwrap_or_default().trim_matches(['[', ']'])
+}
+
 fn is_loopback(uri: &Uri) -> bool {
-    let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
+    let host = host(uri);
     host == "localhost" || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
+}
+
+/// Whether the other end took a connection and then closed it.
+fn was_closed(error: &(dyn std::error::Error + 'static)) -> bool {
+    use io::ErrorKind::{BrokenPipe, ConnectionReset, UnexpectedEof};
+    let kind = error.downcast_ref().map(io::Error::kind);
+    matches!(kind, Some(BrokenPipe | ConnectionReset | UnexpectedEof))
+        || error.source().is_some_and(was_closed)
 }
 
 /// The innermost error says "connection refused" where the outer ones say "transport error".

@@ -36,15 +36,18 @@ pub enum Error {
         problem: String,
     },
 
-    /// The server could not be reached, or stopped answering. A request that was on its way may
-    /// have run: send the same [`Request`](crate::Request) again, never a new one.
-    #[error("no answer from {url} ({cause}); {}", advice(cause))]
+    /// No reply came: the server could not be reached, stopped answering, or said something that
+    /// leaves the outcome open. A request that was on its way may have run: send the same
+    /// [`Request`](crate::Request) again, never a new one.
+    #[error("no answer from {url} ({cause}); {advice}")]
     #[non_exhaustive]
     Unreachable {
         /// The server.
         url: String,
         /// The last failure.
         cause: String,
+        /// What to try.
+        advice: String,
     },
 
     /// The server runs another service than the pinned one.
@@ -57,7 +60,7 @@ pub enum Error {
         found: ServiceId,
     },
 
-    /// The service wants a token, or another one.
+    /// The service wants a token, or another one. The request has not run.
     #[error("the service takes requests only with a valid token; ask its operator for one")]
     Unauthenticated,
 
@@ -72,7 +75,7 @@ pub enum Error {
     )]
     Forgotten(RequestId),
 
-    /// The service refused, in these words.
+    /// The service refused, in these words. The request has not run.
     #[error("the service refused: {0}")]
     Refused(String),
 
@@ -102,19 +105,6 @@ impl Error {
 
     pub(crate) fn bad_answer(problem: impl ToString) -> Self {
         Self::BadAnswer(problem.to_string())
-    }
-}
-
-/// What to try after a failure that the transport describes only in words.
-fn advice(cause: &str) -> &'static str {
-    if cause.contains("certificate") {
-        "check the host's name, and give the authority that signed its certificate (--ca)"
-    } else if cause.contains("corrupt message") || cause.contains("frame with invalid size") {
-        "check the port, and whether the server speaks https:// or http://"
-    } else if cause.contains("token") {
-        "ask the operator for a valid token"
-    } else {
-        "check the address, and that the service is running"
     }
 }
 

@@ -24,9 +24,11 @@
 //! # }
 //! ```
 
+mod advice;
 mod client;
 mod endpoint;
 mod error;
+mod failure;
 mod files;
 mod ordered;
 mod receipt_file;

@@ -8,6 +8,7 @@ use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Status, Streaming};
 
+use crate::failure::Failure;
 use crate::retry::Retry;
 use crate::{Client, Error, Reply, Request};
 
@@ -65,10 +66,19 @@ impl OrderedStream {
         self.unanswered.len()
     }
 
+    /// How many requests at the end of the line cannot have run.
+    #[doc(hidden)]
+    pub fn not_run(&self) -> usize {
+        let last_first = self.unanswered.iter().rev();
+        last_first
+            .take_while(|request| !request.may_have_run())
+            .count()
+    }
+
     /// The checked reply to the oldest unanswered request, or `None` if there is none.
     ///
     /// After an error, or if the future is dropped, that request is still the oldest, and the next
-    /// call sends it again.
+    /// call sends it again. The error is about that request, as one of [`Client::submit`] is.
     pub async fn next(&mut self) -> Result<Option<Reply>, Error> {
         Ok(self.next_exchange().await?.map(|(_, _, reply)| reply))
     }
@@ -80,12 +90,10 @@ impl OrderedStream {
         while let Some(oldest) = self.unanswered.front() {
             // The call is put back only once it is in step with `unanswered` again.
             let call = self.call.take();
-            match self
-                .client
-                .connection
-                .timed(receive(&self.client, call, &self.unanswered))
-                .await
-            {
+            let connection = &self.client.connection;
+            let received = async { Ok(receive(&self.client, call, &self.unanswered).await) };
+            let received = connection.timed(received).await;
+            match received.map_err(Failure::lost).flatten() {
                 Ok((call, message)) => {
                     let reply = self.client.check(oldest, &message).await?;
                     self.call = Some(call);
@@ -94,11 +102,7 @@ impl OrderedStream {
                         .pop_front()
                         .map(|request| (request, message, reply)));
                 }
-                Err(status) => {
-                    let again =
-                        retry.after(&self.client.connection.endpoint, &status, oldest.id())?;
-                    tokio::time::sleep_until(again).await;
-                }
+                Err(failure) => retry.wait(&connection.endpoint, failure, oldest).await?,
             }
         }
         Ok(None)
@@ -110,7 +114,7 @@ async fn receive(
     client: &Client,
     call: Option<Call>,
     unanswered: &VecDeque<Request>,
-) -> Result<(Call, SubmitReply), Status> {
+) -> Result<(Call, SubmitReply), Failure> {
     let mut call = match call {
         Some(call) => call,
         None => {
@@ -122,7 +126,8 @@ async fn receive(
                 .connection
                 .grpc()
                 .submit_ordered(outgoing)
-                .await?
+                .await
+                .map_err(|status| Failure::of_call(status, unanswered.range(..sent)))?
                 .into_inner();
             Call {
                 requests,
@@ -132,8 +137,11 @@ async fn receive(
         }
     };
     call.sent = send(&call.requests, unanswered, call.sent);
-    let message = call.replies.message().await?;
-    let message = message.ok_or_else(|| Status::unavailable("the server ended the stream"))?;
+    let message = (call.replies.message().await)
+        .and_then(|message| {
+            message.ok_or_else(|| Status::unavailable("the server ended the stream"))
+        })
+        .map_err(|status| Failure::of_stream(status, unanswered.range(..call.sent)))?;
     call.sent = call.sent.saturating_sub(1);
     Ok((call, message))
 }
@@ -141,10 +149,14 @@ async fn receive(
 /// Hands over requests from position `sent` on, and returns the position reached. If the call has
 /// ended, its replies will say why.
 fn send(to: &mpsc::Sender<SubmitRequest>, unanswered: &VecDeque<Request>, sent: usize) -> usize {
-    let waiting = unanswered.iter().take(WINDOW).skip(sent);
-    sent + waiting
-        .take_while(|request| to.try_send(request.to_message()).is_ok())
-        .count()
+    let mut reached = sent;
+    for request in unanswered.iter().take(WINDOW).skip(sent) {
+        let Ok(room) = to.try_reserve() else { break };
+        request.note_sent();
+        room.send(request.to_message());
+        reached += 1;
+    }
+    reached
 }
 
 impl fmt::Debug for OrderedStream {

@@ -1,6 +1,8 @@
 //! A signed request with its opening.
 
 use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -11,12 +13,16 @@ use sumac_trace::{RequestId, ServiceId, SignedRequest};
 
 /// A signed request, with the arguments and the blinding that open it. However often it is sent,
 /// it runs at most once. [`Client::sign`](crate::Client::sign) makes one.
+///
+/// It remembers, with its clones, whether it may have run, and is then never reported as refused.
 #[derive(Clone)]
 pub struct Request {
     id: RequestId,
     pub(crate) signed: SignedRequest,
     pub(crate) blinding: Blinding,
     pub(crate) arguments: Vec<Fr>,
+    /// How many of its sendings were not turned away.
+    sendings: Arc<AtomicU64>,
 }
 
 impl Request {
@@ -31,7 +37,21 @@ impl Request {
             signed,
             blinding,
             arguments,
+            sendings: Arc::default(),
         }
+    }
+
+    /// Comes before each sending, so that it counts even if the sender's future is dropped.
+    pub(crate) fn note_sent(&self) {
+        self.sendings.fetch_add(1, Ordering::SeqCst);
+    }
+
+    pub(crate) fn note_turned_away(&self) {
+        self.sendings.fetch_sub(1, Ordering::SeqCst);
+    }
+
+    pub(crate) fn may_have_run(&self) -> bool {
+        self.sendings.load(Ordering::SeqCst) > 0
     }
 
     /// The id under which receipts and the trace know it.
@@ -79,16 +99,19 @@ impl Request {
         }
     }
 
+    /// A request that was stored, and so may have been sent.
     #[doc(hidden)]
     pub fn from_message(service: ServiceId, message: &SubmitRequest) -> Option<Self> {
         let signed = SignedRequest::from_bytes(&message.signed).ok()?;
         let blinding = Blinding::from_bytes(&message.blinding)?;
-        Some(Self::new(
+        let request = Self::new(
             service,
             signed,
             blinding,
             decode_leaves(&message.arguments)?,
-        ))
+        );
+        request.note_sent();
+        Some(request)
     }
 }
 

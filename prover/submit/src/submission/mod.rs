@@ -64,6 +64,8 @@ pub struct Submission<'a> {
     /// What is left to read of an earlier process's records, and its requests without a reply yet.
     earlier: Option<(Records, VecDeque<Request>)>,
     stream: OrderedStream,
+    /// How many rows are signed, by this process or an earlier one.
+    signed: usize,
     answered: usize,
     answered_earlier: usize,
     may_renew: bool,
@@ -165,6 +167,7 @@ impl<'a> Submission<'a> {
             log,
             earlier,
             stream: client.ordered(),
+            signed: last.map_or(0, |last| last.signed),
             answered: 0,
             answered_earlier: last.map_or(0, |last| last.answered),
             may_renew: false,
@@ -185,6 +188,12 @@ impl<'a> Submission<'a> {
     /// The first row that has not been answered yet.
     pub fn next_row(&self) -> Option<&'a Row> {
         self.rows.get(self.answered)
+    }
+
+    /// The rows without an answer that may have run. None after them has.
+    pub fn in_doubt(&self) -> &'a [Row] {
+        let reached = self.signed.saturating_sub(self.stream.not_run());
+        self.rows.get(self.answered..reached).unwrap_or_default()
     }
 
     /// The next row's reply, or `None` after the last. It blocks on the progress file.
@@ -278,6 +287,7 @@ impl<'a> Submission<'a> {
         if !requests.is_empty() {
             self.log.sync()?;
         }
+        self.signed += requests.len();
         requests
             .into_iter()
             .for_each(|request| self.stream.push(request));
@@ -288,6 +298,7 @@ impl<'a> Submission<'a> {
     async fn renew(&mut self) -> Result<(), Error> {
         self.client.refresh().await?;
         self.log.append(&Record::Renewed)?;
+        self.signed = self.answered;
         (self.stream, self.may_renew) = (self.client.ordered(), false);
         Ok(())
     }

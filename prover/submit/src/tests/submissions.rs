@@ -7,6 +7,7 @@ use sumac_client::{Client, Error};
 use sumac_primitives::Fr;
 use sumac_proto::Refusal;
 use tempfile::TempDir;
+use tonic::Code;
 
 use super::mock::{Fault, Mock};
 use super::{schema, wallet};
@@ -133,6 +134,22 @@ async fn a_finished_file_runs_again_only_when_asked_and_that_run_resumes_too() {
         assert_eq!(seqs.unwrap(), [4, 5, 6]);
     }
     setting.assert_ran([1, 2, 3, 1, 2, 3]);
+}
+
+#[tokio::test]
+async fn rows_that_an_earlier_process_signed_are_never_called_refused() {
+    let (setting, file) = (Setting::new().await, debits(3));
+    let stop = async |after| {
+        setting
+            .mock
+            .plan([(after, Fault::Fail(Code::FailedPrecondition))]);
+        let mut submission = setting.open(&file, false).unwrap();
+        submission.next().await.unwrap();
+        let error = submission.next().await.unwrap_err();
+        (error, submission.in_doubt().len())
+    };
+    assert!(matches!(stop(1).await, (Error::Refused(_), 0)));
+    assert!(matches!(stop(0).await, (Error::Unreachable { .. }, 2)));
 }
 
 #[tokio::test]

@@ -4,7 +4,9 @@ use sumac_primitives::{Fr, Seq, field_to_bytes};
 use sumac_proto::Refusal;
 use sumac_proto::v1::SubmitReply;
 use sumac_trace::EXPIRY_WINDOW;
+use tokio::net::{TcpListener, TcpStream};
 use tonic::transport::{Identity, ServerTlsConfig};
+use tonic::{Code, Status};
 
 use super::mock::{Fault, Mock, OVERLOADED, State, governor};
 use super::wallet;
@@ -181,6 +183,72 @@ async fn the_client_gives_up_without_signing_anything_new() {
 }
 
 #[tokio::test]
+async fn of_the_services_own_refusals_only_expired_speaks_for_an_earlier_sending() {
+    let mock = Mock::start();
+    let client = mock.client().await;
+    let after = async |first, second| {
+        mock.plan([(0, first), (1, second)]);
+        call(&client, 5).await.unwrap_err()
+    };
+    let refusals = || {
+        [
+            Fault::Fail(Code::FailedPrecondition),
+            Fault::Refuse(Refusal::TooEarly),
+        ]
+    };
+    for refusal in refusals() {
+        assert!(matches!(
+            after(OVERLOADED, refusal).await,
+            Error::Refused(_)
+        ));
+    }
+    for refusal in refusals() {
+        assert!(matches!(
+            after(Fault::LoseReply, refusal).await,
+            Error::Unreachable { .. }
+        ));
+    }
+    let expired = after(Fault::LoseReply, Fault::Refuse(Refusal::Expired)).await;
+    assert!(matches!(expired, Error::Expired(_)));
+    for code in [Code::DataLoss, Code::AlreadyExists] {
+        let error = after(OVERLOADED, Fault::Fail(code)).await;
+        assert!(matches!(error, Error::Unreachable { .. }));
+        assert!(error.to_string().contains("never sign it anew"), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn a_sending_whose_future_was_dropped_may_have_run() {
+    let mock = Mock::start();
+    let client = mock.client().await;
+    mock.plan([(0, Fault::Hang), (1, Fault::Fail(Code::InvalidArgument))]);
+    let request = debit(&client, 5);
+    let ran = async {
+        while mock.state().ran.is_empty() {
+            tokio::time::sleep(Duration::from_millis(5)).await;
+        }
+    };
+    tokio::select! {
+        answer = client.submit(&request) => panic!("{answer:?}"),
+        () = ran => {}
+    }
+    assert!(matches!(
+        client.submit(&request).await,
+        Err(Error::Unreachable { .. })
+    ));
+}
+
+#[tokio::test]
+async fn connecting_waits_out_an_overload_and_a_broken_connection() {
+    let mock = Mock::start();
+    let retry_after = Duration::from_millis(10);
+    let busy = Refusal::Overloaded { retry_after }.status("on cue");
+    mock.state().describe_faults = vec![busy.clone(), Status::unavailable("on cue"), busy];
+    mock.endpoint().connect().await.unwrap();
+    assert!(mock.state().describe_faults.is_empty());
+}
+
+#[tokio::test]
 async fn an_ordered_stream_keeps_its_order_through_faults() {
     let mock = Mock::start();
     let client = mock.client().await;
@@ -237,6 +305,24 @@ async fn tls_needs_the_right_authority_and_submitting_the_right_token() {
     let mut stream = client.ordered();
     stream.push(debit(&client, 5));
     assert_eq!(stream.next().await.unwrap().unwrap().seq().get(), 2);
+}
+
+#[tokio::test]
+async fn a_connection_that_is_closed_in_its_handshake_is_made_again() {
+    let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    let identity = Identity::from_pem(made.cert.pem(), made.signing_key.serialize_pem());
+    let port = Mock::start_tls(ServerTlsConfig::new().identity(identity)).port;
+    let front = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let endpoint = Endpoint::new(format!("https://{}", front.local_addr().unwrap()));
+    tokio::spawn(async move {
+        for _ in 0..2 {
+            drop(front.accept().await.unwrap());
+        }
+        let (mut client, _) = front.accept().await.unwrap();
+        let mut server = TcpStream::connect(("127.0.0.1", port)).await.unwrap();
+        tokio::io::copy_bidirectional(&mut client, &mut server).await
+    });
+    endpoint.ca_pem(made.cert.pem()).connect().await.unwrap();
 }
 
 #[tokio::test]

@@ -12,11 +12,11 @@ use rand_chacha::ChaCha8Rng;
 use sumac_client::{Client, Endpoint, Request};
 use sumac_primitives::groth16::CircuitId;
 use sumac_primitives::{Fr, Response, Seq, Suite, field_to_bytes};
-use sumac_proto::Refusal;
 use sumac_proto::v1::sumac_server::{Sumac, SumacServer};
 use sumac_proto::v1::{
     DescribeReply, DescribeRequest, ReadTraceRequest, SubmitReply, SubmitRequest, TraceChunk,
 };
+use sumac_proto::{Origin, Refusal};
 use sumac_trace::internal::Chain;
 use sumac_trace::internal::groth16::{Circuit, VerifyingKey};
 use sumac_trace::{Change, Genesis, Hash, KeyOrigin, Receipt, Release, RequestId, SigningKey};
@@ -24,13 +24,15 @@ use tokio_stream::wrappers::ReceiverStream;
 use tokio_stream::{Stream, StreamExt};
 use tonic::transport::server::TcpIncoming;
 use tonic::transport::{Server, ServerTlsConfig};
-use tonic::{Status, Streaming};
+use tonic::{Code, Status, Streaming};
 
 use super::schema;
 
 /// What goes wrong when a request arrives.
 pub(super) enum Fault {
     Refuse(Refusal),
+    /// It does not run, and the service answers with this code.
+    Fail(Code),
     /// It runs, and the connection seems to break.
     LoseReply,
     /// It runs, and nothing comes back.
@@ -46,6 +48,8 @@ pub(super) struct State {
     /// By the number of arrivals before.
     pub(super) faults: HashMap<usize, Fault>,
     pub(super) arrivals: usize,
+    /// What the next calls of `Describe` get, last first.
+    pub(super) describe_faults: Vec<Status>,
     /// The requests that ran, in order.
     pub(super) ran: Vec<Request>,
     amendments: Vec<Vec<u8>>,
@@ -113,6 +117,7 @@ impl Mock {
             token: None,
             faults: HashMap::new(),
             arrivals: 0,
+            describe_faults: Vec::new(),
             ran: Vec::new(),
             amendments: Vec::new(),
             replies: HashMap::new(),
@@ -188,8 +193,10 @@ impl State {
     fn answer(&mut self, message: &SubmitRequest) -> Option<tonic::Result<SubmitReply>> {
         let fault = self.faults.remove(&self.arrivals);
         self.arrivals += 1;
-        if let Some(Fault::Refuse(refusal)) = fault {
-            return Some(Err(refusal.status("on cue")));
+        match fault {
+            Some(Fault::Refuse(refusal)) => return Some(Err(refusal.status("on cue"))),
+            Some(Fault::Fail(code)) => return Some(Err(Origin::mark(Status::new(code, "on cue")))),
+            _ => {}
         }
         let mut reply = self.run(Request::from_message(self.genesis.id(), message).unwrap());
         match fault {
@@ -259,7 +266,10 @@ impl Sumac for Mock {
     type ReadTraceStream = Pin<Box<dyn Stream<Item = tonic::Result<TraceChunk>> + Send>>;
 
     async fn describe(&self, _: tonic::Request<DescribeRequest>) -> Answer<DescribeReply> {
-        let state = self.state();
+        let mut state = self.state();
+        if let Some(status) = state.describe_faults.pop() {
+            return Err(status);
+        }
         Ok(tonic::Response::new(DescribeReply {
             genesis: state.genesis.to_bytes(),
             amendments: state.amendments.clone(),
