@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use sumac_client::{Endpoint, TraceStream};
+use sumac_client::{Endpoint, Error, TraceStream};
 use sumac_trace::{Hash, ServiceId, TraceError, Verifier};
 use tokio::runtime::Runtime;
 
@@ -91,7 +91,7 @@ pub(crate) struct Access {
     #[arg(long, env = "SUMAC_CA", value_name = "FILE", help_heading = "Servers")]
     ca: Option<PathBuf>,
 
-    /// How long to wait for a server
+    /// How long to wait for a server that is silent or busy
     #[arg(
         long,
         value_name = "SECONDS",
@@ -117,7 +117,8 @@ impl Access {
     }
 
     fn download(&self, url: &str) -> anyhow::Result<Download> {
-        let mut endpoint = Endpoint::new(url).timeout(Duration::from_secs(self.timeout));
+        let timeout = Duration::from_secs(self.timeout);
+        let mut endpoint = Endpoint::new(url).timeout(timeout);
         if let Some(path) = &self.ca {
             endpoint = endpoint.ca_pem(files::read(path)?);
         }
@@ -130,6 +131,7 @@ impl Access {
             .context("cannot start a thread")?;
         Ok(Download {
             endpoint,
+            timeout,
             stream: None,
             chunk: Cursor::default(),
             runtime,
@@ -160,6 +162,7 @@ enum Origin {
 
 struct Download {
     endpoint: Endpoint,
+    timeout: Duration,
     stream: Option<TraceStream>,
     chunk: Cursor<Vec<u8>>,
     runtime: Runtime,
@@ -215,19 +218,35 @@ impl Download {
             chunks
                 .next()
                 .ok_or_else(|| io::Error::other("the server sends only empty chunks"))?;
-            let next = self.runtime.block_on(async {
-                let mut stream = match self.stream.take() {
-                    Some(stream) => stream,
-                    None => self.endpoint.trace(offset, false).await?,
-                };
-                Ok::<_, sumac_client::Error>(stream.next().await?.map(|chunk| (stream, chunk)))
-            });
-            let Some((stream, chunk)) = next.map_err(io::Error::other)? else {
+            let Some((stream, chunk)) = self.next_chunk(offset)? else {
                 return Ok(0);
             };
             bar.set_length(stream.length());
             (self.stream, self.chunk) = (Some(stream), Cursor::new(chunk));
         }
         self.chunk.read(buffer)
+    }
+
+    /// A stream that breaks is opened again where it broke: a full server closes readers' connections.
+    fn next_chunk(&mut self, offset: u64) -> io::Result<Option<(TraceStream, Vec<u8>)>> {
+        self.runtime.block_on(async {
+            if let Some(mut stream) = self.stream.take() {
+                match stream.next().await {
+                    Ok(chunk) => return Ok(chunk.map(|chunk| (stream, chunk))),
+                    Err(Error::Unreachable { .. }) => {}
+                    Err(error) => return Err(io::Error::other(error)),
+                }
+            }
+            let opened = tokio::time::timeout(self.timeout, self.endpoint.trace(offset, false));
+            let opened = opened.await.map_err(|_| {
+                io::Error::other(format!(
+                    "timed out: the server was silent or busy for {} s; try later, or raise --timeout",
+                    self.timeout.as_secs()
+                ))
+            })?;
+            let mut stream = opened.map_err(io::Error::other)?;
+            let chunk = stream.next().await.map_err(io::Error::other)?;
+            Ok(chunk.map(|chunk| (stream, chunk)))
+        })
     }
 }

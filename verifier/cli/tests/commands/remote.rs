@@ -5,7 +5,7 @@ use std::process::{Child, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::server::Server;
+use crate::server::{Fault, Server};
 use crate::stand_in::{Operator, genesis};
 use crate::{Desk, PAYMENTS, assert_has, audited_operator};
 
@@ -56,6 +56,31 @@ fn fetch_never_spoils_a_file() {
         (ours.trace, b"Good morning".to_vec())
     );
     assert!(!desk.path("new").exists());
+}
+
+#[test]
+fn a_busy_server_is_waited_for_and_a_broken_stream_is_read_on() {
+    let operator = audited_operator();
+    let (desk, server) = (Desk::of(&operator), Server::start(&operator.trace));
+    let faults = [
+        Fault::Busy,
+        Fault::Busy,
+        Fault::Break,
+        Fault::Busy,
+        Fault::Break,
+    ];
+    server.plan(&faults);
+    assert_eq!(desk.json(&format!("trace {}", server.url), 0)["audited"], 2);
+    server.plan(&faults);
+    desk.run(&format!("fetch {} copy", server.url), 0);
+    assert_eq!(desk.read("copy"), operator.trace);
+
+    server.plan(&[Fault::Busy; 1000]);
+    desk.says(
+        &format!("trace {} --timeout 1", server.url),
+        2,
+        &["busy", "--timeout"],
+    );
 }
 
 /// A running `trace --follow`. Dropping it ends it.

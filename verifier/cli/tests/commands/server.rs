@@ -1,7 +1,10 @@
 //! A server on loopback that serves whatever trace a test gives it.
 
+use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
+use sumac_proto::Refusal;
 use sumac_proto::v1::sumac_server::{Sumac, SumacServer};
 use sumac_proto::v1::{
     DescribeReply, DescribeRequest, ReadTraceRequest, SubmitReply, SubmitRequest, TraceChunk,
@@ -14,13 +17,24 @@ use tonic::{Request, Response, Status, Streaming};
 /// Small enough to split entries.
 const CHUNK_BYTES: usize = 100;
 
-/// `None` while the server is down.
+/// What goes wrong with one call.
+#[derive(Clone, Copy)]
+pub(crate) enum Fault {
+    Busy,
+    /// The stream breaks after its first chunk.
+    Break,
+}
+
 #[derive(Clone, Default)]
-struct Shared(Arc<Mutex<Option<Vec<u8>>>>);
+struct Shared {
+    /// `None` while the server is down.
+    trace: Arc<Mutex<Option<Vec<u8>>>>,
+    faults: Arc<Mutex<VecDeque<Fault>>>,
+}
 
 pub(crate) struct Server {
     pub(crate) url: String,
-    trace: Shared,
+    shared: Shared,
     _runtime: Runtime,
 }
 
@@ -36,7 +50,7 @@ impl Server {
         runtime.spawn(tonic::transport::Server::builder().serve_with_incoming(service, incoming));
         let server = Self {
             url,
-            trace: shared,
+            shared,
             _runtime: runtime,
         };
         server.serve(Some(trace));
@@ -44,7 +58,12 @@ impl Server {
     }
 
     pub(crate) fn serve(&self, trace: Option<&[u8]>) {
-        *self.trace.0.lock().unwrap() = trace.map(<[u8]>::to_vec);
+        *self.shared.trace.lock().unwrap() = trace.map(<[u8]>::to_vec);
+    }
+
+    /// Has the next calls meet these faults.
+    pub(crate) fn plan(&self, faults: &[Fault]) {
+        self.shared.faults.lock().unwrap().extend(faults);
     }
 }
 
@@ -71,8 +90,13 @@ impl Sumac for Shared {
     }
 
     async fn read_trace(&self, request: Request<ReadTraceRequest>) -> Reply<Self::ReadTraceStream> {
+        let fault = self.faults.lock().unwrap().pop_front();
+        if let Some(Fault::Busy) = fault {
+            let retry_after = Duration::from_millis(10);
+            return Err(Refusal::Overloaded { retry_after }.status("too many calls are open"));
+        }
         let trace = self
-            .0
+            .trace
             .lock()
             .unwrap()
             .clone()
@@ -85,7 +109,10 @@ impl Sumac for Shared {
                 length: trace.len() as u64,
             })
         };
-        let chunks: Vec<_> = rest.chunks(CHUNK_BYTES).map(chunk).collect();
+        let mut chunks: Vec<_> = rest.chunks(CHUNK_BYTES).map(chunk).collect();
+        if let Some(Fault::Break) = fault {
+            chunks.splice(1.., [Err(Status::unavailable("the connection broke"))]);
+        }
         Ok(Response::new(Box::pin(tokio_stream::iter(chunks))))
     }
 }
