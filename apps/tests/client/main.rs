@@ -4,7 +4,11 @@
 mod common;
 
 mod call;
+mod certificates;
 mod demo;
+mod lost_answers;
 mod other_clients;
+mod output;
+mod proxy;
 mod submit;
 mod upgrade;

@@ -24,17 +24,26 @@ pub(crate) fn count(number: u64, noun: &str) -> String {
 
 pub(crate) fn to_stderr(text: &str) {
     // If standard error is closed there is nobody left to tell.
-    let _ = writeln!(io::stderr(), "{}", printable(text));
+    let _ = write_to_stderr(text);
 }
 
-/// Prints the error that ended a command, with its causes.
-pub(crate) fn report(error: &anyhow::Error, json: bool) {
+fn write_to_stderr(text: &str) -> io::Result<()> {
+    writeln!(io::stderr(), "{}", printable(text))
+}
+
+/// Prints the error that ended a command, with its causes. Returns whether that could be done.
+pub(crate) fn report(error: &anyhow::Error, json: bool) -> bool {
     let message = describe(error);
-    if json {
-        to_stderr(&serde_json::json!({ "error": message }).to_string());
-    } else {
-        to_stderr(&format!("error: {message}"));
-    }
+    let line = match json {
+        true => serde_json::json!({ "error": message }).to_string(),
+        false => format!("error: {message}"),
+    };
+    write_to_stderr(&line).is_ok()
+}
+
+/// Whether printing failed only because the reader has left, as `head` does.
+pub(crate) fn is_unread(error: &anyhow::Error) -> bool {
+    error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe)
 }
 
 /// Joins the chain of causes, without those that an outer message already quotes.

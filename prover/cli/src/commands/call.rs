@@ -9,6 +9,7 @@ use sumac_client::{Error, ReceiptFile, Request};
 
 use crate::context::Context;
 use crate::remote::{self, OneRequest, Server};
+use crate::{FAILED, output};
 
 /// Send one request. The exit status is 1 if the program rejects it
 #[derive(clap::Args)]
@@ -44,14 +45,23 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
         .map(|file| file.write(reply.receipt()))
         .transpose();
     let json = remote::with_drawn(reply.to_json(), drawn);
-    context.print(&json, remote::reply_text(&json))?;
+    let text = remote::reply_text(&json);
+    let mut failed = false;
+    if let Err(error) = context.print(&json, &text) {
+        let is_unread = output::is_unread(&error);
+        let error = error.context(format!("the request ran ({text}); do not call again"));
+        // If that cannot be said either, only the exit status is left to say it.
+        failed = output::report(&error, context.json()) && !is_unread;
+    }
     saved.with_context(|| {
         format!(
             "the request ran, with the receipt {}",
             hex::encode(reply.receipt().to_bytes())
         )
     })?;
-    Ok(if reply.result().is_ok() {
+    Ok(if failed {
+        ExitCode::from(FAILED)
+    } else if reply.result().is_ok() {
         ExitCode::SUCCESS
     } else {
         ExitCode::FAILURE
@@ -60,9 +70,9 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
 
 /// Warns against calling again where the request may have run, and gives what a user needs then.
 fn with_outcome(error: Error, request: &Request, drawn: &Map<String, Value>) -> anyhow::Error {
-    if !matches!(
+    if matches!(
         error,
-        Error::Unreachable { .. } | Error::BadAnswer(_) | Error::WrongService { .. }
+        Error::Refused(_) | Error::Unauthenticated | Error::Expired(_)
     ) {
         return error.into();
     }

@@ -5,14 +5,16 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context as _, Result, anyhow};
+use anyhow::{Context as _, Result, anyhow, bail};
 use serde_json::json;
 use sumac_client::{Client, Error, ReceiptFile, Reply, Wallet};
 use sumac_submit::{Answer, ReadOptions, RequestFile, Submission, default_progress_path};
 
 use crate::context::Context;
-use crate::output::count;
+use crate::output::{self, count};
 use crate::remote::{self, Server};
+
+const GO_ON: &str = "Run the same command to go on: no row will run twice";
 
 /// Send a file of requests, in its order
 ///
@@ -115,17 +117,24 @@ async fn send(args: &Args, client: &Client, file: &RequestFile, context: &Contex
     }
     let (rows, earlier) = (file.rows().len(), submission.answered_earlier());
     let bar = context.bar("Sending", rows as u64);
-    let mut rejected = 0;
-    while let Some(answer) = submission
-        .next()
-        .await
-        .map_err(|error| stopped(error, &submission))?
+    let (mut rejected, mut printed) = (0, Ok(()));
+    // The last step marks the run as finished, after which `--again` would repeat it.
+    while submission.next_row().is_some()
+        && let Some(answer) =
+            (submission.next().await).map_err(|error| stopped(error, &submission))?
     {
+        let row = answer.row.number;
         if let Some(folder) = &args.receipts {
-            save_receipt(folder, &answer.reply)?;
+            save_receipt(folder, &answer.reply).map_err(|error| {
+                let state = state(&submission);
+                anyhow!(
+                    "row {row} has run, but its receipt is not saved: {error}\n{state} {GO_ON}."
+                )
+            })?;
         }
         rejected += usize::from(answer.reply.result().is_err());
-        bar.suspend(|| print(answer, context))?;
+        // Rows are under way, so to stop for want of a reader would only leave them in doubt.
+        printed = printed.and_then(|()| bar.suspend(|| print(answer, context)));
         bar.inc(1);
     }
     drop(bar);
@@ -135,6 +144,14 @@ async fn send(args: &Args, client: &Client, file: &RequestFile, context: &Contex
         count(rows as u64, "request"),
         rows - rejected
     );
+    let unprinted = "Every row has run, but not every reply was printed. The same command, \
+                     without --again, prints them and sends nothing.";
+    match printed {
+        Ok(()) => {}
+        Err(error) if output::is_unread(&error) => context.note(unprinted),
+        Err(error) => bail!("{error:#}\n{counts}. {unprinted}"),
+    }
+    (submission.next().await).map_err(|error| stopped(error, &submission))?;
     context.note(match earlier {
         0 => format!("{counts}."),
         _ if earlier < rows => {
@@ -179,17 +196,28 @@ fn save_receipt(folder: &Path, reply: &Reply) -> Result<(), Error> {
 
 /// Says where a submit stopped, and how to go on.
 fn stopped(error: Error, submission: &Submission<'_>) -> anyhow::Error {
+    let state = state(submission);
     let Some(row) = submission.next_row() else {
-        return error.into();
+        return anyhow!("{error}\n{state}");
     };
     let advice = match error {
         Error::Expired(_) => "If the trace agrees, add --renew to sign the remaining rows anew",
-        Error::Forgotten(_) => "Put the rows that have not run in a new file",
+        Error::Forgotten(_) => "Put the rows that the trace lacks in a new file",
         Error::Refused(_) => "If that will not change, put the remaining rows in a new file",
-        _ => "Run the same command to go on: no row will run twice",
+        _ => GO_ON,
     };
-    anyhow!(
-        "stopped at row {}: {error}\nAny rows above it have run. {advice}.",
-        row.number
-    )
+    anyhow!("stopped at row {}: {error}\n{state} {advice}.", row.number)
+}
+
+/// Which rows have run, and which may have.
+fn state(submission: &Submission<'_>) -> String {
+    let Some(next) = submission.next_row() else {
+        return "Every row has run.".into();
+    };
+    let rest = match submission.in_doubt() {
+        [] => "no other has".into(),
+        [row] => format!("row {} may have run", row.number),
+        [first, .., last] => format!("rows {} to {} may have run", first.number, last.number),
+    };
+    format!("Any rows above row {} have run, and {rest}.", next.number)
 }
