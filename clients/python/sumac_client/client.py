@@ -5,13 +5,14 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
-from typing import Self, TypeVar, cast
+from typing import Self, TypeVar
 from urllib.parse import urlsplit
 
 import grpc
 
 from . import hashes, layouts, values
 from .errors import BadAnswer, Refused, Unreachable
+from .sendings import Sendings
 from .service_pb2 import DescribeReply, DescribeRequest, SubmitReply, SubmitRequest
 from .values import Value
 from .wallet import Key
@@ -20,27 +21,22 @@ LIFETIME = 1 << 17
 """How many requests the service may run before a signed one expires."""
 MAX_ANSWER_BYTES = 64 << 20
 PAUSE_SECONDS = 0.2
-MAX_PAUSE_SECONDS = 60.0
-REFUSALS = (
-    grpc.StatusCode.INVALID_ARGUMENT,
-    grpc.StatusCode.UNAUTHENTICATED,
-    grpc.StatusCode.FAILED_PRECONDITION,
-    grpc.StatusCode.UNIMPLEMENTED,
-    grpc.StatusCode.ALREADY_EXISTS,
-    grpc.StatusCode.OUT_OF_RANGE,
-)
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Request:
-    """A signed request with its opening. However often it is sent, it runs at most once."""
+    """A signed request with its opening. However often it is sent, it runs at most once.
+
+    One from `Client.sign` remembers whether it may have run, and is then never called refused.
+    """
 
     id: bytes
     method: str
     expiry: int
     message: SubmitRequest = field(repr=False)
+    _sendings: Sendings | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -110,22 +106,28 @@ class Client:
         signed, request_id = layouts.sign_request(key, self._service, method, commitment, expiry)
         opening = [value.to_bytes(32) for value, _ in leaves]
         message = SubmitRequest(signed=signed, blinding=r.to_bytes(32), arguments=opening)
-        return Request(request_id, method, expiry, message)
+        return Request(request_id, method, expiry, message, Sendings())
 
     def submit(self, request: Request) -> Reply:
         """Sends a request, as often as it takes, and checks the reply."""
-        answer = self._send("Submit", request.message.SerializeToString(), SubmitReply.FromString)
+        message, sendings = request.message.SerializeToString(), request._sendings or Sendings()
+        answer = self._send("Submit", message, SubmitReply.FromString, sendings)
         try:
             return check_reply(self._service, self._eras, request, answer)
         except BadAnswer:
             # The governor may have changed the operator's key or the program.
-            self._describe()
+            try:
+                self._describe()
+            except Refused as error:
+                raise Unreachable(
+                    f"the request may have run: its reply cannot be checked ({error.kind})"
+                ) from None
             return check_reply(self._service, self._eras, request, answer)
 
     def _describe(self) -> int:
         """Learns of the governor's changes, and returns the next `seq`."""
         answer = self._send(
-            "Describe", DescribeRequest().SerializeToString(), DescribeReply.FromString
+            "Describe", DescribeRequest().SerializeToString(), DescribeReply.FromString, Sendings()
         )
         eras = layouts.read_eras(self._service, answer.genesis, answer.amendments)
         # A server that leaves amendments out must not bring a replaced key back.
@@ -134,20 +136,21 @@ class Client:
             raise BadAnswer("the next seq is out of range")
         return answer.next_seq
 
-    def _send(self, rpc: str, message: bytes, decode: Callable[[bytes], T]) -> T:
+    def _send(
+        self, rpc: str, message: bytes, decode: Callable[[bytes], T], sendings: Sendings
+    ) -> T:
         send: grpc.UnaryUnaryMultiCallable[bytes, T] = self._channel.unary_unary(
             f"/sumac.v1.Sumac/{rpc}", response_deserializer=decode
         )
-        give_up, was_lost = time.monotonic() + self._patience, False
+        give_up = time.monotonic() + self._patience
         while True:
+            sendings.begin()
             try:
                 return send(message, timeout=self._timeout, metadata=self._metadata)
             except grpc.RpcError as error:
-                # A restart may bring other tokens, and an earlier sending may have run.
-                if was_lost and error.code() == grpc.StatusCode.UNAUTHENTICATED:
-                    raise Unreachable("an answer was lost, and now the token is refused") from None
-                overload = _overload_pause(error)
-                was_lost |= overload is None
+                if rpc == "Describe" and error.code() == grpc.StatusCode.UNIMPLEMENTED:
+                    raise Refused(error.code().name, "this is not a Sumac service") from None
+                overload = sendings.failed(error)
                 if overload is not None:
                     give_up = time.monotonic() + overload + self._patience
                 elif time.monotonic() >= give_up:
@@ -162,17 +165,6 @@ def _open_channel(url: str, ca_pem: bytes | None) -> grpc.Channel:
     if parts.scheme == "http" and ca_pem is None:
         return grpc.insecure_channel(parts.netloc, options)
     raise ValueError("write https://HOST:PORT, or http://HOST:PORT without a certificate authority")
-
-
-def _overload_pause(error: grpc.RpcError) -> float | None:
-    """The seconds to wait for an overloaded service, or `None` if the answer was lost."""
-    trailers = dict(cast(Sequence[tuple[str, str]], error.trailing_metadata() or ()))
-    refusal, millis = trailers.get("sumac-refusal"), trailers.get("sumac-retry-after-ms", "")
-    if refusal == "overloaded" and millis.isdecimal():
-        return min(max(float(millis), 10) / 1000, MAX_PAUSE_SECONDS)
-    if error.code() in REFUSALS:
-        raise Refused(refusal or error.code().name, error.details() or "") from None
-    return None
 
 
 def check_reply(

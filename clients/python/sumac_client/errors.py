@@ -6,18 +6,26 @@ class SumacError(Exception):
 
 
 class Unreachable(SumacError):
-    """No answer came. A request that was on its way may have run."""
+    """No reply came, nor a refusal that settles the outcome. A request may have run."""
 
 
 class Refused(SumacError):
     """The service will not run the request. `kind` is its `sumac-refusal`, or the gRPC code.
 
-    After `forgotten`, the request may have run earlier.
+    The request has not run, unless this is a `Forgotten`.
     """
 
     def __init__(self, kind: str, message: str) -> None:
         super().__init__(f"the service refused ({kind}): {message!r}")
         self.kind = kind
+
+
+class Forgotten(Refused, Unreachable):
+    """The request expired so long ago that the service cannot say whether it ran."""
+
+    def __init__(self, message: str) -> None:
+        Unreachable.__init__(self, f"the request may have run, and is forgotten: {message!r}")
+        self.kind = "forgotten"
 
 
 class BadAnswer(SumacError):

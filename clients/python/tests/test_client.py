@@ -2,9 +2,12 @@
 
 import re
 import unittest
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import chain, repeat
 from pathlib import Path
+from unittest.mock import patch
 
 import grpc
 
@@ -107,47 +110,83 @@ class WorkedExample(unittest.TestCase):
         self.assertEqual(address.to_leaf(bob.upper()), number("bob.bytes"))
 
 
+Fault = tuple[grpc.StatusCode, str]
+LOST = (grpc.StatusCode.UNAVAILABLE, "")
+OVERLOADED = (grpc.StatusCode.RESOURCE_EXHAUSTED, "overloaded")
+CODES = [code for code in grpc.StatusCode if code != grpc.StatusCode.OK]
+
+
 class Retries(unittest.TestCase):
-    def submit(self, faults: list[tuple[grpc.StatusCode, str]], patience: float) -> list[bytes]:
-        """Submits to a server that fails in these ways first, and returns what it received."""
-        received: list[bytes] = []
+    def connect(self, faults: Iterable[Fault | None], patience: float) -> Client:
+        """A client of a server that fails in these ways first. `None` is a garbled reply."""
+        self.received: list[bytes] = []
+        script = iter(faults)
 
         def handle(message: bytes, context: grpc.ServicerContext) -> bytes:
-            received.append(message)
-            if faults:
-                code, refusal = faults.pop(0)
-                context.set_trailing_metadata(
-                    (("sumac-refusal", refusal), ("sumac-retry-after-ms", "1"))
-                )
+            self.received.append(message)
+            for fault in script:
+                if fault is None:
+                    return answer(result=751).SerializeToString()
+                code, refusal = fault
+                if refusal:
+                    context.set_trailing_metadata(
+                        (("sumac-refusal", refusal), ("sumac-retry-after-ms", "1"))
+                    )
                 context.abort(code, "on cue")
             return answer().SerializeToString()
 
         handler = grpc.method_handlers_generic_handler(
-            "sumac.v1.Sumac", {"Submit": grpc.unary_unary_rpc_method_handler(handle)}
+            "sumac.v1.Sumac",
+            {rpc: grpc.unary_unary_rpc_method_handler(handle) for rpc in ("Submit", "Describe")},
         )
         server = grpc.server(ThreadPoolExecutor(1), [handler])
         url = f"http://127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
         server.start()
         self.addCleanup(server.stop, None)
-        with Client(url, service=SERVICE.hex(), patience=patience) as client:
-            client._eras = [ERA]
-            self.assertEqual(client.submit(REQUEST).result, 750)
-        return received
+        client = self.enterContext(Client(url, service=SERVICE.hex(), patience=patience))
+        client._eras = [ERA]
+        return client
 
     def test_the_same_request_is_sent_again(self) -> None:
-        overloaded = (grpc.StatusCode.RESOURCE_EXHAUSTED, "overloaded")
-        received = self.submit([overloaded, (grpc.StatusCode.UNAVAILABLE, "")], patience=30)
-        self.assertEqual(received, [REQUEST.message.SerializeToString()] * 3)
+        faults = [OVERLOADED, LOST, (grpc.StatusCode.UNIMPLEMENTED, "")]
+        self.assertEqual(self.connect(faults, patience=30).submit(REQUEST).result, 750)
+        self.assertEqual(self.received, [REQUEST.message.SerializeToString()] * 4)
 
-    def test_a_refusal_or_the_end_of_patience_is_an_error(self) -> None:
-        with self.assertRaisesRegex(Refused, "expired"):
-            self.submit([(grpc.StatusCode.FAILED_PRECONDITION, "expired")], patience=30)
-        with self.assertRaises(Unreachable):
-            self.submit([(grpc.StatusCode.UNAVAILABLE, "")], patience=0)
+    def test_a_refusal_of_every_sending_or_an_expiry_is_refused(self) -> None:
+        code = grpc.StatusCode
+        for faults, kind in [
+            ([OVERLOADED, (code.UNAUTHENTICATED, "")], "UNAUTHENTICATED"),
+            ([(code.FAILED_PRECONDITION, "")], "FAILED_PRECONDITION"),
+            ([LOST, (code.FAILED_PRECONDITION, "expired")], "expired"),
+        ]:
+            with self.subTest(kind), self.assertRaisesRegex(Refused, kind):
+                self.connect(faults, patience=30).submit(REQUEST)
 
-    def test_a_refused_token_does_not_hide_a_lost_answer(self) -> None:
-        lost, refused = (grpc.StatusCode.UNAVAILABLE, ""), (grpc.StatusCode.UNAUTHENTICATED, "")
-        with self.assertRaises(Refused):
-            self.submit([refused], patience=30)
-        with self.assertRaises(Unreachable):
-            self.submit([lost, refused], patience=30)
+    def test_no_status_after_a_lost_answer_is_a_refusal(self) -> None:
+        too_early = (grpc.StatusCode.FAILED_PRECONDITION, "too-early")
+        for fault in [too_early, *((code, "") for code in CODES)]:
+            with self.subTest(fault), self.assertRaises(Unreachable):
+                self.connect(chain([LOST], repeat(fault)), patience=0.1).submit(REQUEST)
+
+    def test_no_status_that_keeps_a_reply_from_being_checked_is_a_refusal(self) -> None:
+        for code in CODES:
+            with self.subTest(code), self.assertRaises(Unreachable):
+                self.connect([None, (code, "")], patience=0).submit(REQUEST)
+
+    def test_a_request_remembers_a_lost_answer_when_it_is_submitted_again(self) -> None:
+        client = self.connect([LOST, (grpc.StatusCode.UNAUTHENTICATED, "")], patience=0)
+        with patch.object(client, "_describe", return_value=1):
+            arguments: dict[str, Value] = {"asset": "USD", "to": EXAMPLE["bob"], "amount": 1}
+            request = client.sign(WALLET.key("alice"), "transfer", arguments)
+        for _ in range(2):
+            with self.assertRaises(Unreachable):
+                client.submit(request)
+
+    def test_a_reply_that_is_gone_leaves_the_outcome_open(self) -> None:
+        for fault in [
+            (grpc.StatusCode.DATA_LOSS, ""),
+            (grpc.StatusCode.ALREADY_EXISTS, ""),
+            (grpc.StatusCode.FAILED_PRECONDITION, "forgotten"),
+        ]:
+            with self.subTest(fault), self.assertRaisesRegex(Unreachable, "may have run"):
+                self.connect([fault], patience=30).submit(REQUEST)
