@@ -181,6 +181,28 @@ fn a_flipped_bit_anywhere_in_the_trace_is_never_copied_or_signed() {
 }
 
 #[test]
+fn without_a_good_copy_the_entries_after_the_last_close_are_made_again_from_the_journal() {
+    let (site, server) = Site::new(true, &[]);
+    server.stop();
+    site.service.serve(&["--no-mirror"]).stop();
+    let trace = site.service.trace();
+    flip(&trace, end_of(&trace, 3) - SIGNATURE);
+    for name in ["trace.bookmark", "trace.pending"] {
+        fs::remove_file(site.service.dir.join(name)).unwrap();
+    }
+    let error = site.refuses_to_start(&trace);
+    let (_, after) = error.split_once("byte ").unwrap();
+    let digits: String = after.chars().take_while(char::is_ascii_digit).collect();
+    let file = fs::File::options().write(true).open(&trace).unwrap();
+    file.set_len(digits.parse().unwrap()).unwrap();
+    let _server = site.service.serve(&[]);
+    assert_eq!(
+        (site.service.audit(), site.service.verify().audited),
+        (4, 4)
+    );
+}
+
+#[test]
 fn a_flip_in_the_mirrors_trace_is_blamed_on_the_mirror() {
     let (site, server) = Site::new(false, &[]);
     server.kill();

@@ -12,7 +12,8 @@ use std::fmt::Write;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use common::{Service, Suite};
+use common::{Service, Suite, json};
+use serde_json::json;
 use sumac_circuits::internal::{Machine, Synthesizer};
 use sumac_client::{ReceiptFile, Wallet};
 use sumac_groth16::R1cs;
@@ -79,6 +80,30 @@ fn its_service_goes_on_with_its_state_and_keys() {
             .unwrap()
             .starts_with(&fs::read(pinned("trace")).unwrap())
     );
+}
+
+#[test]
+fn its_service_is_found_whole_and_damage_to_it_is_found() {
+    let service = Service::copy_of(&pinned(""), id());
+    let check = |code| json(&mut service.command(&["check"]), code)["damaged"].clone();
+    assert_eq!(check(0), json!([]));
+    json(service.command(&["backup"]).arg(service.path("backup")), 0);
+
+    let whole = fs::read(service.trace()).unwrap();
+    for at in (0..whole.len()).step_by(97) {
+        let mut bytes = whole.clone();
+        bytes[at] ^= 1;
+        fs::write(service.trace(), bytes).unwrap();
+        assert_eq!(check(1), json!([service.trace()]), "byte {at}");
+    }
+    fs::write(service.trace(), whole).unwrap();
+
+    // Its first start adds the checksums that it lacks.
+    service.serve(&[]).stop();
+    let manifest = service.dir.join("keys/c2079ee53fa2af3f/manifest.json");
+    fs::write(&manifest, fs::read_to_string(&manifest).unwrap() + " ").unwrap();
+    assert_eq!(check(1), json!([manifest]));
+    assert!(service.dir.join("identity").exists());
 }
 
 /// A circuit that changes strands every key made for it. Every slot after the first has the same

@@ -25,6 +25,17 @@ pub(crate) fn check(disk: &Disk, folder: &Path) -> Result<Vec<Error>> {
     Ok(vec![Error::damaged(&path, detail)])
 }
 
+/// Gives a copy from the first release the checksum of its manifest, if that is the `proven` one.
+pub(crate) fn add_checksum(disk: &Disk, folder: &Path, proven: &Manifest) -> Result<()> {
+    let path = folder.join(Manifest::CHECKSUM_FILE);
+    if !path.exists()
+        && if_found(disk.read(&folder.join(Manifest::FILE)))? == Some(proven.to_json())
+    {
+        disk.write_atomic(&path, &proven.checksum())?;
+    }
+    Ok(())
+}
+
 fn check_files(disk: &Disk, folder: &Path, manifest: &Manifest) -> Result<Vec<Error>> {
     let mut damaged = Vec::new();
     for (name, hash) in manifest.key_files() {

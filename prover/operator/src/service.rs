@@ -24,7 +24,7 @@ use crate::scrub::Scrubber;
 use crate::supervisor::Supervisor;
 use crate::task::blocking;
 use crate::trace::{self, Trace};
-use crate::{Ending, Error, Folder, Recovered, Result, Status, backend, copies};
+use crate::{Ending, Error, Folder, Recovered, Result, Status, backend, copies, proving_keys};
 
 /// A running service. Its tasks live on the Tokio runtime that started it. Dropping it tells them
 /// to stop, and [`Service::shutdown`] also waits for them.
@@ -58,6 +58,7 @@ impl Recovered {
         } = self;
         let charter = Arc::new(self.chain.charter().clone());
         check_keys(charter.release(), keys.release())?;
+        proving_keys::add_checksum(&folder.disk, &folder.keys(keys.release()), keys.manifest())?;
         let listener = Listener::public(&options.server).await?;
         let address = listener.address();
 

@@ -176,3 +176,67 @@ fn on_the_real_disk_files_are_private_and_a_second_opener_is_refused() {
     }
     assert_eq!(read(&open().unwrap(), 1), Some(1));
 }
+
+/// sled drops a damaged end of its log in silence, and the marker of the stop vouches for the rest.
+#[test]
+fn sled_that_was_damaged_before_a_clean_stop_is_not_believed() {
+    let site = used_site();
+    let store = site.open();
+    let db = files_under(&site.folder().join("sled"))
+        .into_iter()
+        .find(|p| p.ends_with("db"));
+    let (db, old) = (db.clone().unwrap(), fs::read(db.unwrap()).unwrap());
+    write(&store, &[(1, Some(7)), (2, None)]);
+    fs::remove_file(&db).unwrap();
+    fs::write(&db, old).unwrap();
+    drop(store);
+    let store = site.open();
+    assert_eq!(
+        (read(&store, 1), read(&store, 2), store.records()),
+        (Some(7), None, 2)
+    );
+}
+
+#[test]
+fn nothing_is_acknowledged_into_a_file_that_was_removed_replaced_or_cut_short() {
+    let harms: [fn(&Path); 3] = [
+        |path| fs::remove_file(path).unwrap(),
+        |path| {
+            fs::copy(path, path.with_extension("copy")).unwrap();
+            fs::rename(path.with_extension("copy"), path).unwrap();
+        },
+        |path| fs::write(path, "").unwrap(),
+    ];
+    for (harm, name) in harms
+        .into_iter()
+        .flat_map(|harm| [(harm, "head"), (harm, LAST_JOURNAL)])
+    {
+        let site = used_site();
+        let (store, path) = (site.open(), site.folder().join(name));
+        harm(&path);
+        if let Ok((position, _)) = commit(store.begin(), &[(4, Some(4))]) {
+            assert!(store.durable(position).wait().is_err(), "{name}");
+        }
+        assert!(matches!(store.health(), Err(Error::Damaged { path: named, .. }) if named == path));
+    }
+}
+
+#[test]
+fn removing_the_lock_lets_no_second_opener_in() {
+    let site = used_site();
+    let _store = site.open();
+    fs::remove_file(site.folder().join("lock")).unwrap();
+    assert!(matches!(site.try_open(), Err(Error::InUse(_))));
+}
+
+#[test]
+fn the_journal_is_not_pruned_for_a_damaged_snapshot() {
+    let site = used_site();
+    let store = site.open();
+    store.snapshot(2).unwrap();
+    let snapshot = site.disk().open(&site.folder().join("snapshot-0000000002"));
+    snapshot.unwrap().write_at(200, b"noise").unwrap();
+    assert!(store.save_checkpoint(2, |_| Ok(())).is_err());
+    drop(store);
+    assert_whole(&site);
+}

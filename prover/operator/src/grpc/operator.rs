@@ -62,6 +62,7 @@ impl Interceptor for Credential {
                 "this call needs the credential in the service's `endpoint` file",
             ));
         }
+        sumac_server::keep_connection(request.extensions());
         Ok(request)
     }
 }

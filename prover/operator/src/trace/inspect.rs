@@ -22,9 +22,12 @@ pub(crate) struct Inspection {
     /// The damage that [`TraceFile::recover`](super::TraceFile::recover) and a new bookmark mend.
     pub(crate) spare: Vec<Error>,
     pub(super) announced: Option<Append>,
-    /// Neither a proof nor a checksum covers their responses.
-    unproven: BTreeMap<u64, Executed>,
+    unproven: Unproven,
 }
+
+/// By `seq`, the offset and the entry of each request whose response neither a proof nor a checksum
+/// covers.
+type Unproven = BTreeMap<u64, (u64, Executed)>;
 
 impl Inspection {
     /// Reads all of the folder's trace, which must be that of `service` if that is known.
@@ -107,14 +110,14 @@ impl Inspection {
     pub(crate) fn confirm_requests(&self, folder: &Folder, store: &Path) -> Result<()> {
         let (last, mut changed) = (self.unproven.keys().next_back(), None);
         sumac_kvstore::read_commits(&folder.disk, store, *last.unwrap_or(&0), |commit| {
-            if let Some(traced) = self.unproven.get(&commit.seq)
+            if let Some((offset, traced)) = self.unproven.get(&commit.seq)
                 && !Journalled::of(commit).is_ok_and(|found| found.entry() == *traced)
             {
-                changed.get_or_insert(commit.seq);
+                changed.get_or_insert((commit.seq, offset));
             }
         })?;
-        changed.map_or(Ok(()), |seq| {
-            let detail = format!("request {seq} is not as the journal has it");
+        changed.map_or(Ok(()), |(seq, offset)| {
+            let detail = format!("request {seq}, at byte {offset}, is not as the journal has it");
             Err(Error::damaged(&folder.trace(), detail))
         })
     }
@@ -146,7 +149,7 @@ fn replay_checked<R: Read>(
     read: impl Fn(u64) -> R,
     bookmark: Option<Chain>,
     service: Option<ServiceId>,
-) -> Result<(Chain, BTreeMap<u64, Executed>)> {
+) -> Result<(Chain, Unproven)> {
     let replay = match bookmark {
         Some(chain) => {
             let (start, end) = (Prefix::empty(chain.service()), Prefix::of(&chain));
@@ -158,7 +161,9 @@ fn replay_checked<R: Read>(
     let mut unproven = BTreeMap::new();
     let finish = |replay: Replay<R>| {
         replay.finish_checked(|chain, step| match step.entry {
-            Entry::Request(executed) => _ = unproven.insert(executed.seq.get(), executed),
+            Entry::Request(executed) => {
+                _ = unproven.insert(executed.seq.get(), (step.at.offset, executed))
+            }
             _ => unproven = unproven.split_off(&(chain.proven() + 1)),
         })
     };

@@ -58,7 +58,7 @@ pub(super) fn probes(schema: &Schema) -> Vec<CircuitId> {
 }
 
 /// The manifest's line as `sha256sum` writes it.
-pub(super) fn checksum_line(json: &[u8]) -> Vec<u8> {
+fn checksum_line(json: &[u8]) -> Vec<u8> {
     format!("{}  {}\n", sha256(json), Manifest::FILE).into()
 }
 
@@ -83,7 +83,7 @@ impl Manifest {
     /// release's hash covers neither the probes nor the hashes of the key files.
     ///
     /// [`Keys::copy_to`]: super::Keys::copy_to
-    pub(super) const CHECKSUM_FILE: &str = "manifest.sha256";
+    pub const CHECKSUM_FILE: &str = "manifest.sha256";
 
     /// Reads the manifest of a folder of keys.
     pub fn read(folder: &Path) -> Result<Self, KeysError> {
@@ -105,6 +105,11 @@ impl Manifest {
     /// What a genesis or an upgrade says about these keys.
     pub fn release(&self) -> &Release {
         &self.release
+    }
+
+    /// What [`Self::CHECKSUM_FILE`] holds.
+    pub fn checksum(&self) -> Vec<u8> {
+        checksum_line(&self.to_json())
     }
 
     /// The name and the SHA-256 of each key file.
@@ -150,7 +155,8 @@ impl Manifest {
         })
     }
 
-    pub(super) fn to_json(&self) -> Vec<u8> {
+    /// Its file, as Sumac writes it.
+    pub fn to_json(&self) -> Vec<u8> {
         let release = &self.release;
         let circuit = |circuit: &Circuit| StoredCircuit {
             id: circuit.id,

@@ -88,9 +88,13 @@ impl Keys {
         for id in self.circuits() {
             draft.write(&key_file(id, self.release().schema()), &self.read_key(id)?)?;
         }
-        let line = manifest::checksum_line(&self.manifest.to_json());
-        draft.write(Manifest::CHECKSUM_FILE, &line)?;
+        draft.write(Manifest::CHECKSUM_FILE, &self.manifest.checksum())?;
         draft.finish(&self.manifest).map(drop)
+    }
+
+    /// The manifest, which fits the program.
+    pub fn manifest(&self) -> &Manifest {
+        &self.manifest
     }
 
     /// The program, ready to run.
