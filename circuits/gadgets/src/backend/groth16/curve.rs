@@ -30,7 +30,8 @@ static MULTIPLES: LazyLock<Vec<Vec<EdwardsAffine>>> = LazyLock::new(|| {
             std::iter::successors(Some(EdwardsProjective::ZERO), |sum| Some(*sum + base));
         let multiples: Vec<_> = multiples.take(1 << WINDOW).collect();
         base += multiples[multiples.len() - 1];
-        EdwardsProjective::normalize_batch(&multiples)
+        // One at a time: arkworks' batch waits for rayon's threads, which may be waiting for this.
+        multiples.into_iter().map(CurveGroup::into_affine).collect()
     };
     (0..DigestBlinding::BITS.div_ceil(WINDOW))
         .map(window)

@@ -90,7 +90,11 @@ impl VerifyingKey {
     /// Whether `proof` holds for `inputs`. Unlike arkworks, this checks their number. The first
     /// call builds tables, so a verifier, whose keys come from strangers, checks in batches instead.
     pub fn verify(&self, proof: &Proof, inputs: &[Fr]) -> bool {
-        let prepared = self.0.1.get_or_init(|| Prepared::new(self.points()));
+        // Built outside the lock: arkworks waits for rayon's threads, which may be waiting here.
+        let prepared = self.0.1.get().unwrap_or_else(|| {
+            let built = Prepared::new(self.points());
+            self.0.1.get_or_init(|| built)
+        });
         proof
             .points()
             .is_ok_and(|proof| prepared.verify(&proof, inputs))
