@@ -317,16 +317,66 @@ fn a_mirror_that_is_swapped_for_an_older_copy_restores_nothing() {
 }
 
 #[test]
-fn a_folder_that_has_lost_the_path_of_its_mirror_does_not_go_on_without_it() {
+fn a_folder_that_has_lost_the_path_of_its_mirror_still_keeps_it_up() {
     let (site, server) = Site::new(true, &[]);
     server.stop();
-    let path = site.service.dir.join("mirror.path");
-    fs::remove_file(&path).unwrap();
-    site.refuses_to_start(&path);
-    site.service
-        .serve(&["--mirror", site.mirror.to_str().unwrap()])
-        .stop();
-    assert!(damaged(&site.service.dir).is_empty());
+    fs::remove_file(site.service.dir.join("mirror.path")).unwrap();
+    let server = site.service.serve(&[]);
+    server.call("ann", &["put", "key=4", "value=1"]);
+    server.stop();
+    site.goes_on_from_the_mirror(5);
+}
+
+#[test]
+fn a_mirror_that_is_left_with_its_marker_or_its_path_damaged_does_not_pass_for_the_latest() {
+    for name in ["mirror/is-a-mirror", "service/mirror.path"] {
+        let (site, server) = Site::new(true, &[]);
+        server.stop();
+        let (path, new) = (site.service.path(name), site.service.path("new"));
+        fs::remove_file(&path).unwrap();
+        assert_eq!(damaged(path.parent().unwrap()), [path]);
+        site.service
+            .serve(&["--mirror", new.to_str().unwrap()])
+            .stop();
+        let error = failure(&mut copy(
+            "restore",
+            &site.mirror,
+            &site.service.path("old"),
+        ));
+        assert!(error.contains("nothing shows"), "{error}");
+    }
+}
+
+#[test]
+fn another_services_folder_in_the_place_of_the_mirror_is_left_as_it_is() {
+    let ((site, server), other) = (
+        Site::new(true, &[]),
+        Service::init("kv", Suite::Poseidon, &[]),
+    );
+    let contents = |folder| {
+        Vec::from_iter(
+            files_under(folder)
+                .iter()
+                .map(|path| fs::read(path).unwrap()),
+        )
+    };
+    let before = contents(&other.dir);
+    fs::rename(&site.mirror, site.service.path("away")).unwrap();
+    fs::rename(&other.dir, &site.mirror).unwrap();
+    stops_for(server, &site.mirror);
+    assert!(contents(&site.mirror) == before);
+}
+
+#[test]
+fn a_file_that_the_service_does_not_need_and_cannot_read_does_not_keep_it_from_starting() {
+    let service = Service::init("kv", Suite::Poseidon, &[]);
+    let key = service.dir.join("governor.key");
+    fs::remove_file(&key).unwrap();
+    for folder in [&key, &service.dir.join("keys/lost+found")] {
+        fs::create_dir(folder).unwrap();
+    }
+    service.serve(&[]).stop();
+    assert_eq!(damaged(&service.dir), [key]);
 }
 
 #[test]

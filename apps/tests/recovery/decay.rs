@@ -67,7 +67,7 @@ const KINDS: [&str; 23] = [
     "/manifest.sha256",
     "/keys/",
     "/mirror.path",
-    "/has-a-mirror",
+    "/mirror.path.spare",
     "/is-a-mirror",
 ];
 
@@ -128,7 +128,15 @@ impl Case<'_> {
                 // Half fall near the end, which is newest.
                 let from = rng.gen_range(0..2) * bytes.len().saturating_sub(1500);
                 let at = rng.gen_range(from..bytes.len());
-                bytes[at] ^= 1 << rng.gen_range(0..8);
+                let old = bytes[at];
+                // The secrets' files are text, in which case and the kind of space mean nothing.
+                while bytes[at].eq_ignore_ascii_case(&old)
+                    || [bytes[at], old]
+                        .iter()
+                        .all(|byte| char::from(*byte).is_whitespace())
+                {
+                    bytes[at] = old ^ 1 << rng.gen_range(0..8);
+                }
                 let file = fs::File::options().write(true).open(&path).unwrap();
                 file.write_all_at(&bytes[at..=at], at as u64).unwrap();
             }
@@ -160,10 +168,8 @@ impl Case<'_> {
     fn refused(&mut self, by: &str, error: impl ToString) {
         let error = error.to_string();
         println!("  {by}: {error}");
-        // A path to another mirror is no damage that the file can show.
-        let is_repointed = self.path.ends_with("mirror.path") && error.contains("mirror");
         assert!(
-            error.contains(self.path.to_str().unwrap()) || is_repointed,
+            error.contains(self.path.to_str().unwrap()),
             "it names another file"
         );
         self.notes.push(format!("refused by {by}"));
@@ -184,7 +190,7 @@ impl Case<'_> {
         let found = check_folder(&self.run.simulation.disk(), &side).unwrap();
         // sled's files are under one checksum, and only after a clean stop.
         let is_sled = self.path.starts_with(side.join("store/sled"));
-        let holds_nothing = ["lock", "has-a-mirror", "trace.pending"]
+        let holds_nothing = ["lock", "store/is-a-mirror", "trace.pending"]
             .iter()
             .any(|name| self.path.ends_with(name));
         if !is_sled && !found.is_empty() {

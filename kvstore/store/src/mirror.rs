@@ -29,7 +29,8 @@ pub struct Mirror {
 }
 
 impl Mirror {
-    /// The file that marks a folder as a mirror.
+    /// The file that marks a folder as a mirror. Its store's folder has an empty one too, so that
+    /// the loss of one file does not make a mirror pass for the original.
     pub const MARKER: &str = "is-a-mirror";
 
     /// Checks that `mirror` can follow `root`, whose subfolder `store` holds a store that is not
@@ -38,10 +39,17 @@ impl Mirror {
     /// It fails if the mirror holds an entry that the store lacks. It also fails if the store is
     /// damaged, so that damage never overwrites the good copy.
     pub fn open(disk: &Disk, root: &Path, store: &str, mirror: &Path) -> Result<Self> {
-        let twin = Folder::new(disk, &mirror.join(store));
+        let (twin, store_name) = (Folder::new(disk, &mirror.join(store)), store);
         let store = Folder::new(disk, &root.join(store));
         let store_lock = store.lock()?;
         let own = Head::read(&store)?;
+        if has_marker(disk, &twin.path)?
+            && Head::read(&twin).is_ok_and(|head| head.store == own.store)
+            && let Err(error) = Self::check_marker(disk, mirror, store_name)
+        {
+            tracing::warn!(%error, "mending the mirror's marker");
+            disk.write_atomic(&mirror.join(Self::MARKER), &own.header(magic::MIRROR))?;
+        }
         claim(disk, root, mirror, &own)?;
         disk.create_dir(&twin.path)?;
         let twin_lock = twin.lock()?;
@@ -64,6 +72,11 @@ impl Mirror {
             store_lock,
             twin_lock,
         })
+    }
+
+    /// Whether `mirror`, whose subfolder `store` would hold its store, is marked as a mirror.
+    pub fn is_marked(disk: &Disk, mirror: &Path, store: &str) -> Result<bool> {
+        Ok(has_marker(disk, mirror)? || has_marker(disk, &mirror.join(store))?)
     }
 
     /// Checks the mark of the mirror at `mirror`, whose subfolder `store` holds its store.
@@ -108,6 +121,7 @@ impl Mirror {
             copy(HEAD)?;
         }
         alongside()?;
+        disk.create(&self.twin.file(Self::MARKER))?;
         copy(CHECKPOINT)?;
         copy(HEAD)?;
         let kept: Vec<_> = names.iter().filter(is_data).map(|n| Name::of(n)).collect();
@@ -116,6 +130,10 @@ impl Mirror {
         drop(self.store_lock);
         Ok(disk.mirrored(&self.root, &self.mirror, self.twin_lock))
     }
+}
+
+fn has_marker(disk: &Disk, folder: &Path) -> Result<bool> {
+    Ok(if_found(disk.open_read(&folder.join(Mirror::MARKER)))?.is_some())
 }
 
 /// Marks a new or empty folder as the mirror of the store with this head, or checks its mark.

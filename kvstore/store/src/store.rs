@@ -125,6 +125,12 @@ impl Store {
         Ok(if_found(disk.open_read(&folder.join(HEAD)))?.is_some())
     }
 
+    /// Whether the two folders hold copies of one store, by their heads.
+    pub fn are_copies(disk: &Disk, first: &Path, second: &Path) -> Result<bool> {
+        let [first, second] = [first, second].map(|path| Head::read(&Folder::new(disk, path)));
+        Ok(first?.store == second?.store)
+    }
+
     /// How far the store in `folder` has acknowledged its journal, whether it is running or not.
     pub fn inspect(disk: &Disk, folder: &Path) -> Result<Progress> {
         Ok(Head::read(&Folder::new(disk, folder))?.progress)

@@ -3,13 +3,11 @@
 use std::path::Path;
 
 use sumac_kvstore::{Disk, Mirror, Store, if_found};
-use sumac_proving::DRAFT_PREFIX;
 use sumac_trace::Charter;
 
 use crate::damage::{Damage, Findings, Remedy};
-use crate::folder::STORE;
 use crate::replies::ReplyFiles;
-use crate::role::is_marked;
+use crate::role::STORE;
 use crate::trace::Inspection;
 use crate::{Error, Folder, Result, identity, proving_keys, read_signing_key};
 
@@ -21,6 +19,7 @@ pub fn check_folder(disk: &Disk, root: &Path) -> Result<Vec<Damage>> {
     };
     let found = Findings::confirmed(|found| {
         store(&folder, found)?;
+        marks(&folder, found)?;
         let charter = trace(&folder, found)?;
         secrets(&folder, charter.as_ref(), found)?;
         replaceable(&folder, charter.as_ref(), found)
@@ -33,6 +32,26 @@ pub(crate) fn store(folder: &Folder, found: &mut Findings) -> Result<()> {
     let checked = sumac_kvstore::check(&folder.disk, &path);
     found.note_all(&path, Remedy::Restore, checked.vital)?;
     found.note_all(&path, Remedy::Restart, checked.spare)
+}
+
+/// What tells a folder where its mirror is, and a mirror that it is one.
+fn marks(folder: &Folder, found: &mut Findings) -> Result<()> {
+    let (disk, root, [first, spare]) = (&folder.disk, folder.root(), folder.mirror_paths());
+    let (remedy, is_mirrored) = match folder.mirror() {
+        Ok(mirror) => (Remedy::Restart, mirror.is_some()),
+        Err(_) => (Remedy::Replace, true),
+    };
+    found.note(&spare, remedy, folder.read_mirror(&spare))?;
+    let read = folder.read_mirror(&first).and_then(|read| match read {
+        None if is_mirrored => Err(Error::damaged(&first, "it is missing")),
+        _ => Ok(()),
+    });
+    found.note(&first, remedy, read)?;
+    if Mirror::is_marked(disk, root, STORE)? {
+        let checked = Mirror::check_marker(disk, root, STORE).map_err(Error::from);
+        found.note(&root.join(Mirror::MARKER), Remedy::Restart, checked)?;
+    }
+    Ok(())
 }
 
 /// Returns the charter, unless the trace is too damaged to give it.
@@ -81,12 +100,7 @@ pub(crate) fn replaceable(
     charter: Option<&Charter>,
     found: &mut Findings,
 ) -> Result<()> {
-    let (disk, root, store) = (&folder.disk, folder.root(), folder.store());
-    found.note(&folder.mirror_path(), Remedy::Replace, folder.mirror())?;
-    if is_marked(disk, root, Mirror::MARKER)? {
-        let checked = Mirror::check_marker(disk, root, STORE).map_err(Error::from);
-        found.note(&root.join(Mirror::MARKER), Remedy::Replace, checked)?;
-    }
+    let (disk, store) = (&folder.disk, folder.store());
     other_signing_keys(folder, charter, found)?;
 
     // Without the store there is no telling which replies must be there.
@@ -98,13 +112,13 @@ pub(crate) fn replaceable(
     found.note_all(&folder.replies(), Remedy::Replace, replies)?;
 
     let names = if_found(disk.list(&folder.all_keys()))?.unwrap_or_default();
-    let finished = names.iter().filter(|name| !name.starts_with(DRAFT_PREFIX));
-    let mut releases: Vec<_> = finished.map(|name| folder.all_keys().join(name)).collect();
-    releases.retain(|path| path.is_dir());
+    let is_release = |name: &&String| name.len() == 16 && hex::decode(name).is_ok();
+    let releases = names.iter().filter(is_release);
+    let mut releases: Vec<_> = releases.map(|name| folder.all_keys().join(name)).collect();
     let in_force = charter.map(|charter| folder.keys(charter.release()));
-    releases.extend(in_force.filter(|path| !path.is_dir()));
+    releases.extend(in_force.filter(|path| !path.exists()));
     for keys in releases {
-        found.note_all(&keys, Remedy::Replace, proving_keys::check(disk, &keys)?)?;
+        found.note_all(&keys, Remedy::Replace, proving_keys::check(disk, &keys))?;
     }
     Ok(())
 }

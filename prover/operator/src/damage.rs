@@ -60,7 +60,8 @@ impl From<Damage> for Error {
 pub(crate) struct Findings(pub(crate) Vec<Damage>);
 
 impl Findings {
-    /// Takes the outcome of reading the file at `path`. Only a failing disk is an error here.
+    /// Takes the outcome of reading the file at `path`. A failing disk is an error here,
+    /// unless the service can do without the file.
     pub(crate) fn note<T>(
         &mut self,
         path: &Path,
@@ -79,6 +80,9 @@ impl Findings {
             }
             Err(Error::Store(Io(error))) if error.kind() == NotFound => {
                 (path.to_owned(), "it is missing".into())
+            }
+            Err(Error::Store(Io(error))) if remedy == Remedy::Replace => {
+                (path.to_owned(), error.to_string())
             }
             Err(Error::Invalid(_)) => (path.to_owned(), "it is not such a file".into()),
             Err(error) => return Err(error),

@@ -13,15 +13,11 @@ use sumac_proving::{DRAFT_PREFIX, Keys};
 use sumac_trace::{Change, Charter, PublicKey, Release, SigningKey};
 use zeroize::Zeroizing;
 
-use crate::role::{Role, is_marked};
+use crate::role::{Role, STORE};
 use crate::{Error, Result, checksummed, key_file, proving_keys};
 
-/// The subfolder that holds the store.
-pub(crate) const STORE: &str = "store";
 /// The subfolder that holds a folder of proving keys for each release.
 pub(crate) const KEYS: &str = "keys";
-/// Says that `mirror.path` must be there, so that its loss is not taken for having no mirror.
-const MIRRORED_MARKER: &str = "has-a-mirror";
 const BLINDING_SECRET: &str = "sumac-blinding-secret";
 
 /// A service's folder.
@@ -128,7 +124,7 @@ impl Folder {
         for side in [self].into_iter().chain(&mirror) {
             let copy = side.keys(keys.release());
             side.remove_key_drafts()?;
-            if !proving_keys::check(&self.disk, &copy)?.is_empty() {
+            if !proving_keys::check(&self.disk, &copy).is_empty() {
                 self.disk.create_dir(&side.all_keys())?;
                 if_found(fs::remove_dir_all(&copy))?;
                 keys.copy_to(&copy)
@@ -157,33 +153,39 @@ impl Folder {
 
     /// The mirror that the service had last.
     pub(crate) fn mirror(&self) -> Result<Option<PathBuf>> {
-        let path = self.mirror_path();
-        let Some(bytes) = if_found(self.disk.read(&path))? else {
-            if is_marked(&self.disk, &self.root, MIRRORED_MARKER)? {
-                return Err(Error::damaged(&path, "it is missing; give --mirror again"));
-            }
+        match self.mirror_paths().map(|path| self.read_mirror(&path)) {
+            [Err(error), _] if error.is_transient() => Err(error),
+            [Ok(Some(mirror)), _] | [_, Ok(Some(mirror))] => Ok(Some(mirror)),
+            [first, spare] => first.and(spare),
+        }
+    }
+
+    pub(crate) fn read_mirror(&self, path: &Path) -> Result<Option<PathBuf>> {
+        let Some(bytes) = if_found(self.disk.read(path))? else {
             return Ok(None);
         };
-        let mirror = checksummed::decode(&path, &bytes)?.to_vec();
+        let mirror = checksummed::decode(path, &bytes)?.to_vec();
         Ok(Some(OsString::from_vec(mirror).into()))
     }
 
     pub(crate) fn set_mirror(&self, mirror: Option<&Path>) -> Result<()> {
-        let (disk, path) = (&self.disk, self.mirror_path());
-        let marker = self.root.join(MIRRORED_MARKER);
-        let Some(mirror) = mirror else {
-            disk.remove(&marker)?;
-            disk.sync_dir(&self.root)?;
-            disk.remove(&path)?;
-            return Ok(disk.sync_dir(&self.root)?);
-        };
-        let bytes = checksummed::encode(mirror.as_os_str().as_encoded_bytes());
-        disk.write_atomic(&path, &bytes)?;
-        Ok(disk.write_atomic(&marker, &[])?)
+        let bytes = mirror.map(|path| checksummed::encode(path.as_os_str().as_encoded_bytes()));
+        let ([first, spare], disk) = (self.mirror_paths(), &self.disk);
+        match bytes {
+            Some(bytes) => [first, spare]
+                .iter()
+                .try_for_each(|path| disk.write_atomic(path, &bytes))?,
+            None => [spare, first].iter().try_for_each(|path| {
+                disk.remove(path)?;
+                disk.sync_dir(&self.root)
+            })?,
+        }
+        Ok(())
     }
 
-    pub(crate) fn mirror_path(&self) -> PathBuf {
-        self.root.join("mirror.path")
+    /// There are two, since a mirror that is forgotten falls behind and still passes for the latest.
+    pub(crate) fn mirror_paths(&self) -> [PathBuf; 2] {
+        ["mirror.path", "mirror.path.spare"].map(|name| self.root.join(name))
     }
 
     pub(crate) fn identity(&self) -> PathBuf {

@@ -8,6 +8,7 @@ use hmac::{Hmac, Mac};
 use prost::Message;
 use sha2::Sha256;
 use sumac_trace::ServiceId;
+use sumac_trace::internal::Replay;
 
 use crate::{Error, Folder, Result, checksummed};
 
@@ -40,20 +41,42 @@ pub(crate) fn write(folder: &Folder, service: ServiceId, secret: &[u8; 32]) -> R
 
 /// The service that the folder's secret belongs to, unless nothing says.
 pub(crate) fn service(folder: &Folder) -> Result<Option<ServiceId>> {
-    let (secret, path) = (folder.blinding_secret()?, folder.identity());
-    let found = match checksummed::read::<Identity>(&folder.disk, &path) {
+    let secret = folder.blinding_secret()?;
+    let found = match read(folder) {
         Ok(Some(found)) => found,
         Err(error) if error.is_transient() => return Err(error),
         _ => return Ok(None),
     };
-    if found != Identity::new(&found.service, &secret) {
-        let detail = format!("it is not the secret that {path:?} was made for");
-        return Err(Error::damaged(&folder.blinding_path(), detail));
+    if found == Identity::new(&found.service, &secret) {
+        return Ok(found.service.try_into().ok().map(ServiceId::from_bytes));
+    } else if is_foreign(folder, &found) {
+        return Ok(None);
     }
-    Ok(found.service.try_into().ok().map(ServiceId::from_bytes))
+    let detail = format!(
+        "it is not the secret that {:?} was made for",
+        folder.identity()
+    );
+    Err(Error::damaged(&folder.blinding_path(), detail))
 }
 
 /// Checks the file itself, which a start writes again.
 pub(crate) fn check_file(folder: &Folder) -> Result<()> {
-    checksummed::read::<Identity>(&folder.disk, &folder.identity()).map(drop)
+    if read(folder)?.is_some() && matches!(service(folder), Ok(None)) {
+        return Err(Error::damaged(
+            &folder.identity(),
+            "it is another service's",
+        ));
+    }
+    Ok(())
+}
+
+fn read(folder: &Folder) -> Result<Option<Identity>> {
+    checksummed::read(&folder.disk, &folder.identity())
+}
+
+/// Of a file and a secret that disagree, the trace's genesis says which is from elsewhere.
+fn is_foreign(folder: &Folder, found: &Identity) -> bool {
+    let trace = folder.disk.open_read(&folder.trace()).ok();
+    let replay = trace.and_then(|trace| Replay::open(trace.reader(0), None).ok());
+    replay.is_some_and(|replay| found.service != replay.chain().service().to_bytes())
 }

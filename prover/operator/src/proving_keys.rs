@@ -6,11 +6,12 @@ use std::path::Path;
 use sha2::{Digest, Sha256};
 use sumac_kvstore::{Disk, if_found};
 use sumac_proving::{KeysError, Manifest};
+use sumac_trace::Hash;
 
 use crate::{Error, Result};
 
 /// What is wrong with each file of the keys in `folder`, whose name starts their release's hash.
-pub(crate) fn check(disk: &Disk, folder: &Path) -> Result<Vec<Error>> {
+pub(crate) fn check(disk: &Disk, folder: &Path) -> Vec<Error> {
     let path = folder.join(Manifest::FILE);
     let is_named =
         |manifest: &Manifest| folder.ends_with(format!("{:.16}", manifest.release().hash()));
@@ -20,9 +21,9 @@ pub(crate) fn check(disk: &Disk, folder: &Path) -> Result<Vec<Error>> {
         Err(KeysError::NoKeys(_)) => "it is missing".to_owned(),
         Err(KeysError::Damaged { cause, .. }) => cause,
         Err(KeysError::UnknownVersion { version, .. }) => format!("it claims version {version}"),
-        Err(error) => return Err(io::Error::other(error.to_string()).into()),
+        Err(error) => error.to_string(),
     };
-    Ok(vec![Error::damaged(&path, detail)])
+    vec![Error::damaged(&path, detail)]
 }
 
 /// Gives a copy from the first release the checksum of its manifest, if that is the `proven` one.
@@ -36,22 +37,22 @@ pub(crate) fn add_checksum(disk: &Disk, folder: &Path, proven: &Manifest) -> Res
     Ok(())
 }
 
-fn check_files(disk: &Disk, folder: &Path, manifest: &Manifest) -> Result<Vec<Error>> {
-    let mut damaged = Vec::new();
-    for (name, hash) in manifest.key_files() {
+fn check_files(disk: &Disk, folder: &Path, manifest: &Manifest) -> Vec<Error> {
+    let check = |(name, hash): (String, Hash)| {
         let (path, mut hasher) = (folder.join(name), Sha256::new());
-        let Some(file) = if_found(disk.open_read(&path))? else {
-            damaged.push(Error::damaged(&path, "it is missing"));
-            continue;
-        };
-        io::copy(&mut file.reader(0), &mut hasher)?;
-        if hasher.finalize()[..] != hash.to_bytes() {
-            let detail = format!(
+        let read = disk
+            .open_read(&path)
+            .and_then(|file| io::copy(&mut file.reader(0), &mut hasher));
+        let detail = match if_found(read) {
+            Ok(Some(_)) if hasher.finalize()[..] == hash.to_bytes() => return None,
+            Ok(Some(_)) => format!(
                 "its hash is not the one in {:?}",
                 folder.join(Manifest::FILE)
-            );
-            damaged.push(Error::damaged(&path, detail));
-        }
-    }
-    Ok(damaged)
+            ),
+            Ok(None) => "it is missing".to_owned(),
+            Err(error) => error.to_string(),
+        };
+        Some(Error::damaged(&path, detail))
+    };
+    manifest.key_files().filter_map(check).collect()
 }

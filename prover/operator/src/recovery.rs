@@ -56,7 +56,6 @@ impl Recovered {
             let mut options = recovered.options.clone();
             drop(recovered);
             options.disk = copies::attach(&folder, charter, &options.mirror, &found)?;
-            found.0.retain(|damage| damage.path != folder.mirror_path());
             let store = Store::open(&options.disk, &folder.store(), &options.store)?;
             recovered = Self::recover(Folder::at(&options.disk, root), options, store, &trace)?;
         }

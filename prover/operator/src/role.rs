@@ -7,6 +7,8 @@ use sumac_kvstore::{Disk, Mirror, if_found};
 
 use crate::{Error, Result};
 
+/// The subfolder that holds the store.
+pub(crate) const STORE: &str = "store";
 /// Marks a folder that may lack requests which were answered.
 pub(crate) const BACKUP_MARKER: &str = "is-a-backup";
 /// Marks a folder that is still being made.
@@ -36,7 +38,7 @@ impl Role {
             )))
         } else if is_marked(disk, root, BACKUP_MARKER)? {
             Ok(Self::Backup)
-        } else if is_marked(disk, root, Mirror::MARKER)? {
+        } else if Mirror::is_marked(disk, root, STORE)? {
             Ok(Self::Mirror)
         } else {
             Ok(Self::Service)

@@ -46,8 +46,10 @@ impl Scrubber {
 
     /// Memory may hold the last copy of a secret, so to stop for its loss would make that final.
     fn glance(&self) -> Result<()> {
+        // First, so that nothing is written to another service's folder that has taken a side's place.
+        self.trace.require_in_place()?;
         let public = self.key.public_key();
-        for side in self.folder.sides().filter(|side| side.trace().exists()) {
+        for side in self.folder.sides() {
             let has_secret = side
                 .blinding_secret()
                 .is_ok_and(|held| held == self.blinding_secret);
@@ -66,7 +68,7 @@ impl Scrubber {
                 );
             }
         }
-        self.trace.require_in_place()
+        Ok(())
     }
 
     /// Reads every file at `rate` bytes a second, again and again, with `pause` before each pass.
@@ -76,24 +78,14 @@ impl Scrubber {
         rate: NonZero<u64>,
         shutdown: Shutdown,
     ) -> Result<()> {
-        let pace = Pace::new(rate);
-        let passes = async {
-            loop {
-                shutdown.unless(sleep(pause)).await?;
-                let pass = |(scrubber, pace): &mut (Arc<Self>, Pace)| scrubber.pass(pace);
-                let state = (self.clone(), pace.clone());
-                let (_, damaged) = shutdown.persist("scrub the files", state, pass).await?;
-                self.report(damaged);
-            }
-        };
-        let stop = async {
-            shutdown.token().cancelled().await;
-            pace.stop();
-            std::future::pending().await
-        };
-        tokio::select! {
-            outcome = passes => outcome,
-            never = stop => never,
+        loop {
+            shutdown.unless(sleep(pause)).await?;
+            let pass = |scrubber: &Arc<Self>, pace: &Pace| scrubber.pass(pace);
+            self.report(
+                shutdown
+                    .read("scrub the files", rate, self.clone(), pass)
+                    .await?,
+            );
         }
     }
 
@@ -101,7 +93,7 @@ impl Scrubber {
     fn pass(&self, pace: &Pace) -> Result<Vec<Damage>> {
         let disk = self.folder.disk.paced(pace);
         let folder = Folder::at(&disk, self.folder.root());
-        self.trace.read_back_on(&disk, self.trace.origin())?;
+        self.trace.read_back(self.trace.origin(), pace)?;
         for side in folder.sides() {
             let mut found = Findings::confirmed(|found| check::store(&side, found))?
                 .0

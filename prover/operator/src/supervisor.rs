@@ -1,12 +1,15 @@
 //! The tasks of a running service, and how they stop.
 
 use std::collections::BTreeMap;
+use std::num::NonZero;
 use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
+use std::pin::pin;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
 use parking_lot::Mutex;
+use sumac_kvstore::Pace;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
@@ -139,6 +142,29 @@ impl Shutdown {
                 _ => Error::Stopped,
             }),
             value = work => Ok(value),
+        }
+    }
+
+    /// As [`Self::persist`], for long reading at `rate` bytes a second, which the stop cuts short.
+    pub(crate) async fn read<S: Send + 'static, T: Send + 'static>(
+        &self,
+        what: &'static str,
+        rate: NonZero<u64>,
+        state: S,
+        step: fn(&S, &Pace) -> Result<T>,
+    ) -> Result<T> {
+        let pace = Pace::new(rate);
+        let reading = self.persist(what, (state, pace.clone(), step), |(state, pace, step)| {
+            step(state, pace)
+        });
+        let mut reading = pin!(reading);
+        match self.unless(&mut reading).await {
+            Ok(read) => Ok(read?.1),
+            Err(stopped) => {
+                pace.stop();
+                _ = reading.await;
+                Err(stopped)
+            }
         }
     }
 

@@ -10,14 +10,14 @@ use sumac_trace::{Charter, ServiceId};
 
 use super::{copy_keys, copy_tree, require_not_behind};
 use crate::damage::Findings;
-use crate::folder::{KEYS, STORE};
-use crate::role::{BACKUP_MARKER, is_marked};
+use crate::folder::KEYS;
+use crate::role::{BACKUP_MARKER, STORE, is_marked};
 use crate::trace::{Inspection, TraceFile};
 use crate::{Error, Folder, MirrorChoice, Result, check, identity};
 
 /// Whether `root` is a mirror whose first copy was finished, and that has not been left since.
 pub(super) fn is_current(disk: &Disk, root: &Path) -> Result<bool> {
-    Ok(is_marked(disk, root, Mirror::MARKER)?
+    Ok(Mirror::is_marked(disk, root, STORE)?
         && Store::exists(disk, &root.join(STORE))?
         && !is_marked(disk, root, BACKUP_MARKER)?)
 }
@@ -33,7 +33,10 @@ pub(crate) fn attach(
     let (disk, service) = (&folder.disk, charter.service());
     let is_remembered = matches!(choice, MirrorChoice::Remembered);
     let last = match folder.mirror() {
-        Err(error) if !error.is_transient() && !is_remembered => None,
+        Err(error) if !error.is_transient() && !is_remembered => {
+            tracing::warn!(%error, "the old mirror is unknown; never restore from it unless it is this one");
+            None
+        }
         last => last?,
     };
     let chosen = match choice {
@@ -69,7 +72,7 @@ pub(crate) fn attach(
 /// An empty mount point must not pass for a new mirror, which nothing is behind.
 fn require_there(disk: &Disk, root: &Path, is_remembered: bool) -> Result<()> {
     let has_head = Store::exists(disk, &root.join(STORE))?;
-    let missing = match (is_marked(disk, root, Mirror::MARKER)?, has_head) {
+    let missing = match (Mirror::is_marked(disk, root, STORE)?, has_head) {
         // The service left it, so this folder is an older copy that has not heard of that.
         _ if is_remembered && is_marked(disk, root, BACKUP_MARKER)? => None,
         (true, true) => return Ok(()),
@@ -114,6 +117,7 @@ pub(crate) fn mark_if_behind(folder: &Folder, acknowledged: Progress) -> Result<
         let is_behind = |held: Progress| held.position < acknowledged.position;
         let (disk, store) = (&mirror.disk, mirror.store());
         if Store::inspect(disk, &store).is_ok_and(is_behind)
+            && Store::are_copies(disk, &store, &folder.store()).is_ok_and(|are| are)
             && Store::verify(disk, &store).is_ok_and(is_behind)
         {
             disk.write_atomic(&mirror.root().join(BACKUP_MARKER), &[])?;

@@ -2,10 +2,11 @@
 //! meanwhile.
 
 use std::future::pending;
+use std::num::NonZero;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use sumac_kvstore::Store;
+use sumac_kvstore::{Pace, Store};
 use sumac_trace::SigningKey;
 use sumac_trace::internal::{Cut, Entry, NetBlinding, Prefix};
 use tokio::sync::{mpsc, watch};
@@ -144,9 +145,12 @@ impl Auditor {
     }
 
     async fn read_back(&self, start: Prefix, shutdown: &Shutdown) -> Result<Prefix> {
-        let read = |(trace, start): &mut (Arc<Trace>, Prefix)| trace.read_back(*start);
-        let read = shutdown.persist("read the trace back", (self.trace.clone(), start), read);
-        Ok(read.await?.1)
+        let read =
+            |(trace, start): &(Arc<Trace>, Prefix), pace: &Pace| trace.read_back(*start, pace);
+        let state = (self.trace.clone(), start);
+        shutdown
+            .read("read the trace back", NonZero::<u64>::MAX, state, read)
+            .await
     }
 
     /// Reveals the net blinding of an epoch that is proven, and waits until that is durable.

@@ -120,7 +120,11 @@ impl ReplyFiles {
         let check = |after: u64| {
             let checked = self.open(after);
             let checked = checked.and_then(|file| file.check(after, pruned.min(after + per_file)));
-            checked.err().filter(|_| after >= horizon())
+            let error = checked.err().filter(|_| after >= horizon())?;
+            Some(match error.is_transient() {
+                true => Error::damaged(&self.path(after), error),
+                false => error,
+            })
         };
         Ok(needed.chain(later).filter_map(check).collect())
     }

@@ -1,6 +1,7 @@
 //! Writing the trace's files.
 
 use sumac_kvstore::{DiskFile, if_found};
+use sumac_trace::ServiceId;
 use sumac_trace::internal::Chain;
 
 use super::bookmark::Bookmark;
@@ -14,6 +15,7 @@ const MAX_CATCH_UP_APPEND: u64 = 16 << 20;
 #[derive(Clone)]
 pub(crate) struct TraceFile {
     pub(super) folder: Folder,
+    pub(super) service: ServiceId,
     trace: DiskFile,
     pending: DiskFile,
 }
@@ -31,6 +33,7 @@ impl TraceFile {
         disk.sync_dir(folder.root())?;
         let file = Self {
             folder: folder.clone(),
+            service: found.chain.service(),
             trace: disk.open(&folder.trace())?,
             pending,
         };
@@ -46,8 +49,7 @@ impl TraceFile {
         file.trace.sync()?;
         // So that a trace which is cut short from now on is known to be.
         if found.announced.as_ref().map(Append::end) != Some(offset) {
-            let bytes = Vec::new();
-            file.append(&Append { offset, bytes })?;
+            file.append(&Append::new(file.service, offset, Vec::new()))?;
         }
         Ok(file)
     }
@@ -81,7 +83,7 @@ impl TraceFile {
         }
         let mut bytes = vec![0; missing as usize];
         source.read_at(offset, &mut bytes)?;
-        self.append(&Append { offset, bytes })
+        self.append(&Append::new(self.service, offset, bytes))
     }
 
     /// Saves the state at the end of what has been applied. Without it the next start is slower.

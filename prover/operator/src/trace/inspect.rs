@@ -35,7 +35,7 @@ impl Inspection {
         let (path, mut spare) = (folder.trace(), Vec::new());
         // A running service writes these three in the other order.
         let bookmark = set_aside(own_bookmark(folder, service), &mut spare)?;
-        let announced = set_aside(Append::announced(folder), &mut spare)?;
+        let announced = set_aside(Append::announced(folder, service), &mut spare)?;
         let trace = folder.disk.open_read(&path)?;
 
         let (size, none) = (trace.size()?, Append::default());

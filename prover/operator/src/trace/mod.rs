@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use sumac_kvstore::Disk;
+use sumac_kvstore::Pace;
 use sumac_trace::Violation;
 use sumac_trace::internal::{Chain, Entry, Prefix};
 use tokio::sync::{Notify, watch};
@@ -137,19 +137,14 @@ impl Trace {
 
     /// The start of the trace, to [read back](Self::read_back) all of it.
     pub(crate) fn origin(&self) -> Prefix {
-        Prefix::empty(self.chain(Chain::service))
+        Prefix::empty(self.file.service)
     }
 
     /// Checks that the files hold, from `start` on, the durable entries that were appended in
     /// memory. Returns how far that is.
-    pub(crate) fn read_back(&self, start: Prefix) -> Result<Prefix> {
-        self.read_back_on(&self.file.folder.disk, start)
-    }
-
-    /// As [`Self::read_back`], on another view of the folder's disk.
-    pub(crate) fn read_back_on(&self, disk: &Disk, start: Prefix) -> Result<Prefix> {
-        let end = self.durable().prefix;
-        inspect::read_back(disk, &self.file.folder.trace(), start, end).map(|()| end)
+    pub(crate) fn read_back(&self, start: Prefix, pace: &Pace) -> Result<Prefix> {
+        let (folder, end) = (&self.file.folder, self.durable().prefix);
+        inspect::read_back(&folder.disk.paced(pace), &folder.trace(), start, end).map(|()| end)
     }
 
     /// Fails if the trace has been removed, replaced or cut short, here or in the mirror.
@@ -176,7 +171,7 @@ impl Trace {
             || progress.entries >= bookmarked.entries + BOOKMARK_INTERVAL;
         let offset = progress.bytes - bytes.len() as u64;
         (
-            Append { offset, bytes },
+            Append::new(self.file.service, offset, bytes),
             progress,
             due.then(|| tip.chain.clone()),
         )

@@ -7,6 +7,7 @@ use std::io::{self, Read};
 
 use prost::Message;
 use sumac_kvstore::{DiskFile, if_found};
+use sumac_trace::ServiceId;
 
 use crate::{Error, Folder, Result, checksummed};
 
@@ -17,12 +18,24 @@ pub(super) struct Append {
     pub(super) offset: u64,
     #[prost(bytes = "vec", tag = "2")]
     pub(super) bytes: Vec<u8>,
+    /// Empty in a file of the first release.
+    #[prost(bytes = "vec", tag = "3")]
+    service: Vec<u8>,
 }
 
 impl Append {
+    pub(super) fn new(service: ServiceId, offset: u64, bytes: Vec<u8>) -> Self {
+        let service = service.to_bytes().into();
+        Self {
+            offset,
+            bytes,
+            service,
+        }
+    }
+
     /// The last append that was announced. One that was torn is an error, and has not touched the
     /// trace.
-    pub(super) fn announced(folder: &Folder) -> Result<Option<Self>> {
+    pub(super) fn announced(folder: &Folder, service: Option<ServiceId>) -> Result<Option<Self>> {
         let path = folder.pending_trace();
         let bytes = if_found(folder.disk.read(&path))?.unwrap_or_default();
         if bytes.is_empty() {
@@ -33,9 +46,11 @@ impl Append {
             .and_then(|(length, rest)| rest.get(..u64::from_be_bytes(*length).try_into().ok()?))
             .ok_or_else(|| Error::damaged(&path, "it is cut short"))?;
         let append = Self::decode(checksummed::decode(&path, record)?);
-        append
-            .map(Some)
-            .map_err(|error| Error::damaged(&path, error))
+        let append = append.map_err(|error| Error::damaged(&path, error))?;
+        if service.is_some_and(|own| !own.to_bytes().starts_with(&append.service)) {
+            return Err(Error::damaged(&path, "it is another service's"));
+        }
+        Ok(Some(append))
     }
 
     pub(super) fn to_record(&self) -> Vec<u8> {
