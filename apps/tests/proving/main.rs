@@ -9,6 +9,8 @@ mod common;
 mod faults;
 mod forgery;
 mod nats;
+mod nodes;
+mod outages;
 mod ptau;
 mod snarkjs;
 mod workers;

@@ -16,9 +16,14 @@ pub(crate) struct ProofTimes(Family<Label, Histogram>);
 
 impl ProofTimes {
     pub(crate) fn new() -> Self {
-        Self(Family::new_with_constructor(|| {
+        let times = Self(Family::new_with_constructor(|| {
             Histogram::new(exponential_buckets(1.0 / 64.0, 2.0, 14))
-        }))
+        }));
+        // Each kind has its series before its first proof.
+        for kind in [Kind::Batch, Kind::Mapper] {
+            drop(times.0.get_or_create(&[("kind", kind.name())]));
+        }
+        times
     }
 
     pub(crate) fn observe(&self, kind: Kind, took: Duration) {
@@ -43,5 +48,6 @@ mod tests {
         times.observe(Kind::Mapper, Duration::from_secs(2));
         prometheus_client::encoding::text::encode(&mut page, &registry).unwrap();
         assert!(page.contains("sumac_proof_seconds_sum{kind=\"mapper\"} 2.0"));
+        assert!(page.contains("sumac_proof_seconds_count{kind=\"batch\"} 0"));
     }
 }

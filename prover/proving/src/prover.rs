@@ -25,6 +25,11 @@ pub trait Prover: Send + Sync {
         Vec::new()
     }
 
+    /// Why jobs do not go where they should just now, if they do not.
+    fn trouble(&self) -> Option<String> {
+        None
+    }
+
     /// Adds its metrics to `registry`.
     fn register_metrics(&self, _registry: &mut Registry) {}
 

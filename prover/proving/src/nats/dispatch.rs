@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use async_nats::Client;
@@ -13,21 +14,20 @@ use sumac_trace::internal::groth16::Proof;
 use tokio::sync::{Semaphore, mpsc, watch};
 use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
-use tracing::{debug, error, warn};
+use tracing::{debug, error, info, warn};
 
+use super::health::{Flow, Health};
 use super::membership::Membership;
 use super::metrics::Metrics;
 use super::stream::{JobStream, Place, Whereabouts};
 use super::wire;
-use super::{HEARTBEAT, SILENCE};
+use super::{HEARTBEAT, MAX_HOLD, PATIENCE, SILENCE};
 use crate::{Job, Keys, Pool, ProveError, Prover, plain};
 
 /// After so many failed attempts a job is reported, and proven locally if that is allowed.
 const MAX_FAILURES: u32 = 3;
 /// The longest pause before another attempt at a job that keeps failing.
 const MAX_PAUSE: Duration = Duration::from_secs(30);
-/// A worker that has held a job this long is stuck, whatever its heartbeats say.
-const MAX_HOLD: Duration = Duration::from_secs(600);
 const MAX_UNREAD_EVENTS: usize = 32;
 
 /// Sends jobs to workers. The cluster's listeners tell it who works, and what they say of each job.
@@ -42,8 +42,9 @@ pub(super) struct Dispatcher {
     /// For each kind, the right to have a job out. With a share each, a long audit queues in the
     /// operator and not in front of the batches, and the other way round.
     pub(super) windows: [Semaphore; 2],
-    /// Whether no worker has been heard for a while.
-    pub(super) deserted: watch::Sender<bool>,
+    /// How many jobs are out that no worker is known to have taken.
+    pub(super) untaken: AtomicUsize,
+    pub(super) health: watch::Sender<Health>,
     pub(super) metrics: Metrics,
 }
 
@@ -54,6 +55,68 @@ impl Dispatcher {
         let jobs = self.jobs.lock();
         jobs.get(&job)
             .is_some_and(|job| job.try_send(event).is_ok())
+    }
+
+    pub(super) fn has_untaken_jobs(&self) -> bool {
+        self.untaken.load(Ordering::Relaxed) > 0
+    }
+
+    pub(super) fn flow(&self) -> Flow {
+        self.health.borrow().flow()
+    }
+
+    /// Updates the health. Only a change of flow wakes the jobs, and is logged.
+    pub(super) fn note(&self, news: impl FnOnce(&mut Health)) {
+        let mut flow = Flow::Flowing;
+        let changed = self.health.send_if_modified(|health| {
+            let before = health.flow();
+            news(health);
+            flow = health.flow();
+            self.metrics.stalled.set((flow == Flow::Stalled).into());
+            flow != before
+        });
+        if changed {
+            match self.trouble(flow) {
+                Some(trouble) => warn!("{trouble}"),
+                None => info!("jobs go to workers again"),
+            }
+        }
+    }
+
+    /// What is wrong, and what happens to jobs meanwhile.
+    pub(super) fn trouble(&self, flow: Flow) -> Option<String> {
+        let meanwhile = match self.local {
+            Some(_) => "proving here",
+            None => "nothing is proven",
+        };
+        match flow {
+            Flow::Flowing => None,
+            Flow::Deserted => Some(format!("there is no worker; {meanwhile} until one joins")),
+            Flow::Stalled => {
+                let cause = self.stream.trouble().unwrap_or_else(|| {
+                    "workers take no job: see their logs, and let them publish to $JS.API.>".into()
+                });
+                Some(format!(
+                    "the job queue does not flow; {meanwhile} until it does ({cause})"
+                ))
+            }
+        }
+    }
+}
+
+/// Counts a job as untaken for as long as this lives.
+struct Untaken<'a>(&'a AtomicUsize);
+
+impl<'a> Untaken<'a> {
+    fn new(count: &'a AtomicUsize) -> Self {
+        count.fetch_add(1, Ordering::Relaxed);
+        Self(count)
+    }
+}
+
+impl Drop for Untaken<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Ordering::Relaxed);
     }
 }
 
@@ -79,6 +142,8 @@ enum AttemptError {
     Failed(String),
     #[error("the job has {0} bytes, more than NATS carries; raise its max_payload")]
     TooLarge(usize),
+    #[error("NATS does not take the job: {0}")]
+    Refused(String),
 }
 
 impl AttemptError {
@@ -90,6 +155,7 @@ impl AttemptError {
             Self::Invalid => "invalid",
             Self::Failed(_) => "failed",
             Self::TooLarge(_) => "too_large",
+            Self::Refused(_) => "refused",
         }
     }
 }
@@ -102,10 +168,11 @@ pub(super) async fn dispatch(
     // A job that no worker could ever prove must not get the workers blamed.
     dispatcher.keys.check_job(&job)?;
     let job = Arc::new(job);
-    let mut deserted = dispatcher.deserted.subscribe();
+    let mut health = dispatcher.health.subscribe();
+    let halted = |health: &Health| health.flow() != Flow::Flowing;
     let remote = tokio::select! {
         biased;
-        _ = deserted.wait_for(|&deserted| deserted), if dispatcher.local.is_some() => None,
+        _ = health.wait_for(halted), if dispatcher.local.is_some() => None,
         proof = on_workers(dispatcher, id, job.clone()) => proof,
     };
     match (remote, &dispatcher.local) {
@@ -175,14 +242,21 @@ impl<'a> Flight<'a> {
     async fn attempt(&mut self) -> Result<Proof, AttemptError> {
         self.message.attempt = self.message.attempt.wrapping_add(1);
         self.worker = None;
+        let mut untaken = Some(Untaken::new(&self.dispatcher.untaken));
         let place = self.publish().await?;
         let (mut queued, mut heard) = (Instant::now(), Instant::now());
         loop {
             match timeout(HEARTBEAT, self.events.recv()).await {
                 Ok(Some(JobEvent::Held(worker))) => {
-                    (self.worker, heard) = (Some(worker), Instant::now())
+                    (self.worker, heard) = (Some(worker), Instant::now());
+                    if untaken.take().is_some() {
+                        self.dispatcher.note(Health::progress);
+                    }
                 }
                 Ok(Some(JobEvent::Done(result))) => {
+                    if result.attempt == self.message.attempt {
+                        self.dispatcher.stream.answered(place);
+                    }
                     if let Some(outcome) = self.judge(result).await {
                         return outcome;
                     }
@@ -190,7 +264,9 @@ impl<'a> Flight<'a> {
                 Ok(None) | Err(_) => {}
             }
             match self.dispatcher.stream.whereabouts(place) {
-                Whereabouts::Waiting => (queued, heard) = (Instant::now(), Instant::now()),
+                Whereabouts::Waiting if untaken.is_some() => {
+                    (queued, heard) = (Instant::now(), Instant::now());
+                }
                 Whereabouts::Forgotten if heard.elapsed() > SILENCE => {
                     return Err(AttemptError::Forgotten);
                 }
@@ -201,17 +277,24 @@ impl<'a> Flight<'a> {
         }
     }
 
-    /// Waits for as long as NATS is away.
+    /// Waits for as long as no job flows. If others do, this one must not hold the trace up.
     async fn publish(&self) -> Result<Place, AttemptError> {
         let bytes = prost::bytes::Bytes::from(self.message.encode_to_vec());
         if bytes.len() > self.dispatcher.client.max_payload() {
             return Err(AttemptError::TooLarge(bytes.len()));
         }
+        let mut since = Instant::now();
         loop {
             match self.dispatcher.stream.publish(bytes.clone()).await {
-                Some(place) => return Ok(place),
-                None => sleep(HEARTBEAT).await,
+                Ok(place) => return Ok(place),
+                Err(_) if self.dispatcher.flow() != Flow::Flowing => since = Instant::now(),
+                // A stall of the whole queue shows before this.
+                Err(cause) if since.elapsed() > PATIENCE + SILENCE => {
+                    return Err(AttemptError::Refused(cause));
+                }
+                Err(_) => {}
             }
+            sleep(HEARTBEAT).await;
         }
     }
 

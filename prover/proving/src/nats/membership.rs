@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use sumac_proto::jobs::v1::Heartbeat;
 use tracing::{info, warn};
 
+use super::health::Census;
 use super::wire::VERSION;
 use super::{MAX_WORKERS, SILENCE};
 use crate::{PoolOptions, WorkerStatus, plain};
@@ -55,6 +56,7 @@ impl Membership {
         let member = self.members.entry(beat.instance);
         let member = member.or_insert_with(|| Member::new(beat, &self.wanted, now));
         member.heard = now;
+        member.offer(beat.threads);
         member.status.busy = member.status.threads.min(beat.holding.len() as u32);
         member.status.refused.clone().map_or(Ok(()), Err)
     }
@@ -104,12 +106,15 @@ impl Membership {
         all
     }
 
-    /// The admitted workers, their threads, and the refused workers.
-    pub(super) fn census(&self) -> (usize, usize, usize) {
+    pub(super) fn census(&self) -> Census {
         let admitted = || self.members.values().filter(|m| m.status.refused.is_none());
         let workers = admitted().count();
-        let threads = admitted().map(|m| m.status.threads as usize).sum();
-        (workers, threads, self.members.len() - workers)
+        Census {
+            workers,
+            threads: admitted().map(|m| m.status.threads as usize).sum(),
+            busy: admitted().map(|m| m.status.busy as usize).sum(),
+            refused: self.members.len() - workers,
+        }
     }
 }
 
@@ -132,6 +137,17 @@ impl Member {
             None => info!(worker = member.status.name, beat.threads, "a worker joined"),
         }
         member
+    }
+
+    /// A worker offers no threads while it cannot reach the queue.
+    fn offer(&mut self, threads: u32) {
+        let worker = &self.status.name;
+        match (self.status.threads, threads) {
+            (1.., 0) => warn!(worker, "a worker cannot reach the job queue; see its log"),
+            (0, 1..) => info!(worker, "a worker reaches the job queue again"),
+            _ => {}
+        }
+        self.status.threads = threads.min(PoolOptions::MAX_THREADS as u32);
     }
 
     fn refuse(&mut self, reason: String) {
@@ -207,7 +223,8 @@ mod tests {
             let reason = membership.hear(beat, now).unwrap_err();
             assert!(reason.starts_with(expected), "{reason}");
         }
-        assert_eq!(membership.census(), (0, 0, 3));
+        let census = membership.census();
+        assert_eq!((census.workers, census.threads, census.refused), (0, 0, 3));
     }
 
     #[test]
@@ -227,7 +244,8 @@ mod tests {
     fn workers_that_leave_or_fall_silent_no_longer_count() {
         let (mut membership, start) = (membership(), Instant::now());
         (1..=3).for_each(|instance| membership.hear(&beat(instance), start).unwrap());
-        assert_eq!(membership.census(), (3, 12, 0));
+        let census = membership.census();
+        assert_eq!((census.workers, census.threads, census.refused), (3, 12, 0));
         let mut goodbye = beat(1);
         goodbye.leaving = true;
         membership.hear(&goodbye, start).unwrap();

@@ -7,11 +7,23 @@ use prometheus_client::registry::Registry;
 
 use crate::metrics::{Label, ProofTimes};
 
+/// Every label of a failed attempt, so that each has a series before its first event.
+const CAUSES: [&str; 7] = [
+    "forgotten",
+    "lost",
+    "stuck",
+    "invalid",
+    "failed",
+    "too_large",
+    "refused",
+];
+
 pub(super) struct Metrics {
     pub(super) times: ProofTimes,
     pub(super) workers: Gauge,
     pub(super) threads: Gauge,
     pub(super) refused: Gauge,
+    pub(super) stalled: Gauge,
     pub(super) failed_attempts: Family<Label, Counter>,
     pub(super) failing: Counter,
     pub(super) ignored: Counter,
@@ -19,12 +31,17 @@ pub(super) struct Metrics {
 
 impl Metrics {
     pub(super) fn new() -> Self {
+        let failed_attempts = Family::default();
+        for cause in CAUSES {
+            drop(failed_attempts.get_or_create(&[("cause", cause)]));
+        }
         Self {
             times: ProofTimes::new(),
             workers: Gauge::default(),
             threads: Gauge::default(),
             refused: Gauge::default(),
-            failed_attempts: Family::default(),
+            stalled: Gauge::default(),
+            failed_attempts,
             failing: Counter::default(),
             ignored: Counter::default(),
         }
@@ -37,6 +54,11 @@ impl Metrics {
             ("workers", "Workers at work", &self.workers),
             ("worker_threads", "Their threads", &self.threads),
             ("workers_refused", "Workers refused lately", &self.refused),
+            (
+                "queue_stalled",
+                "1 while workers are heard but get no jobs",
+                &self.stalled,
+            ),
         ];
         for (name, help, gauge) in gauges {
             registry.register(name, help, gauge.clone());

@@ -4,13 +4,17 @@
 //! job's state lives in the operator ([`dispatch`]), which publishes it to a work queue
 //! ([`stream`]) as often as it takes. A [`Worker`] takes a job off the queue for good, names it in
 //! each heartbeat while it works, and publishes the result. A job that is neither in the queue nor
-//! in a heartbeat is lost, whatever the cause, and goes out again.
+//! in a heartbeat is lost, whatever the cause, and goes out again. If workers are heard and yet
+//! take no jobs ([`health`]), the operator proves, and replaces the queue until they do.
 
 mod cluster;
 mod dispatch;
+mod health;
+mod listener;
 mod membership;
 mod metrics;
 mod options;
+mod provision;
 mod stream;
 mod wire;
 mod worker;
@@ -26,6 +30,13 @@ pub use worker::Worker;
 const HEARTBEAT: Duration = Duration::from_secs(1);
 /// A worker or a job that has not been heard of for this long is gone.
 const SILENCE: Duration = Duration::from_secs(5);
+/// After this long without a worker, or without a job reaching one, an operator that may prove does.
+const PATIENCE: Duration = Duration::from_secs(10);
+/// A worker that has held a job this long is stuck, whatever its heartbeats say.
+const MAX_HOLD: Duration = Duration::from_secs(600);
+/// One job that a worker's thread proves and one that waits for it in the queue, so that a thread
+/// never waits for the operator.
+const JOBS_FOR_EACH_THREAD: usize = 2;
 /// The most workers that an operator keeps track of.
 const MAX_WORKERS: usize = 4096;
 
@@ -57,8 +68,8 @@ pub enum NatsError {
     )]
     Connect { url: String, cause: String },
     #[error(
-        "cannot set up the job queue: {0}; start nats-server with JetStream (-js), and let this \
-         user manage streams"
+        "cannot set up the job queue: {0}; start nats-server with JetStream (-js), let this user \
+         publish to $JS.API.>, and leave its account room for one stream in memory"
     )]
     JetStream(String),
     #[error("the operator refused this worker: {0}")]

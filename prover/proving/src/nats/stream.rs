@@ -1,40 +1,64 @@
 //! The JetStream work queue, as the operator sees it.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use async_nats::Client;
-use async_nats::jetstream::consumer::{AckPolicy, pull};
-use async_nats::jetstream::stream::{Config, RetentionPolicy, StorageType};
 use async_nats::jetstream::{self, Context};
 use parking_lot::Mutex;
 use prost::bytes::Bytes;
-use tracing::{debug, warn};
+use tokio::time::sleep;
+use tracing::warn;
 
 use super::options::Names;
-use super::{MAX_WORKERS, NatsError};
+use super::{HEARTBEAT, NatsError, provision};
+use crate::plain;
 
-/// Workers acknowledge a job on receipt, so this only covers one that died while it asked.
-const ACK_WAIT: Duration = Duration::from_secs(3);
+/// How long a start waits for a cluster that has lost a node to choose its leaders.
+const ELECTION_TIME: Duration = Duration::from_secs(20);
 
 pub(super) struct JobStream {
     jetstream: Context,
     names: Names,
-    /// `None` while NATS is out of reach.
-    front: Mutex<Option<Place>>,
+    known: Mutex<Known>,
 }
 
-/// A position in one life of the stream.
+struct Known {
+    /// The last look at the queue, or why it is out of reach.
+    view: Result<View, String>,
+    /// The last message, if NATS did not take it.
+    refusal: Option<Refusal>,
+    /// A job that was sent at this time has been answered. The queue keeps order, so it has let go
+    /// of all that it had stored by then.
+    answered: Option<Instant>,
+}
+
+#[derive(Clone, Copy)]
+struct View {
+    asked: Instant,
+    created: i128,
+    first: u64,
+    last: u64,
+    messages: u64,
+}
+
+struct Refusal {
+    bytes: usize,
+    cause: String,
+}
+
+/// Where and when a job was stored.
 #[derive(Clone, Copy)]
 pub(super) struct Place {
-    /// When the stream was made. NATS starts again from sequence 1 after it has forgotten.
-    life: i128,
+    created: i128,
     sequence: u64,
+    sent: Instant,
+    stored: Instant,
 }
 
 /// What has become of a published job.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Whereabouts {
-    /// Still in the queue, or NATS cannot be asked.
+    /// Still in the queue, for all that is known.
     Waiting,
     Taken,
     /// NATS lost the stream that it was in.
@@ -44,85 +68,169 @@ pub(super) enum Whereabouts {
 impl JobStream {
     /// Starts with an empty queue: nobody waits for the jobs of an earlier run.
     pub(super) async fn create(client: Client, names: Names) -> Result<Self, NatsError> {
-        let stream = Self {
-            jetstream: jetstream::new(client),
-            names,
-            front: Mutex::new(None),
+        let (jetstream, started) = (jetstream::new(client), Instant::now());
+        let view = loop {
+            // Mostly there is none. Any other failure shows in the next call.
+            let _ = jetstream.delete_stream(&names.stream).await;
+            match View::take(&jetstream, &names).await {
+                Ok(view) => break view,
+                Err(error) if error.may_pass() && started.elapsed() < ELECTION_TIME => {
+                    warn!(%error, "cannot set up the job queue yet");
+                    sleep(HEARTBEAT).await;
+                }
+                Err(error) => return Err(NatsError::JetStream(plain(&error.to_string()))),
+            }
         };
-        // Mostly there is none. Any other failure shows in the next call.
-        let _ = stream.jetstream.delete_stream(&stream.names.stream).await;
-        let front = stream.find_front().await;
-        *stream.front.lock() = Some(front.map_err(|e| NatsError::JetStream(e.to_string()))?);
-        Ok(stream)
+        let known = Mutex::new(Known {
+            view: Ok(view),
+            refusal: None,
+            answered: None,
+        });
+        Ok(Self {
+            jetstream,
+            names,
+            known,
+        })
     }
 
     /// Looks how far the workers have got, and makes the queue again if NATS has forgotten it.
     pub(super) async fn refresh(&self) {
-        let front = self.find_front().await;
-        let mut known = self.front.lock();
-        if let (Err(error), Some(_)) = (&front, *known) {
-            warn!(%error, "the job queue is out of reach");
+        let view = View::take(&self.jetstream, &self.names).await;
+        let view = view.map_err(|error| plain(&error.to_string()));
+        let mut known = self.known.lock();
+        if let (Err(error), Ok(_)) = (&view, &known.view) {
+            warn!(error, "the job queue is out of reach");
         }
-        *known = front.ok();
+        known.view = view;
     }
 
-    async fn find_front(&self) -> Result<Place, async_nats::Error> {
-        let stream = self.jetstream.get_or_create_stream(self.config()).await?;
-        let info = stream.cached_info();
-        if info.state.consumer_count == 0 {
-            stream.create_consumer(self.consumer_config()).await?;
-        }
+    /// Throws the queue away, so that the next look makes one on nodes that are up. A cluster does
+    /// that even for a stream whose nodes are down, though it may not answer.
+    pub(super) async fn discard(&self) {
+        let _ = self.jetstream.delete_stream(&self.names.stream).await;
+    }
+
+    /// The error says why NATS did not take the job. It carries no message id, for JetStream would
+    /// drop a second attempt under the same one, and a job that runs twice does no harm.
+    pub(super) async fn publish(&self, job: Bytes) -> Result<Place, String> {
+        let created = self.known.lock().view.clone()?.created;
+        let (bytes, sent) = (job.len(), Instant::now());
+        let subject = self.names.jobs.clone();
+        let stored = async { self.jetstream.publish(subject, job).await?.await }.await;
+        let stored = stored.map_err(|error| plain(&error.to_string()));
+        let cause = stored.as_ref().err().cloned();
+        self.known.lock().refusal = cause.map(|cause| Refusal { bytes, cause });
         Ok(Place {
-            life: info.created.unix_timestamp_nanos(),
-            sequence: info.state.first_sequence,
+            created,
+            sequence: stored?.sequence,
+            sent,
+            stored: Instant::now(),
         })
     }
 
-    fn config(&self) -> Config {
-        Config {
-            name: self.names.stream.clone(),
-            subjects: vec![self.names.jobs.clone()],
-            retention: RetentionPolicy::WorkQueue,
-            // Jobs hold private data, which has no business on the disk of a dispatcher.
-            storage: StorageType::Memory,
-            ..Config::default()
-        }
-    }
-
-    fn consumer_config(&self) -> pull::Config {
-        pull::Config {
-            durable_name: Some(self.names.consumer.clone()),
-            ack_policy: AckPolicy::Explicit,
-            ack_wait: ACK_WAIT,
-            max_waiting: 2 * MAX_WORKERS as i64,
-            max_ack_pending: 2 * MAX_WORKERS as i64,
-            ..pull::Config::default()
-        }
-    }
-
-    /// `None` if NATS did not take the job. It carries no message id, for JetStream would drop a
-    /// second attempt under the same one, and a job that runs twice does no harm.
-    pub(super) async fn publish(&self, job: Bytes) -> Option<Place> {
-        let life = self.front.lock().as_ref()?.life;
-        let stored = async {
-            self.jetstream
-                .publish(self.names.jobs.clone(), job)
-                .await?
-                .await
-        };
-        let stored = stored.await;
-        let stored = stored.inspect_err(|error| debug!(%error, "NATS did not take a job"));
-        Some(Place {
-            life,
-            sequence: stored.ok()?.sequence,
-        })
+    /// Notes that a worker has answered the job at this place.
+    pub(super) fn answered(&self, job: Place) {
+        let mut known = self.known.lock();
+        known.answered = known.answered.max(Some(job.sent));
     }
 
     pub(super) fn whereabouts(&self, job: Place) -> Whereabouts {
-        match *self.front.lock() {
-            Some(front) if front.life != job.life => Whereabouts::Forgotten,
-            Some(front) if front.sequence > job.sequence => Whereabouts::Taken,
+        self.known.lock().whereabouts(job)
+    }
+
+    /// Whether NATS says that the queue holds nothing.
+    pub(super) fn is_empty(&self) -> bool {
+        matches!(self.known.lock().view, Ok(View { messages: 0, .. }))
+    }
+
+    /// The size of the last message if NATS did not take it, or else 0.
+    pub(super) fn refused_bytes(&self) -> usize {
+        let known = self.known.lock();
+        known.refusal.as_ref().map_or(0, |refusal| refusal.bytes)
+    }
+
+    /// What is known to be wrong on the side of NATS.
+    pub(super) fn trouble(&self) -> Option<String> {
+        let known = self.known.lock();
+        match (&known.view, &known.refusal) {
+            (Err(cause), _) => Some(format!("the queue is out of reach: {cause}")),
+            (_, Some(Refusal { cause, .. })) => Some(format!("NATS takes no job: {cause}")),
+            _ => None,
+        }
+    }
+}
+
+impl View {
+    async fn take(jetstream: &Context, names: &Names) -> Result<Self, provision::QueueError> {
+        let asked = Instant::now();
+        let info = provision::ensure(jetstream, names).await?;
+        Ok(Self {
+            asked,
+            created: info.created.unix_timestamp_nanos(),
+            first: info.state.first_sequence,
+            last: info.state.last_sequence,
+            messages: info.state.messages,
+        })
+    }
+}
+
+impl Known {
+    fn whereabouts(&self, job: Place) -> Whereabouts {
+        let view = self.view.as_ref().ok();
+        match view.filter(|view| view.asked > job.stored) {
+            // A cluster makes a lost stream again under its old time of creation, and counts from 1.
+            Some(view) if view.created != job.created || view.last < job.sequence => {
+                Whereabouts::Forgotten
+            }
+            Some(view) if view.messages == 0 || view.first > job.sequence => Whereabouts::Taken,
+            _ if self.answered > Some(job.stored) => Whereabouts::Taken,
             _ => Whereabouts::Waiting,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_job_waits_only_while_nothing_shows_that_the_queue_has_let_it_go() {
+        let start = Instant::now();
+        let at = |second| start + Duration::from_secs(second);
+        let job = Place {
+            created: 7,
+            sequence: 50,
+            sent: at(1),
+            stored: at(2),
+        };
+        let view = |asked, created, first, last| {
+            Ok(View {
+                asked: at(asked),
+                created,
+                first,
+                last,
+                messages: last + 1 - first,
+            })
+        };
+        let cases = [
+            (view(3, 7, 50, 50), None, Whereabouts::Waiting),
+            (view(3, 7, 51, 60), None, Whereabouts::Taken),
+            (view(3, 8, 40, 60), None, Whereabouts::Forgotten),
+            (view(3, 7, 1, 2), None, Whereabouts::Forgotten),
+            // This look is older than the job.
+            (view(1, 7, 50, 49), None, Whereabouts::Waiting),
+            (Err("no answer".into()), None, Whereabouts::Waiting),
+            // A message that nobody acknowledges holds the front back.
+            (view(3, 7, 9, 60), Some(at(1)), Whereabouts::Waiting),
+            (view(3, 7, 9, 60), Some(at(3)), Whereabouts::Taken),
+        ];
+        for (case, (view, answered, expected)) in cases.into_iter().enumerate() {
+            let known = Known {
+                view,
+                refusal: None,
+                answered,
+            };
+            assert_eq!(known.whereabouts(job), expected, "case {case}");
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Jobs as protobuf messages. Whatever arrives is checked: NATS is not trusted to be right.
 
+use prost::Message;
 use sumac_primitives::groth16::{BatchJob, Boundary, DigestBlinding, MapperJob};
 use sumac_primitives::{
     Access, Address, Blinding, ExecutedRequest, Fr, Key, OldRecord, Record, Response, Seq, Value,
@@ -12,6 +13,8 @@ use crate::{Inputs, Job};
 
 /// The version of the protocol between operator and workers.
 pub(super) const VERSION: u32 = 1;
+/// The `attempt` of a probe: a job with nothing to prove, which a worker answers at once.
+pub(super) const PROBE: u32 = 0;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub(super) enum WireError {
@@ -40,6 +43,19 @@ pub(super) fn encode_job(id: u64, job: &Job) -> proto::Job {
             Inputs::Mapper(mapper) => proto::job::Inputs::Mapper(encode_mapper(mapper)),
         }),
     }
+}
+
+/// A probe of `bytes` bytes, or up to two fewer, unless that is less than the smallest.
+pub(super) fn encode_probe(bytes: usize) -> Vec<u8> {
+    let mut probe = proto::Job {
+        version: VERSION,
+        attempt: PROBE,
+        public_inputs: vec![0; bytes],
+        ..proto::Job::default()
+    };
+    let framing = probe.encoded_len() - bytes;
+    probe.public_inputs.truncate(bytes.saturating_sub(framing));
+    probe.encode_to_vec()
 }
 
 pub(super) fn decode_job(job: &proto::Job) -> Result<Job, WireError> {
@@ -196,7 +212,6 @@ fn decode_value(bytes: &[u8]) -> Option<Option<Value>> {
 
 #[cfg(test)]
 mod tests {
-    use prost::Message;
     use rand::rngs::StdRng;
     use rand::{Rng, SeedableRng};
 
@@ -267,6 +282,13 @@ mod tests {
         for job in jobs() {
             let bytes = encode_job(1, &job).encode_to_vec();
             assert_eq!(decode_job(&Message::decode(&*bytes).unwrap()), Ok(job));
+        }
+    }
+
+    #[test]
+    fn a_probe_is_as_large_as_the_job_that_it_stands_for_and_no_larger() {
+        for bytes in [100, 130, 16_390, 1 << 20] {
+            assert!((bytes - 2..=bytes).contains(&encode_probe(bytes).len()));
         }
     }
 

@@ -1,6 +1,7 @@
 //! The worker's end: it takes a job whenever it has a thread free, and keeps nothing.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use async_nats::Client;
@@ -20,7 +21,7 @@ use tracing::{debug, info, warn};
 
 use super::options::Names;
 use super::wire::{self, VERSION};
-use super::{HEARTBEAT, NatsError, NatsOptions};
+use super::{HEARTBEAT, NatsError, NatsOptions, SILENCE};
 use crate::{Keys, ProveError, Prover, plain};
 
 const MAX_NAME: usize = 64;
@@ -44,6 +45,8 @@ pub struct Worker {
     /// Whether an operator answered the last heartbeat.
     admitted: watch::Sender<bool>,
     admitted_gauge: Gauge,
+    /// Whether its requests for a job have failed for a while. It then offers no threads.
+    cut_off: AtomicBool,
 }
 
 impl Worker {
@@ -70,6 +73,7 @@ impl Worker {
             holding: Mutex::default(),
             admitted: watch::Sender::new(false),
             admitted_gauge: Gauge::default(),
+            cut_off: AtomicBool::new(false),
         })
     }
 
@@ -116,15 +120,17 @@ impl Worker {
     }
 
     fn heartbeat(&self) -> Heartbeat {
+        let joining = !*self.admitted.borrow();
+        let cut_off = !joining && self.cut_off.load(Ordering::Relaxed);
         Heartbeat {
             version: VERSION,
             instance: self.instance,
             name: self.name.clone(),
             program: self.keys.release().name().to_owned(),
             keys: self.keys.fingerprint().to_vec(),
-            threads: self.threads as u32,
+            threads: if cut_off { 0 } else { self.threads as u32 },
             holding: self.holding.lock().clone(),
-            joining: !*self.admitted.borrow(),
+            joining,
             leaving: false,
         }
     }
@@ -159,20 +165,43 @@ impl Worker {
     /// An endless stream that asks NATS for one job each time that it is polled.
     fn jobs(&self) -> impl Stream<Item = Message> {
         futures_util::stream::unfold(None, async |mut consumer| {
+            let mut reached = Instant::now();
             loop {
-                // The sender is a field of `self`, so this cannot fail.
-                let _ = self.admitted.subscribe().wait_for(|&yes| yes).await;
+                if !*self.admitted.borrow() {
+                    // The sender is a field of `self`, so this cannot fail.
+                    let _ = self.admitted.subscribe().wait_for(|&yes| yes).await;
+                    reached = Instant::now();
+                }
                 match self.pull(&mut consumer).await {
-                    Ok(Some(job)) => return Some((job, consumer)),
-                    Ok(None) => {}
+                    Ok(job) => {
+                        reached = Instant::now();
+                        if self.cut_off.swap(false, Ordering::Relaxed) {
+                            info!("the job queue is in reach again");
+                        }
+                        if let Some(job) = job {
+                            return Some((job, consumer));
+                        }
+                    }
                     Err(error) => {
-                        debug!(%error, "the job queue is out of reach");
+                        self.report_failed_pull(&plain(&error.to_string()), reached);
                         consumer = None;
                         sleep(RETRY).await;
                     }
                 }
             }
         })
+    }
+
+    fn report_failed_pull(&self, error: &str, reached: Instant) {
+        if reached.elapsed() >= SILENCE && !self.cut_off.swap(true, Ordering::Relaxed) {
+            warn!(
+                error,
+                "cannot take jobs from the queue; check JetStream's nodes, and let this user \
+                 publish to $JS.API.> and $JS.ACK.>"
+            );
+        } else {
+            debug!(error, "the job queue is out of reach");
+        }
     }
 
     async fn pull(
@@ -207,7 +236,10 @@ impl Worker {
             job: job.id,
             attempt: job.attempt,
             instance: self.instance,
-            outcome: Some(self.prove(&job).await?),
+            outcome: match job.attempt {
+                wire::PROBE => None,
+                _ => Some(self.prove(&job).await?),
+            },
         };
         let subject = self.names.results.clone();
         let sent = self.client.publish(subject, result.encode_to_vec().into());
