@@ -14,6 +14,7 @@ use sumac_proving::Manifest;
 use sumac_trace::internal::groth16::VerifyingKey;
 use sumac_trace::internal::{Chain, Entry};
 use sumac_trace::{Change, Genesis, KeyOrigin, Release, SigningKey};
+use tempfile::NamedTempFile;
 
 use crate::common::{failure, json, keys, keys_of, sumac};
 use crate::ptau;
@@ -50,12 +51,12 @@ fn honest_release() -> Release {
     release_in(&keys("ledger", SUITE))
 }
 
-fn weakened_release() -> Release {
+pub(crate) fn weakened_release() -> Release {
     release_in(&keys_of("weakened-ledger", &weakened(), SUITE))
 }
 
 /// The honest release, hashes and all, with another key for `transfer`.
-fn with_transfer_key(key: VerifyingKey, origin: KeyOrigin) -> Release {
+pub(crate) fn with_transfer_key(key: VerifyingKey, origin: KeyOrigin) -> Release {
     let honest = honest_release();
     let mut circuits = honest.circuits().to_vec();
     circuits
@@ -66,9 +67,8 @@ fn with_transfer_key(key: VerifyingKey, origin: KeyOrigin) -> Release {
     Release::new(honest.schema().clone(), SUITE, origin, circuits).unwrap()
 }
 
-/// Runs `sumac keys check` on the trace of a service that went through these releases.
-#[track_caller]
-fn check(releases: &[Release], flags: &[&str], code: i32) -> Value {
+/// The trace of a service that went through these releases.
+pub(crate) fn trace_of(releases: &[Release]) -> NamedTempFile {
     let key = SigningKey::from_seed(&[1; 32]);
     let public = key.public_key();
     let genesis = Genesis::new(releases[0].clone(), Vec::new(), public, public, [0; 32]).unwrap();
@@ -78,8 +78,15 @@ fn check(releases: &[Release], flags: &[&str], code: i32) -> Value {
         let upgrade = chain.sign_amendment(&key, Change::Upgrade(release.clone()));
         trace.extend(chain.append(&Entry::Amendment(upgrade)).unwrap());
     }
-    let file = tempfile::NamedTempFile::new().unwrap();
+    let file = NamedTempFile::new().unwrap();
     fs::write(&file, trace).unwrap();
+    file
+}
+
+/// Runs `sumac keys check` on such a trace.
+#[track_caller]
+fn check(releases: &[Release], flags: &[&str], code: i32) -> Value {
+    let file = trace_of(releases);
     json(
         sumac().args(["keys", "check"]).arg(file.path()).args(flags),
         code,
@@ -137,7 +144,10 @@ fn an_honest_hash_beside_a_weakened_key_never_passes_without_the_ceremony() {
     assert_eq!(check(&[forged], &[], 3)["verdict"], "incomplete");
 }
 
-fn transfer_r1cs(program: &Program, edit_c: impl FnOnce(&mut Vec<Vec<(Fr, usize)>>)) -> R1cs {
+pub(crate) fn transfer_r1cs(
+    program: &Program,
+    edit_c: impl FnOnce(&mut Vec<Vec<(Fr, usize)>>),
+) -> R1cs {
     let mut shape = Synthesizer(&Machine::new(program, SUITE).unwrap())
         .shape(TRANSFER)
         .unwrap();
@@ -146,7 +156,7 @@ fn transfer_r1cs(program: &Program, edit_c: impl FnOnce(&mut Vec<Vec<(Fr, usize)
 }
 
 /// Holds a real ceremony for `r1cs` under the name of the honest `transfer`, in `folder/1`.
-fn ceremony_for(r1cs: &R1cs, folder: &Path) -> VerifyingKey {
+pub(crate) fn ceremony_for(r1cs: &R1cs, folder: &Path) -> VerifyingKey {
     let start = folder.join("0");
     fs::create_dir(&start).unwrap();
     r1cs.write_r1cs(File::create(start.join("transfer-1.r1cs")).unwrap())

@@ -6,6 +6,7 @@ mod cluster;
 mod commands;
 #[path = "../common/mod.rs"]
 mod common;
+mod crashes;
 mod faults;
 mod forgery;
 mod nats;

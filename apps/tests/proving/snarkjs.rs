@@ -1,7 +1,9 @@
 //! The real snarkjs, and the script that drives it.
 
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::{env, fs};
 
 /// Runs a command that must succeed, and returns its standard output.
 #[track_caller]
@@ -20,6 +22,20 @@ pub(crate) fn snarkjs(folder: &Path) -> Command {
     let mut command = Command::new("snarkjs");
     command.current_dir(folder);
     command
+}
+
+/// A PATH on which `snarkjs` runs these shell commands. They find the real one under its name.
+pub(crate) fn stand_in(folder: &Path, commands: &str) -> String {
+    let (bin, path) = (folder.join("bin"), env::var("PATH").unwrap());
+    fs::create_dir_all(&bin).unwrap();
+    let program = bin.join("snarkjs");
+    fs::write(
+        &program,
+        format!("#!/bin/sh\nPATH=${{PATH#*:}}\n{commands}\n"),
+    )
+    .unwrap();
+    fs::set_permissions(program, fs::Permissions::from_mode(0o755)).unwrap();
+    format!("{}:{path}", bin.display())
 }
 
 /// `scripts/ceremony.sh`

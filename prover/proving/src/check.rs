@@ -12,7 +12,8 @@ use sumac_primitives::groth16::CircuitId;
 use sumac_trace::internal::groth16::Circuit;
 use sumac_trace::{Hash, KeyOrigin, Release};
 
-use crate::ceremony::{Contribution, Zkey, hash_ptau, snarkjs, zkey_path};
+use crate::ceremony::snarkjs::{self, Opinion};
+use crate::ceremony::{Contribution, Zkey, hash_ptau, zkey_path};
 use crate::circuits::{self, Circuits};
 use crate::difference;
 use crate::keys::find_machine;
@@ -46,6 +47,8 @@ pub enum Verdict {
     Verified,
     /// The circuits' hashes are the source's, but some key is not shown to belong to its circuit.
     Incomplete,
+    /// snarkjs crashed on some key, which says nothing about the key.
+    Unchecked,
     /// The release is not what it claims to be.
     Different,
 }
@@ -199,12 +202,16 @@ impl Audit<'_> {
             return Ok(());
         }
         let r1cs = circuits::build(self.machine, id)?;
-        let mut objections = Vec::new();
+        let (mut objections, mut crash) = (Vec::new(), None);
         for path in paths {
             let objection = match Zkey::read(&path, &r1cs) {
-                Ok(zkey) => match self.objection(circuit, &r1cs, &zkey)? {
-                    Some(objection) => objection,
-                    None => {
+                Ok(zkey) => match self.opinion(circuit, &r1cs, &zkey)? {
+                    Opinion::Bad(objection) => objection,
+                    Opinion::Crashed(cause) => {
+                        crash = Some(format!("snarkjs crashed on {}: {cause}", path.display()));
+                        continue;
+                    }
+                    Opinion::Good => {
                         report.circuits.push(Ceremony {
                             circuit: name,
                             contributions: zkey.contributions,
@@ -217,31 +224,38 @@ impl Audit<'_> {
             };
             objections.push(format!("{}: {objection}", path.display()));
         }
+        // The check goes on, so that a crash cannot hide a key that does differ.
+        if let Some(crash) = crash {
+            report.find(Verdict::Unchecked, crash);
+            return Ok(());
+        }
         let (part, objections) = (self.part(id), objections.join("; "));
         let finding = format!("the key {name} is not shown to belong to {part}: {objections}");
         report.find(Verdict::Different, finding);
         Ok(())
     }
 
-    fn objection(
+    fn opinion(
         &self,
         circuit: &Circuit,
         r1cs: &sumac_groth16::R1cs,
         zkey: &Zkey,
-    ) -> Result<Option<String>, KeysError> {
+    ) -> Result<Opinion, KeysError> {
         if zkey.key.verifying_key() != circuit.key.points() {
-            return Ok(Some("it has another verifying key".into()));
+            return Ok(Opinion::Bad("it has another verifying key".into()));
         }
         let found = zkey.secret_contributions();
         if let KeyOrigin::Ceremony { contributions, .. } = self.origin
             && found < contributions
         {
-            return Ok(Some(format!(
+            return Ok(Opinion::Bad(format!(
                 "it has {found} contributions, not {contributions}"
             )));
         }
-        let objection = snarkjs::objection(r1cs, self.ptau, &zkey.bytes)?;
-        Ok(objection.map(|objection| format!("snarkjs says: {objection}")))
+        Ok(match snarkjs::verify(r1cs, self.ptau, &zkey.bytes)? {
+            Opinion::Bad(objection) => Opinion::Bad(format!("snarkjs says: {objection}")),
+            other => other,
+        })
     }
 
     fn part(&self, id: CircuitId) -> String {

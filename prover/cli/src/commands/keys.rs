@@ -5,7 +5,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 use serde::Serialize;
 use serde_json::json;
 use sumac_proving::check::{self, CeremonyFiles, Report, Verdict};
@@ -18,7 +18,10 @@ use super::setup::{print_keys, progress};
 use crate::context::Context;
 
 const DIFFERENT: u8 = 1;
+const UNCHECKED: u8 = 2;
 const INCOMPLETE: u8 = 3;
+const CRASHED: &str = "the check could not be made, which says nothing against the keys. If snarkjs \
+    ran out of memory, use a larger machine, or set NODE_OPTIONS=--max-old-space-size=MEGABYTES";
 
 /// Import keys from a ceremony, or check a service's keys against the source
 #[derive(clap::Args)]
@@ -61,7 +64,7 @@ struct Import {
 #[command(after_help = "Exit status:
   0  every verifying key belongs to the source's circuit
   1  something differs
-  2  the check could not be made
+  2  the check could not be made, as when snarkjs runs out of memory
   3  the circuits' hashes are the source's, but the ceremony's files are missing
 
 Example:
@@ -151,6 +154,11 @@ fn check(args: Check, context: &Context) -> Result<ExitCode> {
     }
     let worst = checked.iter().map(|checked| checked.report.verdict).max();
     let verdict = worst.context("there is no release to check")?;
+    if verdict == Verdict::Unchecked {
+        let findings = checked.iter().flat_map(|one| &one.report.findings);
+        let findings: String = findings.map(|found| format!("\n  {found}")).collect();
+        bail!("{CRASHED}{findings}");
+    }
     let json = json!({ "verdict": verdict, "service": service, "of": count, "releases": checked });
     context.print(&json, describe(service, count, &checked, verdict)?)?;
     if verdict == Verdict::Different && checked.len() > 1 {
@@ -161,6 +169,7 @@ fn check(args: Check, context: &Context) -> Result<ExitCode> {
     Ok(match verdict {
         Verdict::Verified => ExitCode::SUCCESS,
         Verdict::Incomplete => ExitCode::from(INCOMPLETE),
+        Verdict::Unchecked => ExitCode::from(UNCHECKED),
         Verdict::Different => ExitCode::from(DIFFERENT),
     })
 }
@@ -233,6 +242,7 @@ fn describe(
             "Incomplete: the circuits' hashes are this source's, but the keys are not shown to \
              belong to them."
         }
+        Verdict::Unchecked => CRASHED,
         Verdict::Different => "Different: do not rely on these keys for this source.",
     });
     Ok(text)
