@@ -36,7 +36,8 @@ snark() {
     shift
     said=$(snarkjs "$@" 2>&1) || status=$?
     # Contributors choose their own names, which must not reach a terminal as escape sequences.
-    said=$(sed $'s/\e\\[[0-9;]*m//g; s/^.*\\] *snarkJS: //' <<<"$said" | LC_ALL=C tr -c '\t\n -~' '?')
+    said=$(LC_ALL=C sed $'s/\e\\[[0-9;]*m//g; s/^.*\\] *snarkJS: //' <<<"$said" |
+        LC_ALL=C tr -c '\t\n -~' '?')
     if [ "$status" -ne 0 ] || [[ $said != *"$success"* ]]; then
         echo "$said" >&2
         die "snarkjs $1 $2 failed"
@@ -52,9 +53,14 @@ begin_round() {
     trap 'rm -rf -- "$round"' EXIT
 }
 
+# From here on the round is whole, and a failure keeps it: its hashes are printed, and its secrets
+# are gone. BSD's tools take no option, not even `--`, after the first operand.
 end_round() {
-    chmod 755 -- "$round"
+    trap 'echo "error: the round is whole, but still in $round; rename that folder" >&2' EXIT
+    chmod -- 755 "$round"
+    [ ! -e "$out" ] || die "$out has appeared meanwhile"
     mv -- "$round" "$out"
+    trap - EXIT
     echo "wrote $out" >&2
 }
 
@@ -99,7 +105,7 @@ next_round() {
 
 # The randomness goes through a pipe: arguments are visible to other users, and files outlive us.
 add_secret() {
-    { od -An -tx1 -N64 /dev/urandom | tr -d ' \n' && echo; } |
+    { od -v -An -tx1 -N64 /dev/urandom | tr -d ' \n' && echo; } |
         snark "Contribution Hash" zkey contribute "$1" "$2" --name="$name"
 }
 

@@ -13,5 +13,6 @@ mod nats;
 mod nodes;
 mod outages;
 mod ptau;
+mod script;
 mod snarkjs;
 mod workers;
