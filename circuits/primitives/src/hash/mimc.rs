@@ -7,7 +7,8 @@ use sha3::{Digest, Keccak256};
 
 use crate::Fr;
 
-/// The designers' number of rounds for `x⁵` in this field.
+/// `⌈log₅ p⌉`, the count for the cipher. MiMC's designers advise against this mode, and more rounds
+/// for those who use it (docs/security.md).
 pub const ROUNDS: usize = 110;
 
 /// The round constants: Keccak-256 of `"seed"`, hashed again for each round.
