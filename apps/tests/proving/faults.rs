@@ -41,9 +41,9 @@ fn a_worker_killed_mid_proof_loses_no_job() {
 }
 
 /// Answers each job with what its closure makes of it.
-struct Liar<F>(F);
+pub(crate) struct Scripted<F>(pub(crate) F);
 
-impl<F: Fn(Job) -> Proving + Send + Sync> Prover for Liar<F> {
+impl<F: Fn(Job) -> Proving + Send + Sync> Prover for Scripted<F> {
     fn prove(&self, job: Job) -> Proving {
         self.0(job)
     }
@@ -53,7 +53,7 @@ impl<F: Fn(Job) -> Proving + Send + Sync> Prover for Liar<F> {
     }
 }
 
-fn kv_keys() -> Arc<Keys> {
+pub(crate) fn kv_keys() -> Arc<Keys> {
     let opened = Keys::open(&keys("kv", Suite::Poseidon), &sumac_apps::kv::program());
     Arc::new(opened.unwrap())
 }
@@ -62,7 +62,7 @@ fn kv_keys() -> Arc<Keys> {
 fn lie_until_refused(cluster: &Cluster, lie: impl Fn(Job) -> Proving + Send + Sync + 'static) {
     let options = NatsOptions::new(cluster.nats.url());
     let ended = Runtime::new().unwrap().block_on(async {
-        let worker = Worker::connect(&options, "liar", kv_keys(), Arc::new(Liar(lie)), 1).await;
+        let worker = Worker::connect(&options, "liar", kv_keys(), Arc::new(Scripted(lie)), 1).await;
         worker.unwrap().run(pending()).await
     });
     let Err(NatsError::Refused(reason)) = ended else {

@@ -1,12 +1,17 @@
 //! Whatever ails a NATS cluster of three nodes, the operator says so and the trace ends verified.
 
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread;
+use std::future::pending;
+use std::sync::Arc;
 
 use async_nats::jetstream::stream::{Config, StorageType};
+use futures_util::FutureExt;
+use sumac_proving::{NatsOptions, Pool, PoolOptions, Prover};
+use tokio::runtime::Runtime;
+use tokio::sync::RwLock;
 
 use crate::cluster::{NO_LOCAL, Worker, metric, put};
 use crate::common::{Server, Service, Suite, keys, wait_for};
+use crate::faults::{Scripted, kv_keys};
 use crate::nodes::Nodes;
 
 const NO_LIMITS: &str = "max_memory: -1";
@@ -39,6 +44,28 @@ impl Site {
         let flags = ["--nats-credentials", &self.nodes.credentials(user)];
         let keys = keys("kv", Suite::Poseidon);
         Worker::start(&self.nodes.url(), &keys, user, &flags)
+    }
+
+    /// A worker that finishes no job while `brake` is held. Dropping the runtime ends it.
+    fn braked_worker(&self, brake: Arc<RwLock<()>>) -> Runtime {
+        let (runtime, keys) = (Runtime::new().unwrap(), kv_keys());
+        let pool = Pool::new(
+            keys.clone(),
+            PoolOptions {
+                threads: 1,
+                table_bytes: 0,
+            },
+        )
+        .unwrap();
+        let prover = Arc::new(Scripted(move |job| {
+            let (proof, brake) = (pool.prove(job), brake.clone());
+            brake.read_owned().then(|_| proof).boxed()
+        }));
+        let mut options = NatsOptions::new(self.nodes.url());
+        options.credentials = Some(self.nodes.credentials("worker").into());
+        let worker = sumac_proving::Worker::connect(&options, "braked", keys, prover, 1);
+        runtime.spawn(runtime.block_on(worker).unwrap().run(pending()));
+        runtime
     }
 
     /// Returns the last `seq`.
@@ -93,25 +120,22 @@ impl Site {
 fn workers_go_on_after_the_queues_node_restarts_under_load() {
     let mut site = Site::new(NO_LIMITS);
     let server = site.serve(NO_LOCAL);
-    let _worker = site.worker("worker");
+    let brake = Arc::new(RwLock::new(()));
+    let _worker = site.braked_worker(brake.clone());
     // The queue counts from 1 again if it is lost, and must not catch up by chance.
     (0..8).for_each(|_| site.prove_one(&server));
-    let (_, node) = site.nodes.queue();
-    let loaded = AtomicBool::new(true);
-    thread::scope(|scope| {
-        scope.spawn(|| {
-            wait_for("the load to end", || {
-                put(&server, 4);
-                (!loaded.load(Ordering::Relaxed)).then_some(())
-            });
-        });
-        wait_for("a job to wait in the queue", || {
-            (site.nodes.queue().0.state.messages > 0).then_some(())
-        });
-        site.nodes.kill(node);
-        site.nodes.revive(node);
-        loaded.store(false, Ordering::Relaxed);
+
+    // One job is with the worker, one is in the queue, and more requests wait behind them.
+    let held = brake.blocking_write();
+    let before = site.nodes.queue().0.state.last_sequence;
+    put(&server, 6);
+    let node = wait_for("a job to wait in the queue", || {
+        let (queue, node) = site.nodes.queue();
+        (queue.state.last_sequence >= before + 2).then_some(node)
     });
+    site.nodes.kill(node);
+    site.nodes.revive(node);
+    drop(held);
     site.assert_all_verified();
 }
 
