@@ -128,7 +128,7 @@ impl Nodes {
         self.runtime.block_on(async {
             let user =
                 async_nats::ConnectOptions::with_user_and_password("all".into(), PASSWORD.into());
-            let user = user.request_timeout(Some(Duration::from_secs(2)));
+            let user = user.request_timeout(Some(Duration::from_secs(3)));
             let client = user.connect(urls(&self.ports)).await.unwrap();
             work(jetstream::new(client)).await
         })

@@ -16,6 +16,7 @@ use crate::nodes::Nodes;
 
 const NO_LIMITS: &str = "max_memory: -1";
 const LOCAL_PROOFS: &str = "sumac_local_proof_seconds_count";
+const FULL: &str = "resource limits exceeded";
 const STALLED: &str = "sumac_queue_stalled ";
 
 /// The key-value service, and a cluster for it.
@@ -176,7 +177,7 @@ fn a_queue_with_room_for_one_replica_moves_off_a_node_that_is_down() {
 
 #[test]
 #[ignore = "needs nats-server; .ci/run runs it"]
-fn the_operator_proves_while_two_nodes_are_down() {
+fn the_operator_proves_and_starts_while_two_nodes_are_down() {
     let mut site = Site::new(NO_LIMITS);
     let server = site.serve(&[]);
     let _worker = site.worker("worker");
@@ -184,6 +185,9 @@ fn the_operator_proves_while_two_nodes_are_down() {
     let (_, node) = site.nodes.queue();
     let down = [node, (node + 1) % 3];
     down.into_iter().for_each(|node| site.nodes.kill(node));
+    site.assert_falls_back(&server, "");
+    server.stop();
+    let server = site.serve(&[]);
     site.assert_falls_back(&server, "");
     down.into_iter().for_each(|node| site.nodes.revive(node));
     site.assert_recovers(&server);
@@ -196,26 +200,45 @@ fn the_operator_proves_while_jetstreams_memory_is_full() {
     let server = site.serve(&[]);
     let _worker = site.worker("worker");
     site.prove_one(&server);
-    site.nodes.ask(async |jetstream| {
-        let filler = Config {
-            name: "filler".into(),
-            storage: StorageType::Memory,
-            ..Config::default()
-        };
-        jetstream.create_stream(filler).await.unwrap();
-        for bytes in [1 << 16, 1 << 11, 1 << 6] {
-            let send = async || jetstream.publish("filler", vec![0; bytes].into()).await;
-            while send().await.unwrap().await.is_ok() {}
-        }
+    let filler = Config {
+        name: "filler".into(),
+        storage: StorageType::Memory,
+        ..Config::default()
+    };
+    wait_for("the memory to fill", || {
+        site.nodes.ask(async |jetstream| {
+            jetstream.create_stream(filler.clone()).await.ok()?;
+            for bytes in [1 << 16, 1 << 11, 1 << 6] {
+                let send = async || {
+                    jetstream
+                        .publish("filler", vec![0; bytes].into())
+                        .await?
+                        .await
+                };
+                let error = loop {
+                    if let Err(error) = send().await {
+                        break error;
+                    }
+                };
+                error.to_string().contains(FULL).then_some(())?;
+            }
+            Some(())
+        })
     });
-    // Nodes tell each other of an account's use only now and then.
+    // Nodes tell each other of an account's use only now and then. Until they agree, one may take
+    // a job that another drops.
     wait_for("the queue to refuse a job", || {
         site.prove_one(&server);
-        (metric(server.metrics, STALLED) == 1.0).then_some(())
+        server.log().contains(FULL).then_some(())
     });
-    site.assert_falls_back(&server, "resource limits exceeded");
-    let freed = site.nodes.ask(async |js| js.delete_stream("filler").await);
-    assert!(freed.unwrap().success);
+    site.assert_falls_back(&server, FULL);
+    wait_for("the memory to be freed", || {
+        site.nodes.ask(async |jetstream| {
+            _ = jetstream.delete_stream("filler").await;
+            let gone = jetstream.get_stream("filler").await.err()?;
+            gone.to_string().contains("stream not found").then_some(())
+        })
+    });
     site.assert_recovers(&server);
 }
 

@@ -57,6 +57,7 @@ impl Cluster {
             windows: [Semaphore::new(0), Semaphore::new(0)],
             untaken: AtomicUsize::new(0),
             health: watch::Sender::default(),
+            announced: Mutex::default(),
             metrics: Metrics::new(),
         });
         let stop = CancellationToken::new();
@@ -104,7 +105,7 @@ impl Prover for Cluster {
     }
 
     fn trouble(&self) -> Option<String> {
-        self.dispatcher.trouble(self.dispatcher.flow())
+        self.dispatcher.trouble()
     }
 
     fn register_metrics(&self, registry: &mut Registry) {

@@ -45,6 +45,8 @@ pub(super) struct Dispatcher {
     /// How many jobs are out that no worker is known to have taken.
     pub(super) untaken: AtomicUsize,
     pub(super) health: watch::Sender<Health>,
+    /// The trouble that was logged last.
+    pub(super) announced: Mutex<Option<String>>,
     pub(super) metrics: Metrics,
 }
 
@@ -65,37 +67,46 @@ impl Dispatcher {
         self.health.borrow().flow()
     }
 
-    /// Updates the health. Only a change of flow wakes the jobs, and is logged.
+    /// Updates the health. Only a change of flow wakes the jobs.
     pub(super) fn note(&self, news: impl FnOnce(&mut Health)) {
-        let mut flow = Flow::Flowing;
         let changed = self.health.send_if_modified(|health| {
             let before = health.flow();
             news(health);
-            flow = health.flow();
-            self.metrics.stalled.set((flow == Flow::Stalled).into());
-            flow != before
+            self.metrics
+                .stalled
+                .set((health.flow() == Flow::Stalled).into());
+            health.flow() != before
         });
         if changed {
-            match self.trouble(flow) {
-                Some(trouble) => warn!("{trouble}"),
-                None => info!("jobs go to workers again"),
-            }
+            self.announce();
         }
     }
 
+    /// Logs the trouble if it is new. The cause of a stall may show only after it has begun.
+    pub(super) fn announce(&self) {
+        let mut announced = self.announced.lock();
+        let trouble = self.trouble();
+        match &trouble {
+            same if *same == *announced => {}
+            Some(trouble) => warn!("{trouble}"),
+            None => info!("jobs go to workers again"),
+        }
+        *announced = trouble;
+    }
+
     /// What is wrong, and what happens to jobs meanwhile.
-    pub(super) fn trouble(&self, flow: Flow) -> Option<String> {
+    pub(super) fn trouble(&self) -> Option<String> {
         let meanwhile = match self.local {
             Some(_) => "proving here",
             None => "nothing is proven",
         };
-        match flow {
+        match self.flow() {
             Flow::Flowing => None,
             Flow::Deserted => Some(format!("there is no worker; {meanwhile} until one joins")),
             Flow::Stalled => {
-                let cause = self.stream.trouble().unwrap_or_else(|| {
-                    "workers take no job: see their logs, and let them publish to $JS.API.>".into()
-                });
+                let unknown = "no job reaches a worker: check JetStream's nodes and memory, and \
+                               that workers may publish to $JS.API.>";
+                let cause = self.stream.trouble().unwrap_or_else(|| unknown.into());
                 Some(format!(
                     "the job queue does not flow; {meanwhile} until it does ({cause})"
                 ))

@@ -121,6 +121,7 @@ impl Listener {
                 let probe = wire::encode_probe(stream.refused_bytes());
                 let _ = stream.publish(probe.into()).await;
             }
+            self.dispatcher.announce();
         }
     }
 

@@ -35,12 +35,17 @@ pub(super) enum QueueError {
 }
 
 impl QueueError {
-    /// Whether it is what a cluster does while it chooses a leader.
+    /// Whether it is what a cluster does while it chooses a leader, or while its nodes disagree on
+    /// whether the stream exists.
     pub(super) fn may_pass(&self) -> bool {
+        const PASSING: [ErrorCode; 4] = [
+            ErrorCode::CLUSTER_NOT_AVAILABLE,
+            ErrorCode::STREAM_OFFLINE,
+            ErrorCode::STREAM_NOT_FOUND,
+            ErrorCode::STREAM_NAME_EXIST,
+        ];
         match self {
-            Self::Refused(_) => {
-                self.is(ErrorCode::CLUSTER_NOT_AVAILABLE) || self.is(ErrorCode::STREAM_OFFLINE)
-            }
+            Self::Refused(error) => PASSING.contains(&error.error_code()),
             Self::Unanswered(error) => error.kind() == context::RequestErrorKind::TimedOut,
         }
     }

@@ -1,20 +1,16 @@
 //! The JetStream work queue, as the operator sees it.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use async_nats::Client;
 use async_nats::jetstream::{self, Context};
 use parking_lot::Mutex;
 use prost::bytes::Bytes;
-use tokio::time::sleep;
 use tracing::warn;
 
 use super::options::Names;
-use super::{HEARTBEAT, NatsError, provision};
+use super::{NatsError, provision};
 use crate::plain;
-
-/// How long a start waits for a cluster that has lost a node to choose its leaders.
-const ELECTION_TIME: Duration = Duration::from_secs(20);
 
 pub(super) struct JobStream {
     jetstream: Context,
@@ -66,23 +62,27 @@ pub(super) enum Whereabouts {
 }
 
 impl JobStream {
-    /// Starts with an empty queue: nobody waits for the jobs of an earlier run.
+    /// Starts with an empty queue: nobody waits for the jobs of an earlier run. A cluster that
+    /// is choosing its leaders does not hold the start up, and a later look makes the queue.
     pub(super) async fn create(client: Client, names: Names) -> Result<Self, NatsError> {
-        let (jetstream, started) = (jetstream::new(client), Instant::now());
-        let view = loop {
-            // Mostly there is none. Any other failure shows in the next call.
-            let _ = jetstream.delete_stream(&names.stream).await;
-            match View::take(&jetstream, &names).await {
-                Ok(view) => break view,
-                Err(error) if error.may_pass() && started.elapsed() < ELECTION_TIME => {
-                    warn!(%error, "cannot set up the job queue yet");
-                    sleep(HEARTBEAT).await;
-                }
-                Err(error) => return Err(NatsError::JetStream(plain(&error.to_string()))),
+        let jetstream = jetstream::new(client);
+        // Mostly there is none. Any other failure shows in the next call.
+        let _ = jetstream.delete_stream(&names.stream).await;
+        let view = match View::take(&jetstream, &names).await {
+            Ok(view) => Ok(view),
+            Err(error) if error.may_pass() => {
+                let error = plain(&error.to_string());
+                warn!(
+                    error,
+                    "cannot set up the job queue yet; if this lasts, check JetStream's nodes, and \
+                     let this user publish to $JS.API.>"
+                );
+                Err(error)
             }
+            Err(error) => return Err(NatsError::JetStream(plain(&error.to_string()))),
         };
         let known = Mutex::new(Known {
-            view: Ok(view),
+            view,
             refusal: None,
             answered: None,
         });
@@ -154,7 +154,9 @@ impl JobStream {
         let known = self.known.lock();
         match (&known.view, &known.refusal) {
             (Err(cause), _) => Some(format!("the queue is out of reach: {cause}")),
-            (_, Some(Refusal { cause, .. })) => Some(format!("NATS takes no job: {cause}")),
+            (_, Some(Refusal { cause, .. })) => Some(format!(
+                "NATS takes no job: {cause}; check JetStream's nodes and memory"
+            )),
             _ => None,
         }
     }
@@ -191,6 +193,8 @@ impl Known {
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use super::*;
 
     #[test]
