@@ -226,12 +226,13 @@ fn the_operator_proves_while_jetstreams_memory_is_full() {
         })
     });
     // Nodes tell each other of an account's use only now and then. Until they agree, one may take
-    // a job that another drops.
-    wait_for("the queue to refuse a job", || {
+    // a job that another drops, and then no refusal names the cause.
+    wait_for("the queue to stall", || {
         site.prove_one(&server);
-        server.log().contains(FULL).then_some(())
+        (metric(server.metrics, STALLED) == 1.0).then_some(())
     });
-    site.assert_falls_back(&server, FULL);
+    assert!(metric(server.metrics, LOCAL_PROOFS) > 0.0);
+    assert!(server.log().contains("check JetStream's nodes and memory"));
     wait_for("the memory to be freed", || {
         site.nodes.ask(async |jetstream| {
             _ = jetstream.delete_stream("filler").await;

@@ -56,6 +56,7 @@ impl Cluster {
             jobs: Mutex::default(),
             windows: [Semaphore::new(0), Semaphore::new(0)],
             untaken: AtomicUsize::new(0),
+            job_bytes: AtomicUsize::new(0),
             health: watch::Sender::default(),
             announced: Mutex::default(),
             metrics: Metrics::new(),

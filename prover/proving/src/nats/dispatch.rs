@@ -44,6 +44,8 @@ pub(super) struct Dispatcher {
     pub(super) windows: [Semaphore; 2],
     /// How many jobs are out that no worker is known to have taken.
     pub(super) untaken: AtomicUsize,
+    /// The size of the job that went out last.
+    pub(super) job_bytes: AtomicUsize,
     pub(super) health: watch::Sender<Health>,
     /// The trouble that was logged last.
     pub(super) announced: Mutex<Option<String>>,
@@ -294,6 +296,9 @@ impl<'a> Flight<'a> {
         if bytes.len() > self.dispatcher.client.max_payload() {
             return Err(AttemptError::TooLarge(bytes.len()));
         }
+        self.dispatcher
+            .job_bytes
+            .store(bytes.len(), Ordering::Relaxed);
         let mut since = Instant::now();
         loop {
             match self.dispatcher.stream.publish(bytes.clone()).await {

@@ -1,6 +1,7 @@
 //! Hears the workers, sizes the flow of jobs to their threads, and mends a queue that has stalled.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use async_nats::{Message, Subscriber};
@@ -118,7 +119,7 @@ impl Listener {
             stream.refresh().await;
             if stalled && stream.is_empty() {
                 // A store that is nearly full would take a small probe, and still no job.
-                let probe = wire::encode_probe(stream.refused_bytes());
+                let probe = wire::encode_probe(self.dispatcher.job_bytes.load(Ordering::Relaxed));
                 let _ = stream.publish(probe.into()).await;
             }
             self.dispatcher.announce();

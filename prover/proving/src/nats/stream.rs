@@ -21,8 +21,8 @@ pub(super) struct JobStream {
 struct Known {
     /// The last look at the queue, or why it is out of reach.
     view: Result<View, String>,
-    /// The last message, if NATS did not take it.
-    refusal: Option<Refusal>,
+    /// Why NATS did not take the last message, if it did not.
+    refusal: Option<String>,
     /// A job that was sent at this time has been answered. The queue keeps order, so it has let go
     /// of all that it had stored by then.
     answered: Option<Instant>,
@@ -35,11 +35,6 @@ struct View {
     first: u64,
     last: u64,
     messages: u64,
-}
-
-struct Refusal {
-    bytes: usize,
-    cause: String,
 }
 
 /// Where and when a job was stored.
@@ -114,12 +109,11 @@ impl JobStream {
     /// drop a second attempt under the same one, and a job that runs twice does no harm.
     pub(super) async fn publish(&self, job: Bytes) -> Result<Place, String> {
         let created = self.known.lock().view.clone()?.created;
-        let (bytes, sent) = (job.len(), Instant::now());
+        let sent = Instant::now();
         let subject = self.names.jobs.clone();
         let stored = async { self.jetstream.publish(subject, job).await?.await }.await;
         let stored = stored.map_err(|error| plain(&error.to_string()));
-        let cause = stored.as_ref().err().cloned();
-        self.known.lock().refusal = cause.map(|cause| Refusal { bytes, cause });
+        self.known.lock().refusal = stored.as_ref().err().cloned();
         Ok(Place {
             created,
             sequence: stored?.sequence,
@@ -143,18 +137,12 @@ impl JobStream {
         matches!(self.known.lock().view, Ok(View { messages: 0, .. }))
     }
 
-    /// The size of the last message if NATS did not take it, or else 0.
-    pub(super) fn refused_bytes(&self) -> usize {
-        let known = self.known.lock();
-        known.refusal.as_ref().map_or(0, |refusal| refusal.bytes)
-    }
-
     /// What is known to be wrong on the side of NATS.
     pub(super) fn trouble(&self) -> Option<String> {
         let known = self.known.lock();
         match (&known.view, &known.refusal) {
             (Err(cause), _) => Some(format!("the queue is out of reach: {cause}")),
-            (_, Some(Refusal { cause, .. })) => Some(format!(
+            (_, Some(cause)) => Some(format!(
                 "NATS takes no job: {cause}; check JetStream's nodes and memory"
             )),
             _ => None,
