@@ -13,6 +13,7 @@ mod ledger;
 mod overload;
 mod processes;
 mod run;
+mod site;
 mod stages;
 mod stand_in;
 

@@ -46,6 +46,7 @@ impl Monitor {
             paused: self.gate.is_paused(),
             refusing: self.store.health().is_err(),
             disk_error: self.disk_error(),
+            queue_error: self.jobs.prover().trouble(),
             damaged: self.damaged.borrow().clone(),
             records: self.store.records(),
             max_records: self.max_records,

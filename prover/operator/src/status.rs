@@ -80,6 +80,8 @@ pub struct Running {
     pub refusing: bool,
     /// Why requests, the trace or an audit wait for the disk, if any do.
     pub disk_error: Option<String>,
+    /// Why no job reaches the workers, if none does.
+    pub queue_error: Option<String>,
     /// The damaged files that it runs on with.
     #[serde(default)]
     pub damaged: Vec<Damage>,

@@ -49,6 +49,7 @@ fn text(status: &Status) -> String {
     if let Some(running) = &status.running {
         let (records, most) = (running.records, running.max_records);
         rows.push(("records", format!("{records} of at most {most}")));
+        rows.extend(running.queue_error.clone().map(|error| ("queue", error)));
         rows.extend(
             running
                 .damaged
