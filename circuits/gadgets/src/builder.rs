@@ -44,6 +44,7 @@ pub(crate) struct CircuitBuilder {
     rows: Vec<Origin>,
     wires: Vec<(WireKind, Origin)>,
     public_inputs: usize,
+    used_gadgets: bool,
     mistake: Option<Mistake>,
 }
 
@@ -87,6 +88,7 @@ pub(crate) fn build<T>(
         rows: Vec::new(),
         wires: Vec::new(),
         public_inputs,
+        used_gadgets: false,
         mistake: None,
     }));
     let result = panic::catch_unwind(AssertUnwindSafe(circuit));
@@ -119,6 +121,12 @@ impl CircuitBuilder {
             &cs.assignments.witness_assignment,
         ]
         .concat()
+    }
+
+    /// Whether arkworks gadgets were given the constraint system. With it, a program can read the
+    /// values of wires, and put its own values on new ones.
+    pub(crate) fn used_gadgets(&self) -> bool {
+        self.used_gadgets
     }
 
     /// How many rows a build in [`Mode::Rows`] made.
@@ -164,6 +172,11 @@ pub(crate) fn mark() -> Line {
     line
 }
 
+/// The line that the program has reached.
+pub(crate) fn line() -> Line {
+    with(|builder| builder.origin.line)
+}
+
 /// Notes that the program has reached `line`.
 pub(crate) fn move_to(line: Line) {
     with(|builder| {
@@ -185,7 +198,7 @@ pub(crate) fn under<T>(check: Check, gadget: impl FnOnce() -> T) -> T {
 
 /// Reports a mistake at the current line. The build goes on, and fails at its end.
 pub(crate) fn report(message: impl ToString) {
-    fail(Mistake::new(with(|builder| builder.origin.line), message));
+    fail(Mistake::new(line(), message));
 }
 
 /// Reports a mistake that has a line of its own.
@@ -193,9 +206,12 @@ pub(crate) fn fail(mistake: Mistake) {
     with(|builder| builder.mistake = builder.mistake.take().or(Some(mistake)));
 }
 
-/// The arkworks constraint system.
+/// The arkworks constraint system, for a program's gadgets.
 pub(crate) fn cs() -> ConstraintSystemRef<Fr> {
-    with(|builder| builder.cs.clone())
+    with(|builder| {
+        builder.used_gadgets = true;
+        builder.cs.clone()
+    })
 }
 
 /// Gives the public input at `index`, from 0, its value.

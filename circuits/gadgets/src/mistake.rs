@@ -23,6 +23,14 @@ impl Mistake {
         }
     }
 
+    pub(crate) fn varying_shape(line: Line) -> Self {
+        Self::new(
+            line,
+            "the circuit's shape depends on a value here. A method must take the same steps for \
+             every request: use `select` or `cx.when`, and read values only inside a hint",
+        )
+    }
+
     pub(crate) fn with_context(self, context: &str) -> Self {
         Self {
             message: format!("{context}, {}", self.message),

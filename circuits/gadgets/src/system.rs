@@ -113,16 +113,23 @@ impl System {
         })
     }
 
-    /// Names the line at which `other`, a run of the same code on other values, first differs.
-    pub(crate) fn check_same(&self, other: &Self) -> Result<(), Mistake> {
+    /// The line at which `other`, another run of the same code, first differs, if it does. The
+    /// first `skipped` private wires of `other` are none of that code's.
+    pub(crate) fn difference(&self, other: &Self, skipped: usize) -> Option<Line> {
+        let moved = |&(weight, wire): &(Fr, usize)| match wire {
+            wire if wire <= self.shape.public_inputs => (weight, wire),
+            wire => (weight, wire + skipped),
+        };
+        let is_same = |row: usize| {
+            let mut sides = self.row(row).into_iter().zip(other.row(row));
+            sides.all(|(ours, theirs)| ours.iter().map(moved).eq(theirs.iter().copied()))
+        };
         let shared = self.rows.len().min(other.rows.len());
-        let first = (0..shared)
-            .find(|row| self.row(*row) != other.row(*row))
-            .unwrap_or(shared);
+        let first = (0..shared).find(|row| !is_same(*row)).unwrap_or(shared);
         let same_size =
-            self.rows.len() == other.rows.len() && self.wires.len() == other.wires.len();
+            self.rows.len() == other.rows.len() && self.wires.len() + skipped == other.wires.len();
         if first == shared && same_size {
-            return Ok(());
+            return None;
         }
         // Where one run has an extra step, that step has the earlier line of the two.
         let origins = [self, other].map(|system| system.rows.get(first).or(system.rows.last()));
@@ -131,11 +138,7 @@ impl System {
             .flatten()
             .map(|origin| origin.line)
             .min_by_key(|l| l.line());
-        Err(Mistake::new(
-            line.expect("circuits that differ have rows"),
-            "the circuit's shape depends on a value here. A method must take the same steps for \
-             every request: use `select` or `cx.when`, and read values only inside a hint",
-        ))
+        Some(line.expect("circuits that differ have rows"))
     }
 }
 

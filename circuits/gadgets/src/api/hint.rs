@@ -26,6 +26,9 @@ impl<P: Data> Cx<'_, P> {
     /// a second one. `check` may read records, but not write them. Nothing in it can reject the
     /// request: a false result, a failed `require` or an overflow leaves the request with no
     /// proof, and the server refuses it. Where the method is switched off, the hint is zero.
+    ///
+    /// `find` does not run for the proof, so only its result may leave it. A request is refused if
+    /// the method uses a value that `find` left in a `Cell`, a thread-local or a `static`.
     #[track_caller]
     pub fn hint<T: Data>(
         &self,

@@ -1,44 +1,30 @@
 //! A program under one hash suite: what the operator executes, and a backend makes circuits of.
 
+mod body;
+mod replay;
 mod schema;
 
 use std::cell::RefCell;
 
-use sumac_primitives::{
-    Access, Address, Blinding, ExecutedRequest, Fr, Key, OldRecord, Schema, Seq, Suite,
-};
+use sumac_primitives::{Access, Blinding, ExecutedRequest, Key, OldRecord, Schema, Seq, Suite};
 
+pub use self::body::Invocation;
+use self::{body::Body, replay::Replay};
 use crate::{
     Program,
     api::Definition,
-    builder::{self, CircuitBuilder, Lies, Mode},
-    check::WireKind,
-    gadgets::{Bit, BoundedWire, Wire},
+    builder::{CircuitBuilder, Lies, Mode},
     mistake::{Line, Mistake},
-    request::{Execution, Inputs, Outcome, Setting, Source, Store},
+    request::{Execution, Outcome, Setting, Source, Store},
     system::System,
 };
-
-/// A request, as far as its method can see it.
-#[derive(Clone, Copy)]
-pub struct Invocation<'a> {
-    /// The method's number.
-    pub method: u8,
-    /// Who signed the request.
-    pub caller: Address,
-    /// The leaves of its arguments.
-    pub args: &'a [Fr],
-    /// The leaves of the service's parameters.
-    pub params: &'a [Fr],
-}
 
 /// A checked program, with the hash suite that it runs under.
 pub struct Machine {
     program: Program,
     setting: Setting,
     schema: Schema,
-    /// Each method's own rows: its batch circuit without the hashes of records and messages.
-    bodies: Vec<System>,
+    bodies: Vec<Body>,
 }
 
 impl Machine {
@@ -75,7 +61,8 @@ impl Machine {
             .map_or(self.program.line, |method| method.line)
     }
 
-    /// Executes a request and checks its constraints. If this succeeds, the request has a proof.
+    /// Executes a request, checks its constraints, and checks that a prover's run of it will be
+    /// the same. If this succeeds, the request has a proof.
     ///
     /// Check the arguments with the schema first: ones that do not fit are a mistake here. So may
     /// be a store that changes during the call, in which case it should be tried again.
@@ -92,14 +79,29 @@ impl Machine {
         fits.and(self.schema.check_params(call.params))
             .map_err(|error| Mistake::new(line, error))?;
         let (outcome, builder) = self.run(Mode::Values, &Lies::new(), call, store)?;
-        if self.body(call.method).accepts(&builder.assignment()) {
-            return Ok(self.execution(&outcome));
+        let (body, assignment) = (&self.bodies[usize::from(call.method)], builder.assignment());
+        if !body.system.accepts(&assignment) {
+            self.examine(call, store)?;
+            return Err(Mistake::new(
+                line,
+                "two runs of this method on one request differ",
+            ));
         }
-        self.examine(call, store)?;
-        Err(Mistake::new(
-            line,
-            "two runs of this method on one request differ",
-        ))
+        outcome.check_form(&body.outcome, line)?;
+        let execution = self.execution(&outcome);
+        let replay = Replay {
+            body,
+            setting: self.setting,
+            call,
+            execution: &execution,
+            assignment: &assignment,
+        };
+        if builder.used_gadgets() {
+            replay.check_apart()?;
+        } else if !outcome.hints.is_empty() {
+            replay.check()?;
+        }
+        Ok(execution)
     }
 
     /// Runs a request slowly, to name the line at which its rows differ from those of every other
@@ -111,8 +113,10 @@ impl Machine {
     ) -> Result<(), Mistake> {
         let (_, builder) = self.run(Mode::Rows, &Lies::new(), call, store)?;
         let (assignment, system) = (builder.assignment(), builder.into_system());
-        self.body(call.method).check_same(&system)?;
-        system.check(&assignment)
+        match self.body(call.method).difference(&system, 0) {
+            Some(line) => Err(Mistake::varying_shape(line)),
+            None => system.check(&assignment),
+        }
     }
 
     /// Runs a method's body alone.
@@ -123,21 +127,13 @@ impl Machine {
         call: &Invocation<'_>,
         store: &mut dyn Store,
     ) -> Result<(Outcome, CircuitBuilder), Mistake> {
-        let method = self.definition(call.method);
         let source = Source::Live(&RefCell::new(store));
-        run_body(
-            mode,
-            lies,
-            method,
-            self.setting,
-            &self.schema.param_widths(),
-            call,
-            source,
-        )
+        self.bodies[usize::from(call.method)].run(mode, lies, self.setting, Some(call), source)
     }
 
+    /// A method's own rows.
     pub(crate) fn body(&self, method: u8) -> &System {
-        &self.bodies[usize::from(method)]
+        &self.bodies[usize::from(method)].system
     }
 
     pub(crate) fn execution(&self, outcome: &Outcome) -> Execution {
@@ -186,35 +182,4 @@ impl Execution {
             accesses: accesses.collect(),
         }
     }
-}
-
-/// Runs a method on a builder of its own, without the rest of its batch circuit.
-fn run_body(
-    mode: Mode,
-    lies: &Lies,
-    method: &Definition,
-    setting: Setting,
-    param_widths: &[u32],
-    call: &Invocation<'_>,
-    source: Source<'_>,
-) -> Result<(Outcome, CircuitBuilder), Mistake> {
-    builder::build(mode, lies, method.line, 0, || {
-        // What the batch circuit takes from the verifier, which has checked that it fits.
-        let given = |value| Wire::witness(WireKind::Given, value);
-        let params = param_widths.iter().zip(call.params);
-        let params: Vec<BoundedWire> = params
-            .map(|(bits, value)| BoundedWire::assume(given(*value), *bits))
-            .collect();
-        let in_use = Bit::assume(given(Fr::from(!matches!(source, Source::Empty))));
-        let inputs = Inputs {
-            in_use,
-            caller: given(call.caller.into()),
-            params: &params,
-            args: call.args,
-            source,
-        };
-        let outcome = method.run(setting, &inputs);
-        outcome.pin();
-        outcome
-    })
 }

@@ -1,31 +1,22 @@
-//! Learns a program's schema by running each method once, in an empty slot.
+//! Learns a program's schema by running each method in an empty slot.
 
 use std::collections::BTreeMap;
 
-use sumac_primitives::{Address, Fr, Layout, Member, MethodSchema, Schema, Suite, Type};
+use sumac_primitives::{Layout, Member, MethodSchema, Schema, Suite, Type};
 
-use super::{Invocation, run_body};
+use super::body::Body;
 use crate::{
     Program,
     api::Definition,
-    builder::{Lies, Mode},
     mistake::Mistake,
-    request::{Outcome, Setting, Source, TableInfo},
-    system::System,
+    request::{Outcome, Setting, TableInfo},
 };
 
-/// The schema, and each method's own rows.
-pub(super) fn derive(program: &Program, suite: Suite) -> Result<(Schema, Vec<System>), Mistake> {
+/// The schema, and each method's body.
+pub(super) fn derive(program: &Program, suite: Suite) -> Result<(Schema, Vec<Body>), Mistake> {
     let whole = |error| Mistake::new(program.line, error);
     let params = params(program)?;
     let widths = Type::Struct(params.clone()).widths();
-    let zeros = vec![Fr::default(); widths.len()];
-    let call = Invocation {
-        method: 0,
-        caller: Address::default(),
-        args: &[],
-        params: &zeros,
-    };
     // An empty slot reads no record, and a body's rows do not depend on the layout.
     let setting = Setting {
         suite,
@@ -35,24 +26,12 @@ pub(super) fn derive(program: &Program, suite: Suite) -> Result<(Schema, Vec<Sys
     let mut tables: BTreeMap<u8, TableInfo> = BTreeMap::new();
     let (mut methods, mut bodies) = (Vec::new(), Vec::new());
     for method in &program.methods {
-        let (outcome, builder) = run_body(
-            Mode::Rows,
-            &Lies::new(),
-            method,
-            setting,
-            &widths,
-            &call,
-            Source::Empty,
-        )?;
-        for table in outcome.cells.iter().map(|cell| &cell.table) {
+        let body = Body::learn(method, setting, &widths)?;
+        for table in body.outcome.cells.iter().map(|cell| &cell.table) {
             let known = tables.entry(table.tag).or_insert_with(|| table.clone());
             known.clash(table).map_or(Ok(()), Err)?;
         }
-        let (assignment, body) = (builder.assignment(), builder.into_system());
-        body.check(&assignment).map_err(|mistake| {
-            mistake.with_context("in a batch's empty slots, where every input is zero")
-        })?;
-        methods.push(describe(method, outcome)?);
+        methods.push(describe(method, &body.outcome)?);
         bodies.push(body);
     }
 
@@ -79,12 +58,12 @@ fn params(program: &Program) -> Result<Vec<Member>, Mistake> {
     Ok(params.to_vec())
 }
 
-fn describe(method: &Definition, outcome: Outcome) -> Result<MethodSchema, Mistake> {
+fn describe(method: &Definition, outcome: &Outcome) -> Result<MethodSchema, Mistake> {
     let mut schema = MethodSchema::new(method.name, method.args.clone(), method.result.clone());
-    let (reasons, outputs) = (outcome.verdict.reasons, outcome.outputs);
+    let (reasons, outputs) = (&outcome.verdict.reasons, &outcome.outputs);
     schema.doc = method.doc.to_owned();
-    schema.reasons = reasons.into_iter().map(str::to_owned).collect();
-    schema.outputs = outputs.into_iter().map(|(output, _)| output).collect();
+    schema.reasons = reasons.iter().copied().map(str::to_owned).collect();
+    schema.outputs = outputs.iter().map(|(output, _)| output.clone()).collect();
     schema
         .validate()
         .map_err(|error| Mistake::new(method.line, error))?;

@@ -7,9 +7,10 @@ use sumac_primitives::{BLOCK_BITS, Fr, Packing};
 
 use super::{TableInfo, verdict};
 use crate::{
-    builder::under,
+    builder::{self, under},
     check::{Check, WireKind},
     gadgets::{Bit, Wire, pack, range_check},
+    mistake::Line,
 };
 
 /// A record's contents. Each leaf fits its type, and all are zero unless it is present.
@@ -74,6 +75,7 @@ struct Link {
 
 /// One place where a method names a key.
 pub(crate) struct Cell {
+    pub(crate) line: Line,
     pub(crate) table: TableInfo,
     pub(crate) key_leaves: Vec<Wire>,
     /// The packed key, without its table's tag.
@@ -85,6 +87,20 @@ pub(crate) struct Cell {
     pub(crate) current: Contents,
     guard: Bit,
     links: Vec<Link>,
+}
+
+impl Cell {
+    /// The wires that a backend reads.
+    pub(crate) fn wires(&self) -> impl Iterator<Item = Wire> {
+        let contents = self.old.wires().chain(self.current.wires());
+        [self.key, self.first.wire()].into_iter().chain(contents)
+    }
+
+    /// For each wire of the record, whether it is still the one that was read.
+    pub(crate) fn unwritten(&self) -> impl Iterator<Item = bool> {
+        let pairs = self.old.wires().zip(self.current.wires());
+        pairs.map(|(old, current)| old.is(current))
+    }
 }
 
 /// The cells of one request.
@@ -142,6 +158,7 @@ impl Cells {
         );
         let (table, guard, current) = (table.clone(), verdict::guard(), old.clone());
         self.0.push(Cell {
+            line: builder::line(),
             table,
             key_leaves,
             key,

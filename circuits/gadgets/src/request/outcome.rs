@@ -4,7 +4,11 @@ use ark_ff::PrimeField;
 use sumac_primitives::{Fr, Key, Output, Response, Value};
 
 use super::{Cell, Contents, Hint, Setting, verdict::Verdict};
-use crate::{check::WireKind, gadgets::Wire};
+use crate::{
+    check::WireKind,
+    gadgets::Wire,
+    mistake::{Line, Mistake},
+};
 
 /// What a request did to one key. Every touched key is written again, even if nothing changed.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -46,21 +50,48 @@ impl Outcome {
         self.outputs.iter().flat_map(|(_, wires)| wires).copied()
     }
 
+    /// The wires of the verdict, the result and the published values.
+    fn answer_wires(&self) -> impl Iterator<Item = Wire> {
+        [self.verdict.accepted.wire(), self.verdict.status]
+            .into_iter()
+            .chain(self.result.iter().copied())
+            .chain(self.output_wires())
+    }
+
     /// Ties the outcome to rows, as the batch circuit will. Without this, a method that picks a
     /// constant by a request's value could pass at execution and then have no proof.
     pub(crate) fn pin(&self) {
-        let cells = self
-            .cells
-            .iter()
-            .flat_map(|c| [c.key, c.first.wire()].into_iter().chain(c.current.wires()));
-        let verdict = [self.verdict.accepted.wire(), self.verdict.status];
-        for wire in cells
-            .chain(verdict)
-            .chain(self.result.iter().copied())
-            .chain(self.output_wires())
-        {
+        let cells = self.cells.iter().flat_map(Cell::wires);
+        for wire in cells.chain(self.answer_wires()) {
             wire.enforce_product(Wire::ONE, Wire::witness(WireKind::Given, wire.value()));
         }
+    }
+
+    /// Checks what a backend takes from an outcome besides the values that [`Self::pin`] ties,
+    /// against `model`, another run of the method at `line`: each cell's table, and which wires
+    /// are constants or unwritten. Those cost no rows, so they decide where all later wires lie.
+    pub(crate) fn check_form(&self, model: &Self, line: Line) -> Result<(), Mistake> {
+        for (cell, model) in self.cells.iter().zip(&model.cells) {
+            let (table, known) = (&cell.table, &model.table);
+            if table.tag != known.tag || table.value_widths != known.value_widths {
+                return Err(Mistake::new(
+                    cell.line,
+                    "the table that is named here depends on a value. A method must name the same \
+                     tables for every request: name each, in a `cx.when` or `cx.if_else`",
+                ));
+            }
+            if !constants(cell.wires()).eq(constants(model.wires()))
+                || !cell.unwritten().eq(model.unwritten())
+            {
+                return Err(Mistake::varying_shape(cell.line));
+            }
+        }
+        if self.cells.len() != model.cells.len()
+            || !constants(self.answer_wires()).eq(constants(model.answer_wires()))
+        {
+            return Err(Mistake::varying_shape(line));
+        }
+        Ok(())
     }
 
     /// The values of this run.
@@ -104,4 +135,8 @@ impl Outcome {
                 .collect(),
         }
     }
+}
+
+fn constants(wires: impl Iterator<Item = Wire>) -> impl Iterator<Item = Option<Fr>> {
+    wires.map(Wire::as_constant)
 }

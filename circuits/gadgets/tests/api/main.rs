@@ -2,6 +2,7 @@
 
 mod integers;
 mod mistakes;
+mod replay;
 mod soundness;
 mod store;
 
