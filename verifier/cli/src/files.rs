@@ -5,6 +5,7 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 
 use anyhow::{Context, ensure};
+use sumac_client::internal::{self, folder_of};
 use sumac_trace::Evidence;
 
 /// Far above any checkpoint, evidence or network file.
@@ -25,12 +26,6 @@ fn start_of(path: &Path, length: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     File::open(path)?.take(length).read_to_end(&mut bytes)?;
     Ok(bytes)
-}
-
-fn folder_of(path: &Path) -> &Path {
-    path.parent()
-        .filter(|folder| !folder.as_os_str().is_empty())
-        .unwrap_or(Path::new("."))
 }
 
 /// Refuses, before any long work, a path that cannot be written, or that holds a file which does
@@ -60,9 +55,29 @@ pub(crate) fn replace(path: &Path, bytes: &[u8]) -> anyhow::Result<()> {
         let mut draft = builder.tempfile_in(folder_of(path))?;
         draft.write_all(bytes)?;
         draft.as_file().sync_all()?;
-        draft.persist(path).map(drop).map_err(io::Error::from)
+        draft.persist(path)?;
+        sync_name(path)
     };
     write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Makes the name of a new file durable, wherever that can be done: a folder that may only be
+/// written to cannot be synced, and nor can those of some file systems.
+pub(crate) fn sync_name(path: &Path) -> io::Result<()> {
+    use io::ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
+    internal::sync_name(path).or_else(|error| match error.kind() {
+        InvalidInput | PermissionDenied | Unsupported => Ok(()),
+        _ => Err(error),
+    })
+}
+
+/// Makes a folder and those above it that are missing, durably.
+pub(crate) fn create_folder(path: &Path) -> anyhow::Result<()> {
+    let is_missing = |folder: &&Path| !folder.as_os_str().is_empty() && !folder.exists();
+    let missing: Vec<&Path> = path.ancestors().take_while(is_missing).collect();
+    fs::create_dir_all(path)
+        .and_then(|()| missing.into_iter().try_for_each(sync_name))
+        .with_context(|| format!("cannot create {}", path.display()))
 }
 
 /// Writes evidence if a file was asked for, and returns a line that says so, or how to ask.

@@ -73,14 +73,20 @@ impl Draft {
         self.0
             .persist_noclobber(path)
             .map_err(|failure| failure.error)?;
-        if cfg!(unix) {
-            File::open(folder_of(path))?.sync_all()?;
-        }
-        Ok(())
+        sync_name(path)
     }
 }
 
-fn folder_of(path: &Path) -> &Path {
+/// Makes the name of a new file or folder durable, which a sync of its contents does not.
+pub fn sync_name(path: &Path) -> io::Result<()> {
+    if cfg!(unix) {
+        File::open(folder_of(path))?.sync_all()?;
+    }
+    Ok(())
+}
+
+/// The folder that holds `path`.
+pub fn folder_of(path: &Path) -> &Path {
     path.parent()
         .filter(|folder| !folder.as_os_str().is_empty())
         .unwrap_or(Path::new("."))

@@ -66,6 +66,7 @@ pub mod internal {
     pub use crate::client::find_method;
     pub use crate::error::quoted;
     pub use crate::files::{Draft, read as read_file, unknown_version};
+    pub use crate::files::{folder_of, sync_name};
     pub use crate::ordered::WINDOW;
     pub use crate::values::json::{field_to_text, object as json_object};
     pub use crate::values::names::Names;

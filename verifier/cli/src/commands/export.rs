@@ -122,7 +122,7 @@ fn method_of(seq: u64, step: &Step, replay: &Replay<Input>) -> Option<u8> {
 fn write(dir: &Path, step: &Step) -> anyhow::Result<()> {
     let claim = step.claim.as_ref().context("the entry holds no proof")?;
     let documents = snarkjs(claim).with_context(|| format!("entry {}", step.at.entry))?;
-    std::fs::create_dir_all(dir).with_context(|| format!("cannot create {}", dir.display()))?;
+    files::create_folder(dir)?;
     documents.iter().try_for_each(|(name, json)| {
         files::replace(&dir.join(name), format!("{json:#}\n").as_bytes())
     })

@@ -1,5 +1,6 @@
 //! The `sumac-verify` binary, on the traces of a stand-in operator.
 
+mod durability;
 mod export;
 mod fraud;
 mod network;
