@@ -18,6 +18,7 @@ mod layout;
 mod merkle;
 mod reader;
 mod reconcile;
+mod redefinition;
 mod rule;
 #[cfg(test)]
 mod tests;
@@ -41,6 +42,7 @@ pub use layout::release::Release;
 pub use layout::request::{EXPIRY_WINDOW, SignedRequest};
 pub use reader::TraceError;
 pub use reconcile::{Conflict, JoinError, Member, Network, Reconciliation, TagUse};
+pub use redefinition::Redefinition;
 pub use rule::{Fault, Position, Rule, Violation};
 pub use sumac_primitives::{Address, Commitment, Fr, Seq};
 pub use verify::Verifier;

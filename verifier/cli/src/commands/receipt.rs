@@ -13,7 +13,8 @@ use crate::source::{Access, Pin, Source};
 /// Hold a receipt against a trace: pending, included, audited or contradicted
 ///
 /// It exits with status 0 once the request is audited, 3 before that, and 1 if the trace is invalid,
-/// contradicts the receipt, or shows that the operator did not issue it.
+/// contradicts the receipt, or shows that the operator did not issue it. A request that comes after
+/// an upgrade is pending until --accept-upgrade names that release.
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   sumac-verify receipt payment.receipt ledger.trace --service $ID --evidence fraud.evidence")]
@@ -60,11 +61,14 @@ pub(super) fn run(args: &Args, console: Console) -> anyhow::Result<Status> {
             "This trace can say nothing of the receipt.".into(),
         ),
     };
+    let is_beyond = |verdict: &Verdict| verdict.stops_before(receipt.seq().get());
+    let is_pending = standing == Some(ReceiptStatus::Pending);
     let json = json!({
         "status": name,
         "seq": receipt.seq().get(),
         "request": receipt.request(),
         "disputed": standing == Some(ReceiptStatus::Disputed),
+        "beyond_upgrade": is_pending && finding.verdict().is_some_and(is_beyond),
         "trace": finding.json(),
     });
     let text = format!(
@@ -95,6 +99,14 @@ fn describe(
             "included",
             Status::Short,
             format!("request {seq} is in the trace, and awaits the next audit."),
+        ),
+        ReceiptStatus::Pending if verdict.stops_before(seq.get()) => (
+            "pending",
+            Status::Short,
+            format!(
+                "request {seq} lies beyond an upgrade that is not accepted, so the receipt is not \
+                 checked. Waiting will not help: it takes --accept-upgrade, as shown below."
+            ),
         ),
         ReceiptStatus::Pending => (
             "pending",

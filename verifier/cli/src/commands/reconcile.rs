@@ -10,7 +10,8 @@ use sumac_trace::{
 
 use crate::console::{Console, Status, counted, grouped};
 use crate::files;
-use crate::report::{Finding, ONE_PARTY, fault_json, tag_text};
+use crate::report::warnings::{self, ONE_PARTY};
+use crate::report::{Finding, fault_json, tag_text};
 use crate::source::{Access, Source};
 
 const VERSION: u32 = 1;
@@ -163,7 +164,12 @@ impl Report {
                 "these traces cannot all be honest",
             )
         } else if !self.found.unmatched.is_empty() {
-            let text = "unmatched as of these cuts: a credit is forged, or a trace is out of date";
+            let text = if self.members().any(|(_, m)| m.verdict.upgrade.is_some()) {
+                "unmatched as of these cuts: a trace is read only up to an upgrade that is not \
+                 approved, and the tag may be emitted after it"
+            } else {
+                "unmatched as of these cuts: a credit is forged, or a trace is out of date"
+            };
             (Status::Short, "unmatched", text)
         } else if self
             .members()
@@ -283,6 +289,10 @@ impl Report {
         {
             text += &format!("\nWarning: {ONE_PARTY}");
         }
+        for (name, member) in self.members() {
+            let found = warnings::of_upgrades(&member.verdict).into_iter();
+            text.extend(found.map(|warning| format!("\nWarning: at {name}, {warning}")));
+        }
         text
     }
 }
@@ -295,10 +305,13 @@ fn member_text(name: &str, member: &Member) -> String {
         sums,
         ..
     } = member;
-    let upgrade = verdict
-        .upgrade
-        .as_ref()
-        .map(|release| format!("; stopped at the release {}", release.hash()));
+    let upgrade = verdict.upgrade.as_ref().map(|release| {
+        format!(
+            "; stopped at the release {}. Once `sumac keys check` satisfies you, list it in \
+             `releases`",
+            release.hash()
+        )
+    });
     format!(
         "\n  {name}: emitted {}, consumed {}{}; audited through seq {}, {} beyond{}",
         grouped(emitted),

@@ -3,10 +3,8 @@
 use serde_json::{Value, json};
 use sumac_trace::{Fault, Release, TraceError, Verdict};
 
+use super::warnings::warnings;
 use crate::console::{Status, counted, grouped};
-
-pub(crate) const ONE_PARTY: &str = "one party made the keys, and can forge any proof with them. \
-                                    This verdict is worth only your trust in that party.";
 
 /// Why a trace is refused.
 pub(super) enum Refusal {
@@ -106,6 +104,7 @@ impl Finding {
             audited,
             unaudited,
             epochs,
+            upgrade,
             ..
         }) = self.verdict()
         else {
@@ -124,6 +123,9 @@ impl Finding {
             if *unaudited == 1 { "lies" } else { "lie" },
         );
         match self.refusal {
+            None if upgrade.is_some() => {
+                format!("{reach}; {beyond} {verb} beyond an upgrade that is not accepted.")
+            }
             None => format!("{reach}; {beyond} {verb} beyond the audit."),
             Some(_) => format!("{reach}; {beyond} {verb} between the audit and the bad entry."),
         }
@@ -135,7 +137,10 @@ impl Finding {
             return Vec::new();
         };
         let through = self.through.filter(|seq| *seq > verdict.audited);
-        let through = through.map(|seq| format!("The audit does not reach seq {}.", grouped(seq)));
+        let through = through.map(|seq| match verdict.stops_before(seq) {
+            true => format!("The verifier stopped before seq {}.", grouped(seq)),
+            false => format!("The audit does not reach seq {}.", grouped(seq)),
+        });
         let upgrade = verdict.upgrade.as_ref().map(|release| {
             format!(
                 "The governor upgrades the program here, to {}, with keys claimed to be made by {}. \
@@ -189,11 +194,8 @@ impl Finding {
                     release.key_origin()
                 ));
             }
-            lines.extend(
-                verdict
-                    .rests_on_one_party()
-                    .then(|| format!("Warning: {ONE_PARTY}")),
-            );
+            let warnings = warnings(verdict).into_iter();
+            lines.extend(warnings.map(|warning| format!("Warning: {warning}")));
         }
         lines.join("\n")
     }
@@ -207,6 +209,9 @@ impl Finding {
                 json["from_seq"] = (after + 1).into();
                 json
             });
+            let redefined = verdict.redefinitions().into_iter();
+            let redefined = redefined
+                .map(|found| json!({ "method": found.method, "from_seq": found.from_seq }));
             json = json!({
                 "status": self.status().name(),
                 "audited": verdict.audited,
@@ -223,7 +228,8 @@ impl Finding {
                 "bytes": verdict.end.offset,
                 "torn_bytes": verdict.torn,
                 "upgrade": verdict.upgrade.as_ref().map(release_json),
-                "warnings": Vec::from_iter(verdict.rests_on_one_party().then_some(ONE_PARTY)),
+                "redefined": redefined.collect::<Value>(),
+                "warnings": warnings(verdict),
             });
         }
         match &self.refusal {

@@ -5,7 +5,8 @@ mod finding;
 pub(crate) mod page;
 mod published;
 mod tally;
+pub(crate) mod warnings;
 
-pub(crate) use finding::{Finding, ONE_PARTY, fault_json, torn_text};
+pub(crate) use finding::{Finding, fault_json, torn_text};
 pub(crate) use published::{Published, tag_text};
 pub(crate) use tally::Tally;

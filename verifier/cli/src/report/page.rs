@@ -3,8 +3,9 @@
 use maud::{Markup, PreEscaped, html};
 use sumac_trace::{Change, Fault, Verdict};
 
-use super::finding::{Finding, ONE_PARTY, Refusal};
+use super::finding::{Finding, Refusal};
 use super::published::{decode, plain};
+use super::warnings::warnings;
 use super::{Tally, charts};
 use crate::console::{counted, grouped};
 
@@ -76,8 +77,8 @@ fn summary(finding: &Finding) -> Markup {
             }
         }
         @for shortfall in finding.shortfalls() { p { (shortfall) } }
-        @if finding.verdict().is_some_and(Verdict::rests_on_one_party) {
-            p.warning { b { "Warning:" } " " (ONE_PARTY) }
+        @for warning in finding.verdict().map(warnings).unwrap_or_default() {
+            p.warning { b { "Warning:" } " " (warning) }
         }
     }
 }
@@ -87,9 +88,13 @@ fn section(id: &str, title: &str, body: Markup) -> Markup {
 }
 
 fn reach(verdict: &Verdict) -> Markup {
+    let beyond = match verdict.upgrade {
+        Some(_) => "beyond the upgrade",
+        None => "beyond the audit",
+    };
     let figures = [
         (verdict.audited, "requests audited"),
-        (verdict.unaudited, "beyond the audit"),
+        (verdict.unaudited, beyond),
         (verdict.epochs, "epochs closed"),
         (verdict.end.offset, "bytes verified"),
     ];

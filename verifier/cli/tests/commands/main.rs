@@ -10,6 +10,7 @@ mod server;
 #[allow(dead_code, reason = "the rest serves the tests of sumac-trace")]
 #[path = "../../../trace/src/tests/stand_in.rs"]
 mod stand_in;
+mod upgrades;
 mod verdicts;
 
 use std::path::PathBuf;

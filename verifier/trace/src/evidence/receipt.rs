@@ -17,7 +17,8 @@ use crate::verify::verdict::Verdict;
 pub enum ReceiptStatus {
     /// The operator's key that counts for its `seq` did not sign it.
     NotIssued,
-    /// The trace does not reach its `seq`.
+    /// The trace does not reach its `seq`, or the verifier [stops before](Verdict::stops_before)
+    /// it. In the second case it is not known whether the operator issued it.
     Pending,
     /// The trace differs from it, but only after the last closed epoch. That part is not signed,
     /// so anyone could have made it.
@@ -70,8 +71,14 @@ impl Watch<'_> {
     }
 
     fn status(self, verdict: &Verdict) -> ReceiptStatus {
+        let (receipt, charter) = (self.receipt, &verdict.charter);
+        let is_issued = charter.issued(receipt);
+        // The operator's key may have been replaced in the part that was not read.
+        let is_key_unknown =
+            receipt.service() == charter.service() && verdict.stops_before(receipt.seq().get());
         match self.evidence {
-            _ if !verdict.charter.issued(self.receipt) => ReceiptStatus::NotIssued,
+            _ if !is_issued && is_key_unknown => ReceiptStatus::Pending,
+            _ if !is_issued => ReceiptStatus::NotIssued,
             Some(evidence) => ReceiptStatus::Contradicted(Box::new(evidence)),
             None if self.is_included && self.receipt.seq().get() <= verdict.audited => {
                 ReceiptStatus::Audited

@@ -2,6 +2,7 @@
 
 use crate::charter::Charter;
 use crate::layout::release::Release;
+use crate::redefinition::Redefinition;
 use crate::rule::Position;
 
 /// How far a trace is valid.
@@ -33,6 +34,19 @@ impl Verdict {
         self.charter
             .releases()
             .any(|(_, release)| release.key_origin().rests_on_one_party())
+    }
+
+    /// The methods whose arguments an upgrade changes, in the order of the trace. Those of the
+    /// upgrade at which the verifier stopped come last.
+    pub fn redefinitions(&self) -> Vec<Redefinition> {
+        let next = self.upgrade.as_ref().map(|next| (self.audited, next));
+        self.charter.redefinitions(next)
+    }
+
+    /// Whether the verifier stopped at an upgrade before `seq`, and so knows nothing of it.
+    pub fn stops_before(&self, seq: u64) -> bool {
+        // An upgrade comes only when every request is audited.
+        self.upgrade.is_some() && self.audited < seq
     }
 
     /// Whether the audit reaches the `seq` asked for. With none, whether the verifier got to the

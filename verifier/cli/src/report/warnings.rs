@@ -1,0 +1,36 @@
+//! What a valid trace still leaves in doubt.
+
+use sumac_trace::Verdict;
+
+use crate::console::{counted, grouped};
+
+pub(crate) const ONE_PARTY: &str = "one party made the keys, and can forge any proof with them. \
+                                    This verdict is worth only your trust in that party.";
+
+/// How many changes of arguments get a warning each.
+const MAX_REDEFINITIONS: usize = 20;
+
+/// Every warning, as sentences without their first capital.
+pub(super) fn warnings(verdict: &Verdict) -> Vec<String> {
+    let keys = verdict.rests_on_one_party().then(|| ONE_PARTY.to_owned());
+    keys.into_iter().chain(of_upgrades(verdict)).collect()
+}
+
+/// The warnings of upgrades that change a method's arguments.
+pub(crate) fn of_upgrades(verdict: &Verdict) -> Vec<String> {
+    let all = verdict.redefinitions();
+    // The latest, since they hold those of an upgrade that the auditor has yet to accept.
+    let (earlier, listed) = all.split_at(all.len().saturating_sub(MAX_REDEFINITIONS));
+    let earlier = (!earlier.is_empty()).then(|| {
+        let count = counted(earlier.len() as u64, "more time");
+        format!("upgrades change a method's arguments {count}, before those that follow.")
+    });
+    let listed = listed.iter().map(|redefinition| {
+        format!(
+            "an upgrade changes a method's arguments: from seq {}, {redefinition}. A request that \
+             was signed for the old ones can run with the new, and the trace does not show it.",
+            grouped(redefinition.from_seq)
+        )
+    });
+    earlier.into_iter().chain(listed).collect()
+}
