@@ -15,6 +15,7 @@ mod privacy;
 mod restart;
 mod stalls;
 mod strangers;
+mod upgrades;
 
 /// Makes a test for each hash suite from a function that takes the suite.
 macro_rules! under_both_suites {

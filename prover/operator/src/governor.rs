@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use sumac_trace::internal::{Chain, Entry};
-use sumac_trace::{Amendment, Change, PublicKey};
+use sumac_trace::{Amendment, Change, Charter, PublicKey, Release};
 
 use crate::admission::Gate;
 use crate::pipeline::Audits;
@@ -15,6 +15,21 @@ use crate::supervisor::Shutdown;
 use crate::task::blocking;
 use crate::trace::Trace;
 use crate::{Ending, Error, Folder, Result};
+
+/// Refuses an upgrade under which a request that is already signed could run with other arguments
+/// than its caller meant. The rules of the trace allow one, so only this stops it.
+pub fn check_arguments(charter: &Charter, next: &Release) -> Result<()> {
+    let redefined = charter.redefined_by(next);
+    if redefined.is_empty() {
+        return Ok(());
+    }
+    Err(Error::Invalid(format!(
+        "the upgrade changes a method's arguments: {}. A request that is signed for the old ones \
+         could run with the new. Keep their names, order and types, or give the method a name that \
+         this service has never had",
+        redefined.join("; ")
+    )))
+}
 
 /// What the governor may have a running service do.
 pub(crate) struct Governance {
@@ -66,10 +81,15 @@ impl Pause {
     /// Appends the governor's entry, and ends the service once that is durable. Returns the state
     /// of the trace after it.
     pub(crate) async fn enact(mut self, amendment: Amendment) -> Result<Chain> {
-        if let Change::OperatorKey(key) = amendment.change() {
-            self.governance.folder.operator_key(*key).map_err(|error| {
-                Error::Invalid(format!("the service does not hold the new key: {error}"))
-            })?;
+        let Governance { folder, trace, .. } = &*self.governance;
+        match amendment.change() {
+            Change::OperatorKey(key) => {
+                folder.operator_key(*key).map_err(|error| {
+                    Error::Invalid(format!("the service does not hold the new key: {error}"))
+                })?;
+            }
+            Change::Upgrade(next) => trace.chain(|chain| check_arguments(chain.charter(), next))?,
+            _ => {}
         }
         let number = amendment.number();
         let appended = self

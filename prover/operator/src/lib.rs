@@ -47,6 +47,7 @@ pub use copies::{BackupOptions, Copied, RestoreOptions, back_up, restore};
 pub use damage::{Damage, Remedy};
 pub use error::{Error, Result};
 pub use folder::Folder;
+pub use governor::check_arguments;
 #[cfg(feature = "preload")]
 pub use init::preload_unproven;
 pub use init::{InitOptions, init};

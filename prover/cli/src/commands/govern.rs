@@ -8,9 +8,9 @@ use anyhow::{Context as _, Result, ensure};
 use rand::rngs::OsRng;
 use serde_json::json;
 use sumac_kvstore::Disk;
-use sumac_operator::{Control, Folder, read_signing_key, write_signing_key};
+use sumac_operator::{Control, Folder, check_arguments, read_signing_key, write_signing_key};
 use sumac_proving::Keys;
-use sumac_trace::{Change, Charter, ServiceId, SigningKey};
+use sumac_trace::{Change, Charter, Release, ServiceId, SigningKey};
 
 use super::audit::with_progress;
 use crate::context::Context;
@@ -44,6 +44,9 @@ enum Action {
     },
 
     /// Move a running service to a new release of its program. Run this with the new binary
+    ///
+    /// The release must keep the hash suite, the parameters and the tables. A method that has the
+    /// name of an earlier one must have its arguments too.
     #[command(
         after_help = "Example:\n  sumac govern upgrade service --keys new-keys --governor governor.key"
     )]
@@ -115,6 +118,7 @@ async fn upgrade(target: Target, keys: &Path, context: &Context) -> Result<()> {
     );
     old.check_upgrade(new)
         .context("the service's state cannot carry over")?;
+    check_arguments(&governor.charter, new)?;
     governor.folder.add_keys(&keys)?;
     let (number, last_seq, running) = governor
         .amend(Change::Upgrade(new.clone()), context)
@@ -128,7 +132,23 @@ async fn upgrade(target: Target, keys: &Path, context: &Context) -> Result<()> {
     );
     context.print(&json, text)?;
     context.note("Verifiers stop at this point until they are told to accept that release.");
+    for method in answered_otherwise(old, new) {
+        context.note(format!(
+            "The result or the reasons of `{method}` have changed. A client that is connected may \
+             misname them until it refreshes or connects again."
+        ));
+    }
     Ok(())
+}
+
+/// The kept methods whose replies a client would misread by the old schema. A caller signs neither
+/// results nor reasons, and any new `require` may renumber the reasons, so these are no refusal.
+fn answered_otherwise<'a>(old: &'a Release, new: &'a Release) -> impl Iterator<Item = &'a str> {
+    new.schema().methods.iter().filter_map(|method| {
+        let (_, before) = old.schema().method_named(&method.name)?;
+        let is_same = method.result == before.result && method.reasons.starts_with(&before.reasons);
+        (!is_same).then_some(method.name.as_str())
+    })
 }
 
 /// A running service, and the key that governs it.

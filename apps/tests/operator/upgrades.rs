@@ -1,0 +1,113 @@
+//! No upgrade gives a signed request another meaning.
+
+use std::fs;
+
+use sumac_apps::kv::{self, STORE};
+use sumac_circuits::prelude::*;
+use sumac_kvstore::Disk;
+use sumac_operator::{Ending, Folder, Service, read_signing_key};
+use sumac_primitives::Fr;
+use sumac_trace::Change;
+
+use crate::common::{self, failure, sumac};
+use crate::local::{FAR, Local, Version, result};
+
+/// As [`kv::put`], with its arguments the other way round.
+#[method]
+fn put(cx: &Cx, value: Var<u64>, key: Var<u64>) {
+    cx.put(STORE, key, value);
+}
+
+fn swapped() -> Program {
+    Program::new("kv").method::<kv::get>().method::<put>()
+}
+
+async fn upgrade(local: &Local, service: &Service, next: &Version) -> sumac_operator::Result<()> {
+    let folder = Folder::open(&Disk::real(), local.dir())?;
+    let governor = read_signing_key(&Disk::real(), &folder.governor_key())?;
+    let change = Change::Upgrade(next.keys.release().clone());
+    service
+        .govern(|chain| chain.sign_amendment(&governor, change))
+        .await
+}
+
+const SWAP: &str = "put(key: u64, value: u64) becomes put(value: u64, key: u64)";
+
+#[tokio::test]
+async fn the_service_refuses_other_arguments_also_for_a_name_that_comes_back() {
+    let local = Local::kv(Suite::Poseidon);
+    let swapped = Version::new("kv-swapped", &swapped(), Suite::Poseidon);
+    let read_only = Program::new("kv").method::<kv::get>();
+    let read_only = Version::new("kv-read-only", &read_only, Suite::Poseidon);
+    local.prover().allow_all();
+    read_only.prover.allow_all();
+    let signed_long_ago = local.put(1, 2);
+
+    for (running, next) in [(&local.version, &read_only), (&read_only, &local.version)] {
+        let service = running.start(local.dir(), |_| {}).await;
+        let refusal = upgrade(&local, &service, &swapped).await.unwrap_err();
+        assert!(refusal.to_string().contains(SWAP), "{refusal}");
+        service.submit(local.get(1)).await.unwrap();
+        upgrade(&local, &service, next).await.unwrap();
+        assert!(matches!(service.ended().await, Ending::Amended));
+        service.shutdown().await.unwrap();
+    }
+
+    let service = local.start().await;
+    service.submit(signed_long_ago).await.unwrap();
+    let read = service.submit(local.get(1)).await.unwrap();
+    assert_eq!(result(&read), Fr::from(2));
+    assert_eq!(service.audit().await.unwrap(), 4);
+    let verifier = (local.verifier())
+        .accept_upgrade(read_only.keys.release().hash())
+        .accept_upgrade(local.version.keys.release().hash());
+    assert_eq!({ verifier }.run().unwrap().audited, 4);
+}
+
+/// `sumac govern upgrade`, to the binary's own `kv`.
+fn upgrade_command(local: &Local) -> std::process::Command {
+    let mut command = sumac();
+    command.args(["govern", "upgrade"]).arg(local.dir());
+    command
+        .arg("--keys")
+        .arg(common::keys("kv", Suite::Poseidon));
+    command
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn the_command_refuses_other_arguments_before_it_pauses_or_copies_keys() {
+    let local = Local::new("kv-swapped", &swapped(), Suite::Poseidon);
+    local.prover().allow_all();
+    let service = local.start().await;
+    let put = || local.sign(1, "put", &[2.into(), 1.into()], FAR);
+    service.submit(put()).await.unwrap();
+
+    let refusal = failure(&mut upgrade_command(&local));
+    let swap = "put(value: u64, key: u64) becomes put(key: u64, value: u64)";
+    assert!(refusal.contains(swap), "{refusal}");
+    assert!(refusal.contains("has never had"), "{refusal}");
+    // A pause would have closed an epoch.
+    let status = service.status();
+    assert_eq!((status.audited, status.amendments), (0, 0));
+    let copies = fs::read_dir(local.dir().join("keys"));
+    assert_eq!(copies.map_or(0, Iterator::count), 0);
+    assert_eq!(service.submit(put()).await.unwrap().seq, 2);
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn the_command_allows_another_result_and_says_what_clients_must_do() {
+    /// Says only whether there is a value.
+    #[method]
+    fn get(cx: &Cx, key: Var<u64>) -> Var<bool> {
+        cx.exists(STORE, key)
+    }
+    let program = Program::new("kv").method::<get>();
+    let local = Local::new("kv-exists", &program, Suite::Poseidon);
+    local.prover().allow_all();
+    let service = local.start().await;
+    let output = upgrade_command(&local).output().unwrap();
+    let notes = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "{notes}");
+    assert!(notes.contains("reasons of `get` have changed"), "{notes}");
+    assert!(matches!(service.ended().await, Ending::Amended));
+}
