@@ -23,6 +23,9 @@ use crate::{
 const WINDOW: u32 = 3;
 
 /// `k·8^i·G` at `[i][k]`.
+///
+/// Every one of rayon's threads may be waiting for this, so it must be made without them. That
+/// rules out arkworks' `normalize_batch`.
 static MULTIPLES: LazyLock<Vec<Vec<EdwardsAffine>>> = LazyLock::new(|| {
     let mut base = EdwardsProjective::generator();
     let window = |_| {
@@ -30,7 +33,6 @@ static MULTIPLES: LazyLock<Vec<Vec<EdwardsAffine>>> = LazyLock::new(|| {
             std::iter::successors(Some(EdwardsProjective::ZERO), |sum| Some(*sum + base));
         let multiples: Vec<_> = multiples.take(1 << WINDOW).collect();
         base += multiples[multiples.len() - 1];
-        // One at a time: arkworks' batch waits for rayon's threads, which may be waiting for this.
         multiples.into_iter().map(CurveGroup::into_affine).collect()
     };
     (0..DigestBlinding::BITS.div_ceil(WINDOW))

@@ -90,10 +90,10 @@ impl VerifyingKey {
     /// Whether `proof` holds for `inputs`. Unlike arkworks, this checks their number. The first
     /// call builds tables, so a verifier, whose keys come from strangers, checks in batches instead.
     pub fn verify(&self, proof: &Proof, inputs: &[Fr]) -> bool {
-        // Built outside the lock: arkworks waits for rayon's threads, which may be waiting here.
         let prepared = self.0.1.get().unwrap_or_else(|| {
-            let built = Prepared::new(self.points());
-            self.0.1.get_or_init(|| built)
+            // Outside the lock: this needs rayon's threads, which must not be waiting for it.
+            let prepared = Prepared::new(self.points());
+            self.0.1.get_or_init(|| prepared)
         });
         proof
             .points()
