@@ -1,11 +1,11 @@
-//! No upgrade gives a signed request another meaning.
+//! No upgrade gives a signed request another meaning, or leaves the mirror short of keys.
 
 use std::fs;
 
 use sumac_apps::kv::{self, STORE};
 use sumac_circuits::prelude::*;
 use sumac_kvstore::Disk;
-use sumac_operator::{Ending, Folder, Service, read_signing_key};
+use sumac_operator::{Ending, Folder, MirrorChoice, Service, check_folder, read_signing_key};
 use sumac_primitives::Fr;
 use sumac_trace::Change;
 
@@ -110,4 +110,20 @@ async fn the_command_allows_another_result_and_says_what_clients_must_do() {
     assert!(output.status.success(), "{notes}");
     assert!(notes.contains("reasons of `get` have changed"), "{notes}");
     assert!(matches!(service.ended().await, Ending::Amended));
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn the_mirror_is_whole_before_the_upgraded_service_starts_again() {
+    let read_only = Program::new("kv").method::<kv::get>();
+    let (local, scratch) = (
+        Local::new("kv-read-only", &read_only, Suite::Poseidon),
+        tempfile::tempdir().unwrap(),
+    );
+    let mirror = MirrorChoice::At(scratch.path().into());
+    let service = local.start_with(|options| options.mirror = mirror).await;
+    common::json(&mut upgrade_command(&local), 0);
+    service.shutdown().await.unwrap();
+    for side in [local.dir(), scratch.path()] {
+        assert_eq!(check_folder(&Disk::real(), side).unwrap(), []);
+    }
 }

@@ -100,7 +100,8 @@ impl Client {
     /// Asks the service again how far it has come, and what its governor has changed.
     ///
     /// The client asks by itself when a reply or a [`Self::call`] does not fit the program that it
-    /// knows. After an upgrade that only renames or reorders arguments or reasons, call this.
+    /// knows. After an upgrade that only renames or reorders a result's fields or the reasons, call
+    /// this.
     pub async fn refresh(&self) -> Result<(), Error> {
         let latest = describe(&self.connection, Some(self.service())).await?;
         let mut known = self.known.lock();

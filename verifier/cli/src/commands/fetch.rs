@@ -53,6 +53,8 @@ pub(super) fn run(args: &Args, console: Console) -> anyhow::Result<Status> {
     let fetched = update(args, &mut file, console);
     if is_new && file.metadata().is_ok_and(|found| found.len() == 0) {
         std::fs::remove_file(&args.file).with_context(|| format!("cannot remove {path}"))?;
+    } else if is_new {
+        crate::files::sync_name(&args.file).with_context(|| format!("cannot write {path}"))?;
     }
     fetched
 }
