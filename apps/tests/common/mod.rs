@@ -16,6 +16,7 @@ use std::net::{SocketAddr, TcpStream};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
@@ -89,10 +90,16 @@ pub(crate) fn keys_of(label: &str, program: &Program, suite: Suite) -> PathBuf {
     let folder = cache.join(format!("{label}-{suite}"));
     let lock = File::create(folder.with_extension("lock")).unwrap();
     lock.lock().unwrap();
+    // Once for each folder: opening waits for rayon's threads, which another test may keep busy.
+    static CHECKED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+    if CHECKED.lock().unwrap().contains(&folder) {
+        return folder;
+    }
     if Keys::open(&folder, program).is_err() {
         _ = fs::remove_dir_all(&folder);
         Keys::setup(&folder, program, suite, MAX_LOG_SIZE, |_| {}).unwrap();
     }
+    CHECKED.lock().unwrap().push(folder.clone());
     folder
 }
 

@@ -13,7 +13,7 @@ use sumac_trace::internal::groth16::Proof;
 use tokio::runtime::Runtime;
 
 use crate::cluster::{Cluster, NO_LOCAL, metric, put};
-use crate::common::{Suite, keys, wait_for};
+use crate::common::{PATIENCE, Suite, keys, wait_for};
 
 const LOCAL_PROOFS: &str = "sumac_local_proof_seconds_count";
 
@@ -59,13 +59,17 @@ pub(crate) fn kv_keys() -> Arc<Keys> {
 }
 
 /// Runs a worker named `liar` until the operator refuses it.
-fn lie_until_refused(cluster: &Cluster, lie: impl Fn(Job) -> Proving + Send + Sync + 'static) {
+fn lie_until_refused(
+    cluster: &Cluster,
+    keys: Arc<Keys>,
+    lie: impl Fn(Job) -> Proving + Send + Sync + 'static,
+) {
     let options = NatsOptions::new(cluster.nats.url());
     let ended = Runtime::new().unwrap().block_on(async {
-        let worker = Worker::connect(&options, "liar", kv_keys(), Arc::new(Scripted(lie)), 1).await;
-        worker.unwrap().run(pending()).await
+        let worker = Worker::connect(&options, "liar", keys, Arc::new(Scripted(lie)), 1).await;
+        tokio::time::timeout(PATIENCE, worker.unwrap().run(pending())).await
     });
-    let Err(NatsError::Refused(reason)) = ended else {
+    let Ok(Err(NatsError::Refused(reason))) = ended else {
         panic!("{ended:?}");
     };
     assert!(
@@ -81,7 +85,7 @@ fn a_bad_proof_is_refused_and_its_job_goes_to_another_worker() {
     let cluster = Cluster::new();
     let server = cluster.serve(NO_LOCAL);
     put(&server, 1);
-    lie_until_refused(&cluster, |_| {
+    lie_until_refused(&cluster, kv_keys(), |_| {
         ready(Ok(Proof::from_bytes([7; Proof::BYTES]))).boxed()
     });
     assert_eq!(cluster.service.status()["proven"], 0);
@@ -101,11 +105,12 @@ fn a_bad_proof_is_refused_and_its_job_goes_to_another_worker() {
 #[ignore = "needs nats-server; .ci/run runs it"]
 fn a_good_proof_under_another_blinding_is_refused_and_its_job_is_proven_locally() {
     let cluster = Cluster::new();
-    let server = cluster.serve(&[]);
-    put(&server, 1);
+    // Before the server starts, which waits for a worker only so long.
     let keys = kv_keys();
     let pool = Pool::new(keys.clone(), PoolOptions::default()).unwrap();
-    lie_until_refused(&cluster, move |job| {
+    let server = cluster.serve(&[]);
+    put(&server, 1);
+    lie_until_refused(&cluster, keys.clone(), move |job| {
         let Inputs::Batch(mut batch) = job.inputs().clone() else {
             panic!("no audit has begun");
         };
