@@ -69,7 +69,7 @@ fn copy(
         (checkpoint.file.clone(), to.file(CHECKPOINT)),
     ];
     for epoch in cut + 1.. {
-        match from.require(&from.journal(epoch)) {
+        match from.disk.require(&from.journal(epoch)) {
             Ok(file) => files.push((file, to.journal(epoch))),
             Err(Error::Damaged { .. }) if epoch >= head.epoch() + u64::from(head.offset > 0) => {
                 break;

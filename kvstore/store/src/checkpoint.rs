@@ -4,7 +4,7 @@
 
 use std::io::{self, BufWriter, Read, Write};
 
-use crate::disk::{DiskFile, if_found};
+use crate::disk::DiskFile;
 use crate::entry::Cut;
 use crate::error::{Error, Result};
 use crate::folder::{CHECKPOINT, Folder};
@@ -25,7 +25,7 @@ pub struct Checkpoint {
 
 impl Checkpoint {
     pub(crate) fn open(folder: &Folder) -> Result<Self> {
-        let file = folder.require(&folder.file(CHECKPOINT))?;
+        let file = folder.disk.require(&folder.file(CHECKPOINT))?;
         let mark = Mark::read(&file, 0, magic::CHECKPOINT)?;
         let payload = Frame::read(&file, HEADER_BYTES as u64, mark.chain)?;
         Ok(Self {
@@ -75,7 +75,7 @@ impl Checkpoint {
     pub(crate) fn snapshot(&self, folder: &Folder) -> Result<Snapshot> {
         // Either of the two may be the file that came from elsewhere.
         let (path, own) = (folder.snapshot(self.cut.number), self.file.path());
-        if if_found(folder.disk.open_read(&path))?.is_none() {
+        if !folder.disk.exists(&path)? {
             let detail = format!("it is missing, and {own:?} needs it");
             return Err(Error::damaged(&path, detail));
         }

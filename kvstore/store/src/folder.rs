@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::disk::{Disk, DiskFile, FolderLock, UNFINISHED, if_found};
+use crate::disk::{Disk, FolderLock, UNFINISHED};
 use crate::error::{Error, Result};
 
 pub(crate) const HEAD: &str = "head";
@@ -49,11 +49,6 @@ impl Folder {
     pub(crate) fn lock(&self) -> Result<FolderLock> {
         let lock = self.disk.try_lock(&self.file(LOCK))?;
         lock.ok_or_else(|| Error::InUse(self.path.clone()))
-    }
-
-    /// Opens a file that has to be there, to read it.
-    pub(crate) fn require(&self, path: &Path) -> Result<DiskFile> {
-        if_found(self.disk.open_read(path))?.ok_or_else(|| Error::damaged(path, "it is missing"))
     }
 
     /// Removes the files that `unwanted` picks.

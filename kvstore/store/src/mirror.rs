@@ -133,7 +133,7 @@ impl Mirror {
 }
 
 fn has_marker(disk: &Disk, folder: &Path) -> Result<bool> {
-    Ok(if_found(disk.open_read(&folder.join(Mirror::MARKER)))?.is_some())
+    Ok(disk.exists(&folder.join(Mirror::MARKER))?)
 }
 
 /// Marks a new or empty folder as the mirror of the store with this head, or checks its mark.

@@ -43,7 +43,7 @@ struct Block {
 impl Snapshot {
     pub(crate) fn open(folder: &Folder, cut: u64) -> Result<Self> {
         let path = folder.snapshot(cut);
-        let snapshot = Self::read(folder.require(&path)?)?;
+        let snapshot = Self::read(folder.disk.require(&path)?)?;
         if snapshot.cut().number != cut {
             return Err(Error::damaged(&path, "it belongs to another cut"));
         }

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 
 use crate::checkpoint::Checkpoint;
 use crate::committer::Committer;
-use crate::disk::{Disk, FolderLock, if_found};
+use crate::disk::{Disk, FolderLock};
 use crate::durable::Durable;
 use crate::entry::{Cut, Entry, Key, Position, Progress, Record};
 use crate::error::{Error, Result};
@@ -122,7 +122,7 @@ impl Store {
 
     /// Whether `folder` holds a store whose making was finished.
     pub fn exists(disk: &Disk, folder: &Path) -> Result<bool> {
-        Ok(if_found(disk.open_read(&folder.join(HEAD)))?.is_some())
+        Ok(disk.exists(&folder.join(HEAD))?)
     }
 
     /// Whether the two folders hold copies of one store, by their heads.

@@ -26,7 +26,7 @@ pub(crate) enum Role {
 }
 
 pub(crate) fn is_marked(disk: &Disk, root: &Path, marker: &str) -> Result<bool> {
-    Ok(if_found(disk.open_read(&root.join(marker)))?.is_some())
+    Ok(disk.exists(&root.join(marker))?)
 }
 
 impl Role {

@@ -90,6 +90,17 @@ impl Disk {
         Ok(DiskFile::new(file, None))
     }
 
+    /// Opens a file that has to be there, to read it.
+    pub fn require(&self, path: &Path) -> crate::error::Result<DiskFile> {
+        let missing = || crate::error::Error::damaged(path, "it is missing");
+        if_found(self.open_read(path))?.ok_or_else(missing)
+    }
+
+    /// Whether there is such a file. One that cannot be opened is an error.
+    pub fn exists(&self, path: &Path) -> io::Result<bool> {
+        Ok(if_found(self.open_read(path))?.is_some())
+    }
+
     /// Reads a whole file.
     pub fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();

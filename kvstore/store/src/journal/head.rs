@@ -26,12 +26,12 @@ impl Head {
 
     /// Safe while another process writes the head.
     pub(crate) fn read(folder: &Folder) -> Result<Mark> {
-        Ok(newest(&folder.require(&folder.file(HEAD))?)?.1)
+        Ok(newest(&folder.disk.require(&folder.file(HEAD))?)?.1)
     }
 
     /// Checks the bytes that a start can do without, and writes again.
     pub(crate) fn check_spare(folder: &Folder) -> Result<()> {
-        let (file, mut gap) = (folder.require(&folder.file(HEAD))?, GAP);
+        let (file, mut gap) = (folder.disk.require(&folder.file(HEAD))?, GAP);
         for slot in [0, 1] {
             Mark::read(&file, slot * SLOT_BYTES, magic::HEAD)?;
         }

@@ -45,7 +45,7 @@ impl Cursor {
 
     fn open(&self) -> Result<DiskFile> {
         let path = self.folder.journal(self.mark.epoch());
-        let file = self.folder.require(&path)?;
+        let file = self.folder.disk.require(&path)?;
         if self.mark.offset == 0 && Mark::read(&file, 0, magic::JOURNAL)? != self.mark {
             return Err(Error::damaged(&path, "it belongs to another history"));
         }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use prost::Message;
-use sumac_kvstore::{Disk, DiskFile, if_found};
+use sumac_kvstore::{Disk, DiskFile};
 use sumac_trace::ServiceId;
 
 use super::reply::{Reply, fingerprint};
@@ -72,8 +72,7 @@ impl Segment {
         service: Option<ServiceId>,
         after: u64,
     ) -> Result<Self> {
-        let file = if_found(disk.open_read(&path))?;
-        let file = file.ok_or_else(|| Error::damaged(&path, "it is missing"))?;
+        let file = disk.require(&path)?;
         let mut length = [0; 4];
         file.read_at(0, &mut length)?;
         let length = u32::from_be_bytes(length);

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::Path;
 
-use sumac_kvstore::{Disk, DiskFile, Progress, Store};
+use sumac_kvstore::{Disk, Progress, Store};
 use sumac_trace::internal::{Chain, Entry, Executed, Prefix, Replay};
 use sumac_trace::{Charter, ServiceId, TraceError};
 
@@ -186,14 +186,9 @@ fn require_unchanged(path: &Path, input: impl Read, start: Prefix, end: Prefix) 
 /// Checks that the trace at `path`, and the mirror's, hold the bytes that led from `start` to `end`.
 pub(super) fn read_back(disk: &Disk, path: &Path, start: Prefix, end: Prefix) -> Result<()> {
     disk.copies(path).try_for_each(|path| {
-        let trace = open(disk, &path)?;
+        let trace = disk.require(&path)?;
         require_unchanged(&path, trace.reader(start.bytes), start, end)
     })
-}
-
-fn open(disk: &Disk, path: &Path) -> Result<DiskFile> {
-    let trace = sumac_kvstore::if_found(disk.open_read(path))?;
-    trace.ok_or_else(|| Error::damaged(path, "it is missing"))
 }
 
 fn unreadable(path: &Path, error: TraceError) -> Error {
@@ -207,7 +202,7 @@ fn unreadable(path: &Path, error: TraceError) -> Error {
 /// The state after the trace's last whole entry. It is quick, since it takes the bookmark's word.
 pub(crate) fn replay(folder: &Folder) -> Result<Chain> {
     let (bookmark, path) = (Bookmark::read(folder), folder.trace());
-    let trace = open(&folder.disk, &path)?;
+    let trace = folder.disk.require(&path)?;
     let replay = match bookmark {
         Ok(Some(found)) if found.fits(&trace)? => Ok(Replay::resume(
             trace.reader(found.chain.end().offset),

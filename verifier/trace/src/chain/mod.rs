@@ -23,6 +23,11 @@ use crate::layout::label::Label;
 use crate::merkle::Tree;
 use crate::rule::{Position, Rule, Violation};
 
+/// The head of a trace once the entry whose bytes are `frame` follows `head`.
+pub(crate) fn head_after(head: Hash, frame: &[u8]) -> Hash {
+    Label::Chain.start().put(&head).raw(frame).hash()
+}
+
 /// What is needed to check or to write the next entry of a trace.
 #[derive(Clone, Debug)]
 pub struct Chain {
@@ -166,7 +171,7 @@ impl Chain {
         #[cfg(test)]
         let claim = claim.or_else(|violation| self.take_if_waived(entry, violation));
         let claim = claim?;
-        self.head = Label::Chain.start().put(&self.head).raw(bytes).hash();
+        self.head = head_after(self.head, bytes);
         self.end = self.end.after(bytes);
         Ok(claim)
     }

@@ -3,10 +3,9 @@
 use std::io::Read;
 
 use super::deferred::{Deferred, Mark};
-use crate::chain::Chain;
+use crate::chain::{Chain, head_after};
 use crate::layout::entry::Entry;
 use crate::layout::hash::{Hash, ServiceId};
-use crate::layout::label::Label;
 use crate::reader::{Frames, Replay, Step, TraceError};
 
 /// The length and the head of a trace at some entry. The head is a checksum of every byte before.
@@ -56,7 +55,7 @@ impl Prefix {
                 whole = at.bytes;
                 continue;
             }
-            at.head = Label::Chain.start().put(&at.head).raw(frame.bytes()).hash();
+            at.head = head_after(at.head, frame.bytes());
             if frame.is_close() {
                 match frame.entry() {
                     Ok(Entry::Close(close)) if close.signed.end.head == before.head => {
