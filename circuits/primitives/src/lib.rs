@@ -3,7 +3,8 @@
 //! `sumac-circuits` holds their R1CS forms. Comments cite the clauses of `docs/protocol.md`.
 //!
 //! Start with [`Schema`], which says what a program's values look like, then [`Record`] and
-//! [`ExecutedRequest`]. What belongs to one [`Backend`] alone lies in its module, [`groth16`].
+//! [`ExecutedRequest`]. What belongs to one [`Backend`] alone lies in its module, [`groth16`] or
+//! [`spartan`].
 //!
 //! This crate is internal to Sumac. Only what the other crates re-export from it is stable, and of
 //! that only what the documentation shows. Such types are `#[non_exhaustive]`, so where another
@@ -26,7 +27,7 @@ mod types;
 
 pub use address::Address;
 pub use ark_bn254::Fr;
-pub use backend::{Backend, groth16};
+pub use backend::{Backend, groth16, spartan};
 pub use code::Code;
 pub use commitment::{Blinding, Commitment};
 pub use error::Error;

@@ -112,7 +112,7 @@ impl TableSchema {
     }
 }
 
-/// How a program's records become the blocks that are hashed.
+/// How a program's records become blocks.
 ///
 /// The *head* block holds, from its lowest bit: `seq`, `present`, the value's first block and, in
 /// an inline layout, the key. Otherwise the key has a block to itself before the head. The rest of
@@ -234,6 +234,20 @@ impl Layout {
         let mut blocks = self.packing(widths).pack(leaves);
         blocks.resize(self.value_blocks, Fr::ZERO);
         Value(blocks)
+    }
+
+    /// A record's blocks, the key's own among them if it has one.
+    pub fn blocks(&self, key: Fr, value: Option<&Value>, seq: Fr) -> Vec<Fr> {
+        let mut blocks = value.map_or_else(Vec::new, |value| value.blocks().to_vec());
+        blocks.resize(self.value_blocks, Fr::ZERO);
+        blocks[0] *= power_of_two(Self::VALUE_SHIFT);
+        blocks[0] += Fr::from(value.is_some()) * power_of_two(Seq::BITS) + seq;
+        if self.inline {
+            blocks[0] += key * power_of_two(Self::VALUE_SHIFT + self.head_bits);
+        } else {
+            blocks.insert(0, key);
+        }
+        blocks
     }
 }
 

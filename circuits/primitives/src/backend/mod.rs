@@ -1,6 +1,7 @@
 //! The ways to prove a program. What belongs to one of them alone lies in its module.
 
 pub mod groth16;
+pub mod spartan;
 
 use crate::{Blinding, Commitment, Fr, Suite};
 

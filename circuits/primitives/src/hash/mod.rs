@@ -11,10 +11,15 @@ use sha2::{Digest, Sha256};
 
 use crate::{Error, Fr};
 
-/// Labels of this crate's uses of SHA-256.
+/// Labels of this crate's uses of SHA-2.
 pub(crate) mod labels {
     pub(crate) const ADDRESS: &[u8] = b"sumac/v1/address";
     pub(crate) const PROGRAM_DOMAIN: &[u8] = b"sumac/v1/program-commitment";
+    pub(crate) const GENERATOR: &[u8] = b"sumac/v1/spartan-generator\0";
+    pub(crate) const POINT: &[u8] = b"sumac/v1/spartan-point\0";
+    pub(crate) const RESPONSE_BLINDING: &[u8] = b"sumac/v1/spartan-response\0";
+    pub(crate) const CHALLENGE: &[u8] = b"sumac/v1/spartan-challenge\0";
+    pub(crate) const STATEMENT: &[u8] = b"sumac/v1/spartan-statement\0";
 }
 
 /// The hash that a service uses for records and commitments. Programs do not depend on it.

@@ -8,7 +8,7 @@ use ark_ff::{BigInteger, PrimeField};
 use ark_serialize::{CanonicalDeserialize, CanonicalSerialize};
 
 use super::elligator::Image;
-use crate::{Fr, Key, Layout, Seq, Suite, Value, hash::Domain, power_of_two};
+use crate::{Fr, Key, Layout, Seq, Suite, Value, hash::Domain};
 
 /// The digest of a multiset of records, in which a record may also count negatively. It lies
 /// anywhere on the curve, and gives its records away to a guess: only its blinded form is public.
@@ -36,16 +36,7 @@ pub(super) fn record_hasher(
 ) -> impl Fn(Option<&Value>, Seq) -> Fr {
     let key = Fr::from(key);
     let hash = suite.behind(Domain::RECORD, (!layout.inline).then_some(key));
-    move |value, seq| {
-        let mut blocks = value.map_or_else(Vec::new, |value| value.blocks().to_vec());
-        blocks.resize(layout.value_blocks, Fr::ZERO);
-        blocks[0] *= power_of_two(Layout::VALUE_SHIFT);
-        blocks[0] += Fr::from(value.is_some()) * power_of_two(Seq::BITS) + Fr::from(seq);
-        if layout.inline {
-            blocks[0] += key * power_of_two(Layout::VALUE_SHIFT + layout.head_bits);
-        }
-        hash(&blocks)
-    }
+    move |value, seq| hash(&layout.blocks(key, value, seq.into())[usize::from(!layout.inline)..])
 }
 
 /// The secret `ρ` that hides a digest, or a sum of such secrets.
