@@ -21,6 +21,7 @@ mod entry;
 mod error;
 mod folder;
 mod format;
+mod growth;
 mod index;
 mod journal;
 mod merge;

@@ -1,5 +1,6 @@
 //! The store's life: create, open, transact, cut, checkpoint, close.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
@@ -16,6 +17,7 @@ use crate::entry::{Cut, Entry, Key, Position, Progress, Record};
 use crate::error::{Error, Result};
 use crate::folder::{CHECKPOINT, Folder, HEAD, Name};
 use crate::format::Mark;
+use crate::growth::Growth;
 use crate::index::Index;
 use crate::journal::{Appender, Head, JournalReader};
 use crate::merge;
@@ -31,8 +33,8 @@ use crate::writer::Writer;
 pub struct Options {
     /// The size of sled's cache, by sled's own count.
     pub cache_bytes: u64,
-    /// The most changed keys held at once while a snapshot is made. An epoch that touched more
-    /// takes several passes over the state.
+    /// The most changed keys held at once while a snapshot is made. If more have changed since
+    /// the last one, it takes several passes over the state.
     pub snapshot_keys_per_pass: usize,
     /// No commit raises the number of present records beyond this.
     pub max_records: u64,
@@ -63,10 +65,12 @@ pub struct Store {
     running: Mutex<Option<(JoinHandle<Result<()>>, FolderLock)>>,
 }
 
-/// The cuts whose snapshots are on the disk.
+/// The snapshots on the disk.
 struct Snapshots {
-    checkpoint: u64,
-    newest: u64,
+    /// Their cuts. The first is the checkpoint's.
+    cuts: BTreeSet<u64>,
+    /// Since the checkpoint, once somebody has asked.
+    growth: Option<Growth>,
 }
 
 impl Store {
@@ -178,8 +182,8 @@ impl Store {
             options: options.clone(),
             committer,
             snapshots: Mutex::new(Some(Snapshots {
-                checkpoint,
-                newest: checkpoint,
+                cuts: [checkpoint].into(),
+                growth: None,
             })),
             saving: Mutex::new(()),
             pruning,
@@ -257,8 +261,40 @@ impl Store {
     }
 
     /// The records at a cut, which must not lie before the checkpoint's. The first call waits for
-    /// the cut to be durable and writes the snapshot, while requests go on.
+    /// the cut to be durable and writes the snapshot, while requests go on. It writes none for the
+    /// cuts that it passes.
     pub fn snapshot(&self, cut: u64) -> Result<Snapshot> {
+        self.wait_for_cut(cut)?;
+        let mut snapshots = self.snapshots.lock();
+        let snapshots = snapshots.as_mut().ok_or(Error::Closed)?;
+        let pruned = || Error::Invalid(format!("the snapshot at cut {cut} is pruned"));
+        let nearest = *(snapshots.cuts.range(..=cut).next_back()).ok_or_else(pruned)?;
+        let mut snapshot = Snapshot::open(&self.folder, nearest)?;
+        if nearest < cut {
+            let keys_per_pass = self.options.snapshot_keys_per_pass;
+            snapshot = merge::up_to(&self.folder, &snapshot, cut, keys_per_pass)?;
+            snapshots.cuts.insert(cut);
+        }
+        Ok(snapshot)
+    }
+
+    /// Whether the journal from the checkpoint through `cut` takes more room than the checkpoint
+    /// and its snapshot. Each epoch's file counts as 4 KiB at least, and is looked at once.
+    ///
+    /// A caller that saves a checkpoint only then writes snapshots in proportion to the journal,
+    /// however short its epochs are.
+    pub fn outgrows_snapshot(&self, cut: u64) -> Result<bool> {
+        self.wait_for_cut(cut)?;
+        let _not_saving = self.saving.lock();
+        let mut snapshots = self.snapshots.lock();
+        let growth = match &mut snapshots.as_mut().ok_or(Error::Closed)?.growth {
+            Some(growth) => growth,
+            unknown => unknown.insert(Growth::new(&self.folder)?),
+        };
+        growth.outgrows(&self.folder, cut)
+    }
+
+    fn wait_for_cut(&self, cut: u64) -> Result<()> {
         let pending = self.pending_progress();
         if cut > pending.cuts {
             return Err(Error::Invalid(format!("there is no cut {cut} yet")));
@@ -266,19 +302,7 @@ impl Store {
         if cut > self.progress().cuts {
             self.durable(pending.position).wait()?;
         }
-        let mut snapshots = self.snapshots.lock();
-        let snapshots = snapshots.as_mut().ok_or(Error::Closed)?;
-        if cut < snapshots.checkpoint {
-            return Err(Error::Invalid(format!(
-                "the snapshot at cut {cut} is pruned"
-            )));
-        }
-        let mut snapshot = Snapshot::open(&self.folder, cut.min(snapshots.newest))?;
-        while snapshots.newest < cut {
-            snapshot = merge::next(&self.folder, &snapshot, self.options.snapshot_keys_per_pass)?;
-            snapshots.newest += 1;
-        }
-        Ok(snapshot)
+        Ok(())
     }
 
     /// Makes `cut` the point that recovery starts from, together with what `data` writes, in one
@@ -305,7 +329,8 @@ impl Store {
             saved.snapshot(&copy)?;
         }
         if let Some(snapshots) = self.snapshots.lock().as_mut() {
-            snapshots.checkpoint = cut;
+            snapshots.cuts.retain(|number| *number >= cut);
+            snapshots.growth = None;
         }
         let _pruning = self.pruning.lock();
         self.folder.remove_where(|name| match name {
