@@ -113,10 +113,14 @@ impl Mirror {
         let names = disk.list(&self.store.path)?;
         let is_data =
             |name: &&String| matches!(Name::of(name), Name::Journal(_) | Name::Snapshot(_));
-        names
-            .iter()
-            .filter(is_data)
-            .try_for_each(|name| copy(name))?;
+        let held_cuts = self.held.map_or(0, |held| held.cuts);
+        for name in names.iter().filter(is_data) {
+            // There may be thousands of epochs, and what the mirror's head covers was synced.
+            let is_synced = matches!(Name::of(name), Name::Journal(epoch) if epoch <= held_cuts);
+            if !(is_synced && disk.is_copy(&self.store.file(name), &self.twin.file(name))?) {
+                copy(name)?;
+            }
+        }
         if self.held.is_some() {
             copy(HEAD)?;
         }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use sumac_kvstore::{Disk, Mirror, Store, if_found};
+use sumac_kvstore::{Disk, Mirror, Progress, Store, if_found};
 use sumac_trace::Charter;
 
 use crate::damage::{Damage, Findings, Remedy};
@@ -54,15 +54,26 @@ fn marks(folder: &Folder, found: &mut Findings) -> Result<()> {
     Ok(())
 }
 
+/// How many epochs the trace has closed for certain, by the store's checkpoint and its journal: an
+/// epoch is cut only once the close of the one before is durable.
+pub(crate) fn closed_epochs(checkpoint: Progress, journal: Progress) -> u64 {
+    checkpoint.cuts.max(journal.cuts.saturating_sub(1))
+}
+
 /// Returns the charter, unless the trace is too damaged to give it.
 fn trace(folder: &Folder, found: &mut Findings) -> Result<Option<Charter>> {
-    let path = folder.trace();
-    let pruned = Store::inspect_checkpoint(&folder.disk, &folder.store()).unwrap_or_default();
+    let (path, store) = (folder.trace(), folder.store());
+    // Before the trace is read, which a running service takes further.
+    let pruned = Store::inspect_checkpoint(&folder.disk, &store).unwrap_or_default();
+    let journal = Store::inspect(&folder.disk, &store).ok();
+    // A head from elsewhere says nothing against the trace.
+    let journal = journal.filter(|_| !found.cover(&store.join(Store::HEAD)));
+    let closed = closed_epochs(pruned, journal.unwrap_or_default());
     let inspection = Inspection::of(folder, identity::service(folder).unwrap_or_default());
     let Some(inspection) = found.note(&path, Remedy::Restore, inspection)? else {
         return Ok(None);
     };
-    let held = inspection.hold_against_journal(folder, pruned.cuts);
+    let held = inspection.hold_against_journal(folder, closed);
     found.note(&path, Remedy::Restore, held)?;
     found.note_all(&path, Remedy::Restart, inspection.spare)?;
     Ok(Some(inspection.chain.charter().clone()))

@@ -41,7 +41,8 @@ impl Recovered {
         folder.role()?.require_servable(root)?;
         let store = Store::open(&options.disk, &folder.store(), &options.store)?;
         let trace = Inspection::of(&folder, identity::service(&folder)?)?;
-        trace.hold_against_journal(&folder, store.checkpoint()?.cut().number)?;
+        let pruned = Store::inspect_checkpoint(&options.disk, &folder.store())?;
+        trace.hold_against_journal(&folder, check::closed_epochs(pruned, store.progress()))?;
         let mut recovered = Self::recover(folder.clone(), options, store, &trace)?;
         let (charter, mut found) = (trace.chain.charter(), Findings::default());
         for other in &recovered.options.not_behind {

@@ -16,6 +16,15 @@ impl Disk {
         self.copy_prefix(&from, from.size()?, to)
     }
 
+    /// Whether there is a file `to` with just the bytes of `from`.
+    pub(crate) fn is_copy(&self, from: &Path, to: &Path) -> io::Result<bool> {
+        let (from, Some(to)) = (self.open_read(from)?, if_found(self.open_read(to))?) else {
+            return Ok(false);
+        };
+        let size = from.size()?;
+        Ok(to.size()? == size && starts_alike(&from, &to, size)?)
+    }
+
     /// Puts a copy of `from` in the place of `to`, atomically and durably.
     pub fn replace_with_copy(&self, from: &DiskFile, to: &Path) -> io::Result<()> {
         self.replace(to, |copy| {
@@ -27,7 +36,7 @@ impl Disk {
 
     /// Makes `to` a durable copy of the first `size` bytes of `from`. A copy that is only short is
     /// extended, and any other is replaced in one step, so a crash never makes it worse.
-    pub(crate) fn copy_prefix(&self, from: &DiskFile, size: u64, to: &Path) -> io::Result<()> {
+    pub fn copy_prefix(&self, from: &DiskFile, size: u64, to: &Path) -> io::Result<()> {
         let append = |copy: &DiskFile, start| {
             from.for_chunks(start..size, |offset, bytes| copy.write_at(offset, bytes))
         };

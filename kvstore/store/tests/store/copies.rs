@@ -75,6 +75,42 @@ fn a_backup_starts_again_when_its_journal_is_pruned_under_it() {
 }
 
 #[test]
+fn a_backup_has_no_cut_that_is_newer_than_the_callers_files() {
+    let site = Site::new(0);
+    let store = site.open();
+    // More files than a backup holds open.
+    for epoch in 0..100 {
+        write(&store, &[(epoch, Some(epoch))]);
+        cut(&store);
+    }
+    let mut cuts_seen = Vec::new();
+    let progress = back_up(&site.disk(), &site.folder(), &site.path("copy"), || {
+        cuts_seen.push(store.progress().cuts);
+        if cuts_seen.len() < 3 {
+            cut(&store);
+        }
+        write(&store, &[(0, Some(cuts_seen.len() as u64))]);
+        Ok(())
+    });
+    assert_eq!(cuts_seen, [100, 101, 102]);
+    assert_eq!(progress.unwrap(), store.progress());
+    let copy = Store::open(&site.disk(), &site.path("copy"), &options()).unwrap();
+    assert_eq!(journal(&copy, 0), journal(&store, 0));
+
+    let never_between_cuts = || {
+        cut(&store);
+        Ok(())
+    };
+    let outcome = back_up(
+        &site.disk(),
+        &site.folder(),
+        &site.path("other"),
+        never_between_cuts,
+    );
+    assert!(matches!(outcome, Err(Error::Invalid(_))));
+}
+
+#[test]
 fn a_stale_or_forked_copy_is_refused_and_the_mirror_restores_everything() {
     let site = Site::new(0);
     let store = open_mirrored(&site, "service").unwrap();

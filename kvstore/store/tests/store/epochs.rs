@@ -2,8 +2,12 @@
 
 use std::io;
 
-use sumac_kvstore::{Entry, Error, Record, Store};
+use rand::seq::IteratorRandom;
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use sumac_kvstore::{Entry, Error, Fault, FaultKind, Operation, Record, Store};
 
+use crate::model::Model;
 use crate::support::*;
 
 #[test]
@@ -89,4 +93,75 @@ fn only_a_saved_checkpoint_prunes() {
     ));
     assert!(matches!(journal(&store, 3)[..], [Entry::Cut(_)]));
     assert!(store.journal_after(4).is_err());
+}
+
+#[test]
+fn a_snapshot_over_many_epochs_is_the_models_and_writes_none_in_between() {
+    for (seed, keys_per_pass) in [(0, 1), (1, 7), (2, 1000)] {
+        let (site, mut options) = (Site::new(seed), options());
+        options.snapshot_keys_per_pass = keys_per_pass;
+        let store = Store::open(&site.disk(), &site.folder(), &options).unwrap();
+        let (mut rng, mut model) = (ChaCha8Rng::seed_from_u64(seed), Model::default());
+        for _ in 0..30 {
+            for _ in 0..rng.gen_range(0..4) {
+                let keys = (0..20).choose_multiple(&mut rng, 3).into_iter();
+                let writes = Vec::from_iter(keys.map(|k| (k, rng.gen_bool(0.5).then_some(k))));
+                model.apply(Entry::Commit(commit(store.begin(), &writes).unwrap().1));
+            }
+            model.apply(Entry::Cut(store.cut(|_, _| Vec::new()).unwrap().1));
+        }
+        for (count, cut) in [(2, 12), (3, 30), (4, 5), (5, 21)] {
+            let found = records(&store.snapshot(cut).unwrap());
+            assert_eq!(found, model.snapshots[cut as usize - 1], "{seed} {cut}");
+            let names = site.disk().list(&site.folder()).unwrap();
+            let snapshots = names.iter().filter(|name| name.starts_with("snapshot"));
+            assert_eq!(snapshots.count(), count);
+        }
+    }
+}
+
+#[test]
+fn the_journal_outgrows_a_snapshot_by_its_bytes_or_by_its_files() {
+    let site = Site::new(0);
+    let store = site.open();
+    let room = |cut: u64| {
+        let size = |name: &str| site.folder().join(name).metadata().unwrap().len();
+        size("checkpoint") + size(&format!("snapshot-{cut:010}"))
+    };
+    let short_epochs_until_outgrown = |store: &Store| {
+        let is_outgrown = |_: &u64| store.outgrows_snapshot(cut(store)).unwrap();
+        (1..).find(is_outgrown).unwrap()
+    };
+    assert!(!store.outgrows_snapshot(0).unwrap());
+    assert!(matches!(store.outgrows_snapshot(1), Err(Error::Invalid(_))));
+    let first = short_epochs_until_outgrown(&store);
+    assert_eq!(first, room(0) / 4096 + 1);
+    assert!(!store.outgrows_snapshot(first - 1).unwrap());
+
+    // The checkpoint's data count, and a restart forgets nothing.
+    (store.save_checkpoint(first, |out| out.write_all(&[0; 100_000]))).unwrap();
+    assert!(!store.outgrows_snapshot(cut(&store)).unwrap());
+    drop(store);
+    let store = site.open();
+    assert_eq!(short_epochs_until_outgrown(&store), room(first) / 4096);
+
+    (store.save_checkpoint(store.progress().cuts, |_| Ok(()))).unwrap();
+    let long = |_| Ok::<_, io::Error>(vec![0; 20_000]);
+    store.begin().commit(Vec::new(), long).unwrap();
+    assert_eq!(short_epochs_until_outgrown(&store), 1);
+}
+
+#[test]
+fn each_file_of_the_journal_is_measured_once() {
+    let site = Site::new(0);
+    let store = site.open();
+    assert!(!store.outgrows_snapshot(cut(&store)).unwrap());
+    site.simulation.inject(Fault {
+        kind: FaultKind::Error,
+        operation: Some(Operation::Read),
+        file: "journal-0000000001",
+        after: 0,
+    });
+    assert!(!store.outgrows_snapshot(cut(&store)).unwrap());
+    assert!(site.simulation.fault_is_waiting());
 }

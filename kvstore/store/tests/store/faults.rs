@@ -41,8 +41,12 @@ struct Run {
     rng: ChaCha8Rng,
     model: Model,
     is_mirrored: bool,
+    /// Whether epochs are short, and a checkpoint waits until the journal outgrows the last.
+    is_thrifty: bool,
     acknowledged: Position,
     checkpoint: u64,
+    /// The cut of the last checkpoint that was begun, which may take effect although it fails.
+    checkpoint_tried: u64,
 }
 
 fn checkpoint_data(cut: u64) -> Vec<u8> {
@@ -116,12 +120,17 @@ impl Run {
 
     fn step(&mut self, store: &Store) -> Result<()> {
         match self.rng.gen_range(0..40) {
-            0 | 1 => {
+            n if n < 2 || self.is_thrifty && n > 34 => {
                 let (_, cut) = store.cut(|number, _| vec![number as u8; 3])?;
                 self.model.apply(Entry::Cut(cut));
             }
             2 if self.model.cuts() > self.checkpoint => {
-                let cut = self.model.cuts();
+                let cut = self.checkpoint_tried.max(self.checkpoint + 1);
+                let cut = self.rng.gen_range(cut..=self.model.cuts());
+                if self.is_thrifty && !store.outgrows_snapshot(cut)? {
+                    return Ok(());
+                }
+                self.checkpoint_tried = cut;
                 let found = store.snapshot(cut)?.records_from(0);
                 let expected = &self.model.snapshots[cut as usize - 1];
                 assert_eq!(&found.collect::<Result<Vec<_>>>()?, expected);
@@ -182,6 +191,7 @@ impl Run {
         let checkpoint = store.checkpoint().unwrap();
         assert!(checkpoint.cut().number >= self.checkpoint);
         self.checkpoint = checkpoint.cut().number;
+        self.checkpoint_tried = self.checkpoint;
         let mut data = Vec::new();
         checkpoint.data().read_to_end(&mut data).unwrap();
         assert!(data == checkpoint_data(self.checkpoint));
@@ -207,8 +217,10 @@ fn no_fault_loses_an_acknowledged_entry_or_departs_from_a_plain_map() {
             rng: ChaCha8Rng::seed_from_u64(seed),
             model: Model::default(),
             is_mirrored: seed % 2 == 1,
+            is_thrifty: seed % 4 >= 2,
             acknowledged: Position(0),
             checkpoint: 0,
+            checkpoint_tried: 0,
         };
         (0..LIVES).for_each(|_| run.live());
         run.check(&run.open().unwrap());

@@ -6,6 +6,7 @@ use serde::Serialize;
 use sumac_kvstore::{Disk, Store};
 use sumac_trace::ServiceId;
 
+use super::moment::Moment;
 use super::{copy_if_found, copy_keys, copy_tree, mirror, require_not_behind};
 use crate::damage::{Damage, Findings, Remedy};
 use crate::replies::{Replies, ReplyFiles};
@@ -146,13 +147,14 @@ fn make(
 
 fn fill(source: &Folder, copy: &Folder) -> Result<Copied> {
     let (disk, always) = (&copy.disk, &|_: &Path, _: &Path| true);
+    // Most files of replies are full, and never change again.
+    copy_tree(disk, &source.replies(), &copy.replies(), always)?;
+    let mut moment = Moment::default();
     let journal = sumac_kvstore::back_up(disk, &source.store(), &copy.store(), || {
-        // In this order the bookmark lies within the trace, and the copy can finish the last append.
-        copy_if_found(disk, &source.bookmark(), &copy.bookmark())?;
-        copy_if_found(disk, &source.pending_trace(), &copy.pending_trace())?;
-        disk.copy(&source.trace(), &copy.trace())?;
-        Ok(copy_tree(disk, &source.replies(), &copy.replies(), always)?)
+        moment = Moment::of(source, copy)?;
+        Ok(())
     })?;
+    moment.write(copy)?;
     copy_keys(source, copy, always)?;
     copy_if_found(disk, &source.identity(), &copy.identity())?;
     let mirror = mirror_of(source)?;
@@ -160,7 +162,7 @@ fn fill(source: &Folder, copy: &Folder) -> Result<Copied> {
 
     let pruned = Store::inspect_checkpoint(disk, &copy.store())?;
     let trace = Inspection::of(copy, identity::service(copy).unwrap_or_default())?;
-    trace.hold_against_journal(copy, pruned.cuts)?;
+    trace.hold_against_journal(copy, check::closed_epochs(pruned, journal))?;
     TraceFile::recover(copy, &trace)?.bookmark(&trace.chain);
     let (chain, mut found) = (trace.chain, Findings::default());
     check::secrets(copy, Some(chain.charter()), &mut found)?;

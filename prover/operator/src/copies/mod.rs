@@ -6,6 +6,7 @@
 
 mod backup;
 mod mirror;
+mod moment;
 
 use std::io::{self, BufRead, Read};
 use std::path::Path;
@@ -67,8 +68,7 @@ fn copy_tree(disk: &Disk, from: &Path, to: &Path, overwrites: Overwrites<'_>) ->
         return Ok(());
     };
     disk.create_dir(to)?;
-    let is_finished = |name: &&String| !name.starts_with('.') && !name.ends_with(".tmp");
-    for name in names.iter().filter(is_finished) {
+    for name in names.iter().filter(|name| is_finished(name)) {
         let (from, to) = (from.join(name), to.join(name));
         if from.is_dir() {
             copy_tree(disk, &from, &to, overwrites)?;
@@ -77,6 +77,10 @@ fn copy_tree(disk: &Disk, from: &Path, to: &Path, overwrites: Overwrites<'_>) ->
         }
     }
     disk.sync_dir(to)
+}
+
+fn is_finished(name: &str) -> bool {
+    !name.starts_with('.') && !name.ends_with(".tmp")
 }
 
 fn copy_if_found(disk: &Disk, from: &Path, to: &Path) -> io::Result<()> {
