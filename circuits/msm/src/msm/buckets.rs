@@ -73,25 +73,12 @@ impl Dealt {
         sums
     }
 
-    /// Makes a group of each bucket of a part, by a counting sort.
+    /// Makes a group of each bucket of a part.
     fn sort(&self, part: usize, buckets: usize, groups: &mut Groups) {
-        let entries = || self.hands.iter().flat_map(|hand| &hand[part]);
-        let mask = self.buckets_per_part - 1;
-        groups.ends.clear();
-        groups.ends.resize(buckets, 0);
-        let cursors = &mut groups.ends[..];
-        entries().for_each(|entry| cursors[entry.bucket as usize & mask] += 1);
-        let mut total = 0;
-        for cursor in cursors.iter_mut() {
-            total += std::mem::replace(cursor, total);
-        }
-        groups.members.resize(total as usize, Member::default());
-        let members = &mut groups.members[..];
-        entries().for_each(|entry| {
-            let cursor = &mut cursors[entry.bucket as usize & mask];
-            members[*cursor as usize] = entry.member;
-            *cursor += 1;
-        });
+        let entries = self.hands.iter().flat_map(|hand| &hand[part]);
+        let mask = self.buckets_per_part as u32 - 1;
+        let entries = entries.map(|entry| (entry.bucket & mask, entry.member));
+        groups.sort(entries, buckets);
     }
 }
 

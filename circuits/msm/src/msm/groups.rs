@@ -60,6 +60,29 @@ pub(super) struct Groups {
 }
 
 impl Groups {
+    /// Becomes `count` groups, by a counting sort of members that each name their group.
+    pub(super) fn sort(
+        &mut self,
+        entries: impl Iterator<Item = (u32, Member)> + Clone,
+        count: usize,
+    ) {
+        self.ends.clear();
+        self.ends.resize(count, 0);
+        let cursors = &mut self.ends[..];
+        (entries.clone()).for_each(|(group, _)| cursors[group as usize] += 1);
+        let mut total = 0;
+        for cursor in cursors.iter_mut() {
+            total += std::mem::replace(cursor, total);
+        }
+        self.members.resize(total as usize, Member::default());
+        let members = &mut self.members[..];
+        entries.for_each(|(group, member)| {
+            let cursor = &mut cursors[group as usize];
+            members[*cursor as usize] = member;
+            *cursor += 1;
+        });
+    }
+
     /// Adds a group of the points at `indices`.
     pub(super) fn push(&mut self, indices: impl Iterator<Item = usize>) {
         self.members.extend(indices.map(|i| Member::new(i, false)));

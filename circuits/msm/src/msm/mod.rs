@@ -6,6 +6,7 @@ mod generator;
 mod groups;
 mod pages;
 mod point;
+mod sparse;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -18,9 +19,10 @@ use zeroize::Zeroize;
 
 use self::buckets::{Dealt, Entry};
 use self::digits::Window;
-pub use self::generator::Generator;
+pub use self::generator::{Generator, Multiples};
 use self::groups::Member;
 use self::point::Point;
+pub use self::sparse::SparseTable;
 pub use self::table::{Pace, Table};
 use crate::arith::{Coordinate, Cpu, Limbs};
 

@@ -67,7 +67,7 @@ impl<F: Coordinate> Bases<F> {
 }
 
 /// Doubles in affine form, which costs what a projective doubling does and needs no normalising.
-fn fill<F: Coordinate>(
+pub(super) fn fill<F: Coordinate>(
     bases: &[Point<F>],
     window: Window,
     multiples: &mut [Point<F>],
