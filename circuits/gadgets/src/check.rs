@@ -15,7 +15,7 @@ macro_rules! checks {
             #[cfg(test)]
             pub(crate) const ALL: &[Self] = &[$(Self::$name),*];
 
-            /// What it enforces, and its clause in `docs/protocol.md`.
+            /// What it enforces, and its clause in `docs/protocol.md` or `docs/spartan.md`.
             pub(crate) fn describe(self) -> &'static str {
                 match self {
                     $(Self::$name => concat!($rule, " (clause ", $clause, ")"),)*
@@ -71,6 +71,16 @@ checks! {
     DroppedIsZero: "M4" "only absent records are dropped",
     KeptDigest: "M5" "the published kept digest is the mapper's",
     DroppedDigest: "M5" "the published dropped digest is the mapper's",
+    UnreadIsAbsent: "D6" "an access that reads no record finds none",
+    ReadMove: "D6" "a request consumes the records that it reads",
+    WriteMove: "D6" "a request produces the records that it writes",
+    SplitBit: "D7" "a slot of an open or a drop is used or it is not",
+    SplitMoves: "D7" "an open's or a drop's moves are its gaps and its record",
+    KeyAboveGapStart: "D7" "an opened key is above its gap's start",
+    KeyBelowGapEnd: "D7" "an opened key is below its gap's end",
+    GapEarlier: "D7" "a consumed gap was made by an earlier slot",
+    DroppedKeyNotZero: "D8" "a dropped key is not zero",
+    DroppedSeqRange: "D8" "a dropped record is absent",
 }
 
 /// What a private wire holds.

@@ -2,11 +2,11 @@
 
 use std::fmt;
 
-/// The constraints of one method's batches, or of the audit's mappers.
+/// The constraints of one method's batches, or of the audit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Cost {
-    /// For each request of a batch, or each record of a mapper.
+    /// For each request of a batch, or each record of an audit.
     pub each: usize,
     /// Once for each proof, whatever its size.
     pub fixed: usize,
@@ -18,7 +18,7 @@ pub struct Cost {
 pub struct Costs {
     /// Each method's name and cost, in the program's order.
     pub methods: Vec<(String, Cost)>,
-    /// The cost of a mapper.
+    /// The cost of the audit: of a mapper under Groth16, and of the scans under Spartan.
     pub audit: Cost,
 }
 

@@ -35,7 +35,7 @@ pub use ark_relations::gr1cs::SynthesisError;
 pub use costs::{Cost, Costs};
 pub use mistake::Mistake;
 pub use sumac_macros::{Data, Reason, method};
-pub use sumac_primitives::{Address, Blinding, Code, Commitment, Fr, Suite};
+pub use sumac_primitives::{Address, Backend, Blinding, Code, Commitment, Fr, Suite};
 pub use testkit::Sim;
 
 /// All that most programs need: `use sumac_circuits::prelude::*`.
@@ -59,4 +59,9 @@ pub mod internal {
         request::{Direction, Execution, Store, Touch},
         system::Shape,
     };
+
+    /// What belongs to the Spartan backend alone.
+    pub mod spartan {
+        pub use crate::backend::spartan::{Changes, Splits, State, Synthesizer};
+    }
 }

@@ -87,14 +87,20 @@ impl System {
             && sorted.other_rows.iter().all(holds)
     }
 
+    /// The `w` of a row that is `w·w = w`.
+    pub(crate) fn bit_wire(&self, row: usize) -> Option<usize> {
+        match self.row(row) {
+            [a @ [(weight, wire)], b, c] if *weight == Fr::ONE && a == b && a == c => Some(*wire),
+            _ => None,
+        }
+    }
+
     fn sort(&self) -> Sorted {
         let mut sorted = Sorted::default();
         for row in 0..self.rows.len() {
-            match self.row(row) {
-                [a @ [(weight, wire)], b, c] if *weight == Fr::ONE && a == b && a == c => {
-                    sorted.bit_wires.push(*wire);
-                }
-                _ => sorted.other_rows.push(row),
+            match self.bit_wire(row) {
+                Some(wire) => sorted.bit_wires.push(wire),
+                None => sorted.other_rows.push(row),
             }
         }
         sorted

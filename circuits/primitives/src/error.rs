@@ -52,6 +52,9 @@ pub enum Error {
     /// A schema that breaks a limit or contradicts itself.
     #[error("{0}")]
     Schema(String),
+    /// Text that names no backend.
+    #[error("unknown backend: use `groth16` or `spartan`")]
+    Backend,
 }
 
 /// Refuses a schema, unless `holds`.

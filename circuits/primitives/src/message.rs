@@ -27,29 +27,16 @@ impl MessageRole {
 }
 
 impl MethodSchema {
-    /// Commits to the arguments of a request, if they are this method's.
+    /// The packed arguments of a request, if they are this method's.
     #[doc(hidden)]
-    pub fn commit_request(
-        &self,
-        backend: Backend,
-        suite: Suite,
-        r: Blinding,
-        args: &[Fr],
-    ) -> Result<Commitment, Error> {
+    pub fn pack_request(&self, args: &[Fr]) -> Result<Vec<Fr>, Error> {
         self.check_args(args)?;
-        let blocks = MessageRole::Request.pack(&self.arg_widths(), args);
-        Ok(backend.commit_message(suite, r, &blocks))
+        Ok(MessageRole::Request.pack(&self.arg_widths(), args))
     }
 
-    /// Commits to a response, if it is one of this method's. `r` is the request's.
+    /// A packed response, if it is one of this method's.
     #[doc(hidden)]
-    pub fn commit_response(
-        &self,
-        backend: Backend,
-        suite: Suite,
-        r: Blinding,
-        response: &Response,
-    ) -> Result<Commitment, Error> {
+    pub fn pack_response(&self, response: &Response) -> Result<Vec<Fr>, Error> {
         let widths = [vec![Response::STATUS_BITS], self.result.widths()].concat();
         let mut leaves = vec![Fr::ZERO; widths.len()];
         match response {
@@ -62,7 +49,31 @@ impl MethodSchema {
             }
             Response::Rejected(reason) => return Err(Error::Reason(*reason)),
         }
-        let blocks = MessageRole::Response.pack(&widths, &leaves);
-        Ok(backend.commit_message(suite, r, &blocks))
+        Ok(MessageRole::Response.pack(&widths, &leaves))
+    }
+
+    /// Commits to the arguments of a request, if they are this method's.
+    #[doc(hidden)]
+    pub fn commit_request(
+        &self,
+        backend: Backend,
+        suite: Suite,
+        r: Blinding,
+        args: &[Fr],
+    ) -> Result<Commitment, Error> {
+        Ok(backend.commit_request(suite, r, &self.pack_request(args)?))
+    }
+
+    /// Commits to a response, if it is one of this method's. `r` and `id` are the request's.
+    #[doc(hidden)]
+    pub fn commit_response(
+        &self,
+        backend: Backend,
+        suite: Suite,
+        r: Blinding,
+        id: &[u8; 32],
+        response: &Response,
+    ) -> Result<Commitment, Error> {
+        Ok(backend.commit_response(suite, r, id, &self.pack_response(response)?))
     }
 }

@@ -1,6 +1,10 @@
 //! What each backend adds to a method's body, to make circuits of it and to audit the state.
 
+mod binding;
 pub(crate) mod groth16;
+#[cfg(test)]
+mod liar;
+pub(crate) mod spartan;
 
 use std::panic::{RefUnwindSafe, UnwindSafe};
 
@@ -13,13 +17,15 @@ pub(crate) trait Checker: Send + Sync + UnwindSafe + RefUnwindSafe {
     /// What the program's circuits cost.
     fn costs(&self, machine: &Machine) -> Costs;
 
-    /// Checks the next request of the epoch. A mistake changes nothing.
+    /// Checks the next request of the epoch. `cells` are [its execution's](crate::request::Execution::cells).
+    /// A mistake changes nothing.
     fn request(
         &mut self,
         machine: &Machine,
         method: u8,
         params: &[Fr],
         request: &ExecutedRequest,
+        cells: &[u32],
     ) -> Result<(), Mistake>;
 
     /// Checks the audit that ends the epoch, over all records by rising key.
@@ -27,15 +33,43 @@ pub(crate) trait Checker: Send + Sync + UnwindSafe + RefUnwindSafe {
 }
 
 /// The checker of a service that has no records yet.
-pub(crate) fn checker(backend: Backend) -> Box<dyn Checker> {
-    match backend {
+#[deny(clippy::wildcard_enum_match_arm)]
+pub(crate) fn checker(backend: Backend, machine: &Machine) -> Result<Box<dyn Checker>, Mistake> {
+    Ok(match backend {
         Backend::Groth16 => Box::new(groth16::DigestChecker::default()),
-    }
+        Backend::Spartan => Box::new(spartan::BagChecker::new(machine)?),
+        _ => unreachable!("every backend has a checker"),
+    })
 }
 
 impl Program {
     /// What each method and the audit cost, or the first mistake that shows without a request.
     pub fn costs(&self, suite: Suite) -> Result<Costs, Mistake> {
-        Ok(checker(Backend::default()).costs(&Machine::new(self, suite)?))
+        self.costs_with_backend(suite, Backend::default())
+    }
+
+    /// Like [`Self::costs`], under a chosen backend.
+    pub fn costs_with_backend(&self, suite: Suite, backend: Backend) -> Result<Costs, Mistake> {
+        let machine = Machine::new(self, suite)?;
+        Ok(checker(backend, &machine)?.costs(&machine))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::{groth16, spartan};
+    use crate::check::Check;
+
+    #[test]
+    fn every_check_has_a_lie_that_only_it_refuses() {
+        let lists = [
+            groth16::tests::batch::CHECKS,
+            groth16::tests::mapper::CHECKS,
+            spartan::tests::lies::CHECKS,
+        ];
+        let covered = BTreeSet::from_iter(lists.into_iter().flatten());
+        assert_eq!(covered, BTreeSet::from_iter(Check::ALL));
     }
 }

@@ -136,6 +136,12 @@ impl Machine {
         &self.bodies[usize::from(method)].system
     }
 
+    /// How many places of a method name a key; for a number that is no method's, none.
+    pub(crate) fn accesses(&self, method: u8) -> usize {
+        let body = self.bodies.get(usize::from(method));
+        body.map_or(0, |body| body.outcome.cells.len())
+    }
+
     pub(crate) fn execution(&self, outcome: &Outcome) -> Execution {
         outcome.execution(&self.setting)
     }

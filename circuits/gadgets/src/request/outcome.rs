@@ -32,6 +32,8 @@ pub struct Execution {
     pub hints: Vec<Fr>,
     /// The distinct keys that it touched, in order.
     pub touched: Vec<Touch>,
+    /// For each of those, which of the places where the method names a key was the first with it.
+    pub cells: Vec<u32>,
 }
 
 /// The wires that a method ends with. The result, the outputs and the cells' current contents
@@ -132,6 +134,9 @@ impl Outcome {
                 .iter()
                 .filter(|cell| cell.first.value())
                 .map(touch)
+                .collect(),
+            cells: ((0..).zip(&self.cells))
+                .filter_map(|(place, cell)| cell.first.value().then_some(place))
                 .collect(),
         }
     }

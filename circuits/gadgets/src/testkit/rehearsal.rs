@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use sumac_primitives::{Address, Fr, Suite};
+use sumac_primitives::{Address, Backend, Fr, Suite};
 
 use crate::{
     Program, Sim, Story, StoryError,
@@ -11,6 +11,7 @@ use crate::{
 
 struct Rehearsal<'a> {
     program: &'a Program,
+    backend: Backend,
     services: BTreeMap<String, Sim>,
 }
 
@@ -22,7 +23,12 @@ impl Host for Rehearsal<'_> {
     fn open(&mut self, service: &str, params: &[Fr]) -> Result<(), StoryError> {
         self.services.insert(
             service.to_owned(),
-            Sim::start(self.program, params.to_vec(), Suite::default())?,
+            Sim::start(
+                self.program,
+                params.to_vec(),
+                Suite::default(),
+                self.backend,
+            )?,
         );
         Ok(())
     }
@@ -47,9 +53,15 @@ impl Host for Rehearsal<'_> {
 impl Sim {
     /// Runs a program's [demo](Program::demo) on simulators, and audits them.
     pub fn rehearse(program: &Program) -> Result<(), StoryError> {
+        Self::rehearse_with_backend(program, Backend::default())
+    }
+
+    /// Like [`Self::rehearse`], under a chosen backend.
+    pub fn rehearse_with_backend(program: &Program, backend: Backend) -> Result<(), StoryError> {
         let script = program.demo_script().ok_or("the program has no demo")?;
         let mut rehearsal = Rehearsal {
             program,
+            backend,
             services: BTreeMap::new(),
         };
         script(&mut Story::new(&mut rehearsal))?;

@@ -48,10 +48,36 @@ impl Sim {
 
     /// Like [`Self::new`], under a chosen hash suite, and without the panic.
     pub fn try_new(program: Program, params: impl Data, suite: Suite) -> Result<Self, Mistake> {
-        Self::start(&program, leaves_of(&params), suite)
+        Self::try_with_backend(program, params, suite, Backend::default())
     }
 
-    pub(super) fn start(program: &Program, params: Vec<Fr>, suite: Suite) -> Result<Self, Mistake> {
+    /// Like [`Self::new`], with the circuits and the audit of a chosen backend.
+    #[track_caller]
+    pub fn with_backend(program: Program, params: impl Data, backend: Backend) -> Self {
+        or_panic(Self::try_with_backend(
+            program,
+            params,
+            Suite::default(),
+            backend,
+        ))
+    }
+
+    /// Like [`Self::with_backend`], under a chosen hash suite, and without the panic.
+    pub fn try_with_backend(
+        program: Program,
+        params: impl Data,
+        suite: Suite,
+        backend: Backend,
+    ) -> Result<Self, Mistake> {
+        Self::start(&program, leaves_of(&params), suite, backend)
+    }
+
+    pub(super) fn start(
+        program: &Program,
+        params: Vec<Fr>,
+        suite: Suite,
+        backend: Backend,
+    ) -> Result<Self, Mistake> {
         let machine = Machine::new(program, suite)?;
         machine.schema().check_params(&params).map_err(|error| {
             Mistake::new(
@@ -60,12 +86,12 @@ impl Sim {
             )
         })?;
         Ok(Self {
+            checker: backend::checker(backend, &machine)?,
             machine,
             params,
             records: BTreeMap::new(),
             next_seq: Seq::FIRST,
             published: (0, Vec::new()),
-            checker: backend::checker(Backend::default()),
             rng: ChaCha8Rng::seed_from_u64(0),
         })
     }
@@ -78,7 +104,7 @@ impl Sim {
         ))
     }
 
-    /// Runs a request, and checks its batch circuit.
+    /// Runs a request, and checks its circuit.
     #[track_caller]
     pub fn call<R: Data>(&mut self, caller: &str, call: Call<R>) -> Result<R, Rejection> {
         or_panic(self.try_call(caller, call))
@@ -104,12 +130,13 @@ impl Sim {
         let call = self.invocation(caller, method, args)?;
         self.machine.examine(&call, &mut &self.records)?;
         let execution = self.machine.execute(&call, &mut &self.records)?;
+        let cells = execution.cells.clone();
         let request = execution.commit(&call, self.next_seq, blinding, |key| {
             Some(self.records.get(key)?.seq)
         });
         let method = call.method;
         self.checker
-            .request(&self.machine, method, &self.params, &request)?;
+            .request(&self.machine, method, &self.params, &request, &cells)?;
 
         for access in &request.accesses {
             self.records.insert(
@@ -150,7 +177,7 @@ impl Sim {
         })
     }
 
-    /// Closes an epoch: checks the mapper circuits over every record and the audit's equation,
+    /// Closes an epoch: checks the audit's circuits over every record and its equation,
     /// and drops absent records.
     #[track_caller]
     pub fn audit(&mut self) {

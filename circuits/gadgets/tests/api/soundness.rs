@@ -164,3 +164,18 @@ fn a_gadget_that_takes_either_sign() {
         "constraint is missing",
     );
 }
+
+#[test]
+fn hints_and_gadgets_run_and_are_searched_under_spartan() {
+    #[method]
+    fn root(cx: &Cx, n: Var<u16>) -> Result<Var<u32>, SynthesisError> {
+        let find = |view: &View| view.value(n).isqrt() as u8;
+        let root = cx.hint(find, |root| squared(root).le(n.cast())); // any root
+        Ok(Var::<u32>::from_fp(&root.to_fp().square()?))
+    }
+    let program = Program::new("roots").method::<root>();
+    let mut sim = Sim::with_backend(program, (), sumac_circuits::Backend::Spartan);
+    assert_eq!(sim.call("ann", root(1_000)), Ok(961));
+    sim.audit();
+    assert_caught(&sim, root(1_000), "any root", "two valid values");
+}

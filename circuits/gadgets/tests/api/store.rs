@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use sumac_circuits::{Fr, Method, commit, prelude::*};
+use sumac_circuits::{Backend, Fr, Method, commit, prelude::*};
 
 use crate::only;
 
@@ -53,8 +53,13 @@ fn plain(map: &Map, steps: [Step; 3]) -> Option<(Map, [(bool, u64); 3])> {
 
 #[test]
 fn random_scripts_on_colliding_keys_agree_with_a_plain_map() {
-    for suite in [Suite::Mimc, Suite::Poseidon] {
-        let mut sim = Sim::try_new(Program::new("map").method::<script>(), (), suite).unwrap();
+    for (suite, backend) in [
+        (Suite::Mimc, Backend::Groth16),
+        (Suite::Poseidon, Backend::Groth16),
+        (Suite::Mimc, Backend::Spartan),
+    ] {
+        let program = Program::new("map").method::<script>();
+        let mut sim = Sim::try_with_backend(program, (), suite, backend).unwrap();
         let (mut map, rng) = (BTreeMap::new(), &mut ChaCha8Rng::seed_from_u64(7));
         for round in 0..60 {
             let steps = [(); 3].map(|()| Step {
@@ -165,13 +170,11 @@ fn unseal(cx: &Cx, r: Var<Blinding>, secret: Var<(u128, u128)>) {
 
 #[test]
 fn commitments_open_and_can_be_stored_in_wide_records() {
-    for suite in [Suite::Mimc, Suite::Poseidon] {
-        let mut sim = Sim::try_new(
-            Program::new("seals").method::<seal>().method::<unseal>(),
-            (),
-            suite,
-        )
-        .unwrap();
+    let suites = [Suite::Mimc, Suite::Poseidon];
+    let backends = [Backend::Groth16, Backend::Spartan];
+    for (suite, backend) in backends.into_iter().flat_map(|b| suites.map(|s| (s, b))) {
+        let program = Program::new("seals").method::<seal>().method::<unseal>();
+        let mut sim = Sim::try_with_backend(program, (), suite, backend).unwrap();
         let r = Blinding::from(Fr::from(-5));
         let sealed = commit(suite, r, &(1_u128, 2_u128));
         assert_eq!(sim.call("ann", seal(r, (1, 2))), Ok(sealed));

@@ -1,8 +1,7 @@
 //! The batch circuit: up to `size` requests of one method (clauses B1 to B6).
 
 use sumac_primitives::{
-    ExecutedRequest, Fr, MessageRole, MethodSchema, Response, Schema, groth16::BatchJob,
-    hash::Domain,
+    ExecutedRequest, Fr, MethodSchema, Schema, groth16::BatchJob, hash::Domain,
 };
 
 use super::{
@@ -11,9 +10,10 @@ use super::{
 };
 use crate::{
     api::Definition,
+    backend::binding,
     builder::under,
     check::{Check, WireKind},
-    gadgets::{Bit, BoundedWire, Hasher, Wire, pack},
+    gadgets::{Bit, BoundedWire, Hasher, Wire},
     request::{Inputs, Outcome, Setting, Source},
 };
 
@@ -92,15 +92,8 @@ impl Batch<'_> {
             accepted: outcome.verdict.accepted,
         };
         outcome.cells.iter().fold(digest, |digest, cell| {
-            let key = self.setting.key(&cell.table, &cell.key_leaves);
-            let accesses = request
-                .filter(|_| cell.first.value())
-                .map_or(&[][..], |r| &r.accesses);
-            let old = accesses
-                .iter()
-                .find(|access| access.key == key)
-                .and_then(|a| a.old.as_ref());
-            setkv::apply(self.setting, digest, cell, old.map(|old| old.seq), &stamp)
+            let old_seq = binding::stamp_read(self.setting, cell, request);
+            setkv::apply(self.setting, digest, cell, old_seq, &stamp)
         })
     }
 
@@ -112,24 +105,12 @@ impl Batch<'_> {
             Domain::MESSAGE,
             &[Wire::witness(WireKind::Secret, r)],
         );
-        let commit = |role: MessageRole, widths: &[u32], leaves: &[Wire]| {
-            let leaves = [&[Wire::constant(Fr::from(role as u8))], leaves].concat();
-            hasher.finish(&pack(&MessageRole::packing(widths), &leaves))
-        };
-
-        let request = commit(
-            MessageRole::Request,
-            &self.method.arg_widths(),
-            &outcome.args,
-        );
+        let request = hasher.finish(&binding::request_blocks(self.method, outcome));
         under(Check::RequestCommitment, || {
             request.publish_product(in_use.wire(), start + REQUEST)
         });
 
-        let widths = [vec![Response::STATUS_BITS], self.method.result.widths()].concat();
-        let result = outcome.result.iter().map(|leaf| accepted.mask(*leaf));
-        let leaves: Vec<Wire> = [outcome.verdict.status].into_iter().chain(result).collect();
-        let response = commit(MessageRole::Response, &widths, &leaves);
+        let response = hasher.finish(&binding::response_blocks(self.method, outcome));
         under(Check::ResponseCommitment, || {
             response.publish_product(in_use.wire(), start + RESPONSE)
         });

@@ -31,6 +31,7 @@ impl Checker for DigestChecker {
         method: u8,
         params: &[Fr],
         request: &ExecutedRequest,
+        _: &[u32],
     ) -> Result<(), Mistake> {
         let job = BatchJob {
             method,

@@ -8,7 +8,7 @@ mod mapper;
 mod sample;
 mod setkv;
 #[cfg(test)]
-mod tests;
+pub(super) mod tests;
 
 use sumac_primitives::{
     Fr,

@@ -1,12 +1,13 @@
 //! SetKV: each record that a request reads leaves the set digest, and each that it writes joins.
 
-use sumac_primitives::{Fr, Layout, Seq, hash::Domain, power_of_two};
+use sumac_primitives::{Seq, hash::Domain};
 
 use super::curve::Point;
 use crate::{
+    backend::binding,
     builder::under,
     check::{Check, WireKind},
-    gadgets::{Bit, Hasher, Wire, pack, range_check},
+    gadgets::{Bit, Hasher, Wire},
     request::{Cell, Contents, Setting},
 };
 
@@ -20,25 +21,17 @@ pub(super) struct RecordHasher {
 impl RecordHasher {
     /// Assumes that `key` fits the layout.
     pub(super) fn new(Setting { suite, layout }: Setting, key: Wire) -> Self {
-        if layout.inline {
-            let in_head = key * power_of_two(Layout::VALUE_SHIFT + layout.head_bits);
-            Self {
-                hasher: Hasher::new(suite, Domain::RECORD, &[]),
-                in_head,
-            }
-        } else {
-            Self {
-                hasher: Hasher::new(suite, Domain::RECORD, &[key]),
-                in_head: Wire::ZERO,
-            }
+        let own_block = (!layout.inline).then_some(key);
+        Self {
+            hasher: Hasher::new(suite, Domain::RECORD, own_block.as_slice()),
+            in_head: binding::key_in_head(&layout, key),
         }
     }
 
     /// The point of one record. It is another for each record only if `seq` and the value's first
     /// block are known to fit their room.
     pub(super) fn point(&self, present: Bit, mut value: Vec<Wire>, seq: Wire) -> Point {
-        let flag = present.wire() * power_of_two(Seq::BITS);
-        value[0] = self.in_head + value[0] * power_of_two(Layout::VALUE_SHIFT) + flag + seq;
+        value[0] = binding::head(self.in_head, present, value[0], seq);
         Point::elligator(self.hasher.finish(&value))
     }
 }
@@ -71,22 +64,12 @@ pub(super) fn apply(
         stored.or_zero(cell.old.present.wire())
     });
 
-    // With the difference alone, a "negative" seq could borrow from the value packed above it.
-    let old_seq = under(Check::OldSeqRange, || {
-        let old_seq = Wire::witness(WireKind::Secret, old_seq.map_or(Fr::default(), Fr::from));
-        range_check(old_seq, Seq::BITS);
-        old_seq
-    });
-    under(Check::OldSeqEarlier, || {
-        range_check(stamp.seq - stamp.in_use.wire() - old_seq, Seq::BITS)
-    });
+    let old_seq = binding::old_seq(old_seq, stamp.seq - stamp.in_use.wire());
 
     let layout = setting.layout;
-    let packing = layout.packing(&cell.table.value_widths);
     let hasher = RecordHasher::new(setting, cell.key + layout.key_prefix(cell.table.tag));
     let point = |contents: &Contents, seq| {
-        let mut value = pack(&packing, &contents.leaves);
-        value.resize(layout.value_blocks, Wire::ZERO);
+        let value = binding::value_blocks(&layout, cell, contents);
         hasher.point(contents.present, value, seq)
     };
     let read = point(&cell.old, old_seq).masked(stored);

@@ -7,8 +7,8 @@ use super::{
     BatchStatement, BlindedDigest, Digest, DigestBlinding, MapperStatement, digest::record_hasher,
 };
 use crate::{
-    Access, Backend, Blinding, Commitment, Error, ExecutedRequest, Fr, Key, Layout, Record, Schema,
-    Slot, Suite, hash::Domain,
+    Access, Blinding, Commitment, Error, ExecutedRequest, Fr, Key, Layout, Record, Schema, Slot,
+    Suite, hash::Domain,
 };
 
 /// The inputs of a batch proof.
@@ -31,12 +31,12 @@ impl BatchJob {
         schema.check_params(&self.params)?;
         let slots = self.requests.iter().map(|request| {
             method.check_outputs(&request.outputs)?;
-            let (backend, r) = (Backend::Groth16, request.blinding);
+            let commit = |blocks: Vec<Fr>| super::commit_message(suite, request.blinding, &blocks);
             Ok(Slot {
                 seq: request.seq,
                 caller: request.caller,
-                request: method.commit_request(backend, suite, r, &request.args)?,
-                response: method.commit_response(backend, suite, r, &request.response)?,
+                request: commit(method.pack_request(&request.args)?),
+                response: commit(method.pack_response(&request.response)?),
                 outputs: request.outputs.clone(),
             })
         });

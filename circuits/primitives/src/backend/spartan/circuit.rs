@@ -41,8 +41,6 @@ pub struct Circuits {
 /// One instance's values, as far as they do not depend on the challenges.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Assignment {
-    /// Its public inputs.
-    pub public: Vec<Fr>,
     /// Its early vectors.
     pub early: Vec<Vec<Fr>>,
     /// Its circuit's own wires.

@@ -19,7 +19,7 @@ pub use self::bag::{Bag, Challenges, Seed};
 pub use self::circuit::{Assignment, Circuit, Circuits, Term};
 pub use self::job::{Inputs, Job, Statement};
 pub use self::moves::{Move, SPLITS, STAMP_BITS, Split, output_of, request_moves};
-pub use self::part::{Part, Shape};
+pub use self::part::{Part, Shape, request_inputs};
 pub use self::pedersen::{MAX_LENGTH, Point, blinding_base, commit, generators, scalar_base};
 pub use self::r1cs::{Form, Instance, Place, R1cs};
 pub use self::scan::scan_wires;

@@ -1,7 +1,7 @@
 //! The kinds of instance that an epoch has, and the vectors of each (clause D4).
 
 use super::{Bag, Move, SPLITS};
-use crate::{Fr, MessageRole, Response, Schema, Slot};
+use crate::{Address, Fr, MessageRole, Response, Schema, Seq};
 
 /// What a proof is of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -59,13 +59,10 @@ impl Part {
     }
 }
 
-impl Slot {
-    /// A request's public inputs under Spartan: `seq`, the caller, the published leaves, and the
-    /// service's parameters.
-    pub fn spartan_inputs(&self, params: &[Fr]) -> Vec<Fr> {
-        let own = [self.seq.into(), self.caller.into()];
-        [&own, &self.outputs[..], params].concat()
-    }
+/// The public inputs of a request: its `seq`, its caller, the leaves that it published, and those
+/// of the service's parameters.
+pub fn request_inputs(seq: Seq, caller: Address, outputs: &[Fr], params: &[Fr]) -> Vec<Fr> {
+    [&[seq.into(), caller.into()], outputs, params].concat()
 }
 
 /// What the schema fixes of a method's circuit, or of the open's or the drop's.
