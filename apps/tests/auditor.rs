@@ -167,6 +167,7 @@ impl Operator {
             request,
             response: slot.response,
             outputs: Vec::new(),
+            points: None,
         }));
         let proof = self.prove(
             CircuitId::Batch { method, size },

@@ -157,7 +157,8 @@ impl Onlooker<'_> {
         let commitment = Ok(self.request(seq).response);
         let fits = |response: &Response| {
             blindings.iter().any(|r| {
-                method.commit_response(Backend::Groth16, self.suite, *r, response) == commitment
+                method.commit_response(Backend::Groth16, self.suite, *r, &[0; 32], response)
+                    == commitment
             })
         };
         [Response::Accepted(vec![]), self.overdraft()]

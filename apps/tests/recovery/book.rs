@@ -214,6 +214,7 @@ impl Book {
             release.backend(),
             release.suite(),
             ticket.blinding,
+            &ticket.id.to_bytes(),
             &expected,
         );
         assert_eq!(

@@ -74,6 +74,7 @@ impl Journalled {
             request: self.signed.clone(),
             response: self.response,
             outputs: self.executed.outputs.clone(),
+            points: None,
         }
     }
 

@@ -52,6 +52,7 @@ impl Reply {
             release.backend(),
             release.suite(),
             request.blinding,
+            &request.id().to_bytes(),
             &response,
         );
         if commitment != Ok(receipt.response()) {

@@ -63,7 +63,7 @@ impl Backlog {
         count: usize,
         cut: u64,
     ) -> Result<Vec<Slot>, Violation> {
-        let queue = &mut self.queues[usize::from(method)];
+        let queue = &self.queues[usize::from(method)];
         Rule::BatchRequests.require(count <= queue.len(), || {
             format!(
                 "the batch claims {count} requests, and {} await a proof",
@@ -78,13 +78,19 @@ impl Backlog {
         Rule::Straddle.require(before_cut == 0 || before_cut == count, || {
             format!("the batch covers requests on both sides of the cut at seq {cut}")
         })?;
+        Ok(self.remove(method, count))
+    }
+
+    /// Takes the next `count` requests of `method`, which are there.
+    pub(crate) fn remove(&mut self, method: u8, count: usize) -> Vec<Slot> {
+        let queue = &mut self.queues[usize::from(method)];
         let slots = queue.drain(..count).collect();
         // Or each method in turn could leave a queue of the largest size behind.
         if queue.len() < queue.capacity() / 4 {
             queue.shrink_to(2 * queue.len());
         }
         self.len -= count;
-        Ok(slots)
+        slots
     }
 }
 

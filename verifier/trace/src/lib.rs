@@ -44,7 +44,7 @@ pub use reader::TraceError;
 pub use reconcile::{Conflict, JoinError, Member, Network, Reconciliation, TagUse};
 pub use redefinition::Redefinition;
 pub use rule::{Fault, Position, Rule, Violation};
-pub use sumac_primitives::{Address, Commitment, Fr, Seq};
+pub use sumac_primitives::{Address, Backend, Commitment, Fr, Seq};
 pub use verify::Verifier;
 pub use verify::checkpoint::Checkpoint;
 pub use verify::verdict::Verdict;
@@ -52,6 +52,7 @@ pub use verify::verdict::Verdict;
 /// What the operator and `sumac-verify` need. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::backend::Claim;
     pub use crate::backlog::MAX_UNPROVEN;
     pub use crate::chain::Chain;
     pub use crate::layout::close::{Close, EpochEnd, NetBlinding, SignedEpochEnd};
@@ -68,5 +69,17 @@ pub mod internal {
         pub use crate::backend::groth16::key::VerifyingKey;
         pub use crate::backend::groth16::proof::Proof;
         pub use crate::backend::groth16::snarkjs::snarkjs;
+    }
+
+    /// What belongs to the Spartan backend alone.
+    pub mod spartan {
+        pub use sumac_spartan_verifier::Proof;
+
+        pub use crate::backend::spartan::audit::BagAudit;
+        pub use crate::backend::spartan::claim::{Claim, proof_from_bytes, proof_to_bytes};
+        pub use crate::backend::spartan::entry::{
+            Argument, MAX_INSTANCES, MAX_POINTS, RequestPoints, Seal, Vectors,
+        };
+        pub use crate::backend::spartan::held::MAX_VECTORS;
     }
 }

@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-use crate::backend::groth16::claim::Claim;
+use crate::backend::Claim;
 use crate::chain::Chain;
 use crate::layout::entry::{Entry, Frame};
 use crate::layout::hash::ServiceId;

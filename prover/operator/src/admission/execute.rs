@@ -233,6 +233,7 @@ impl Attempt<'_> {
                     self.admission.charter.release().backend(),
                     self.admission.machine.suite(),
                     request.blinding,
+                    &request.id.to_bytes(),
                     &execution.response,
                 )
             })

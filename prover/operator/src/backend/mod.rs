@@ -72,5 +72,6 @@ pub(crate) struct Setup<'a> {
 pub(crate) fn driver(setup: Setup<'_>) -> Result<Arc<dyn Driver>> {
     match setup.charter.release().backend() {
         Backend::Groth16 => Ok(Arc::new(groth16::Groth16::new(setup)?)),
+        other => Err(crate::Error::Invalid(format!("no service runs on {other}"))),
     }
 }

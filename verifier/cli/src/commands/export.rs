@@ -4,7 +4,7 @@ use anyhow::{Context, bail};
 use serde_json::json;
 use sumac_trace::ServiceId;
 use sumac_trace::internal::groth16::snarkjs;
-use sumac_trace::internal::{Entry, Replay, Step};
+use sumac_trace::internal::{Claim, Entry, Replay, Step};
 
 use crate::console::{Console, Status};
 use crate::files;
@@ -120,7 +120,9 @@ fn method_of(seq: u64, step: &Step, replay: &Replay<Input>) -> Option<u8> {
 }
 
 fn write(dir: &Path, step: &Step) -> anyhow::Result<()> {
-    let claim = step.claim.as_ref().context("the entry holds no proof")?;
+    let Some(Claim::Groth16(claim)) = &step.claim else {
+        bail!("the entry holds no Groth16 proof");
+    };
     let documents = snarkjs(claim).with_context(|| format!("entry {}", step.at.entry))?;
     files::create_folder(dir)?;
     documents.iter().try_for_each(|(name, json)| {

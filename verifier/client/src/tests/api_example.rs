@@ -43,7 +43,7 @@ fn example() -> Vec<(String, String)> {
         (
             request,
             method
-                .commit_response(Backend::Groth16, suite, r, &result)
+                .commit_response(Backend::Groth16, suite, r, &[0; 32], &result)
                 .unwrap(),
         )
     };

@@ -232,7 +232,13 @@ impl State {
             ),
         };
         let response = method
-            .commit_response(release.backend(), release.suite(), blinding, &response)
+            .commit_response(
+                release.backend(),
+                release.suite(),
+                blinding,
+                &request.id().to_bytes(),
+                &response,
+            )
             .unwrap();
         let receipt = Receipt::sign(
             &self.operator,

@@ -8,8 +8,8 @@ mod state;
 #[cfg(test)]
 mod waived;
 
-use crate::backend::groth16::claim::Claim;
-use crate::backend::{self, Audit};
+use crate::backend::spartan::audit::BagAudit;
+use crate::backend::{Audit, Claim};
 use crate::backlog::Backlog;
 use crate::charter::Charter;
 use crate::epochs::{Epochs, OpenEpoch};
@@ -39,7 +39,7 @@ pub struct Chain {
     /// The requests since the last cut.
     tree: Tree,
     epochs: Epochs,
-    audit: Box<dyn Audit>,
+    audit: Audit,
 }
 
 impl Chain {
@@ -48,7 +48,7 @@ impl Chain {
         let offset = Entry::Genesis(genesis.clone()).to_bytes().len() as u64;
         Self {
             head: Hash::from_bytes(genesis.id().to_bytes()),
-            audit: backend::audit(genesis.release().backend()),
+            audit: Audit::new(genesis.release()),
             charter: Charter::new(genesis),
             end: Position { entry: 1, offset },
             executed: 0,
@@ -118,6 +118,14 @@ impl Chain {
         self.audit.proofs()
     }
 
+    /// What a Spartan trace holds of its open epoch.
+    pub fn spartan(&self) -> Option<&BagAudit> {
+        match &self.audit {
+            Audit::Spartan(audit) => Some(audit),
+            Audit::Groth16(_) => None,
+        }
+    }
+
     /// Whether an amendment may come now.
     fn is_settled(&self) -> bool {
         self.epochs.open.is_none() && self.executed == self.audited()
@@ -179,12 +187,13 @@ impl Chain {
     fn take(&mut self, entry: &Entry) -> Result<Option<Claim>, Violation> {
         match entry {
             Entry::Genesis(_) => return Err(Violation::malformed("a trace has only one genesis")),
-            Entry::Batch(_) | Entry::Mapper(_) => {
+            Entry::Batch(_)
+            | Entry::Mapper(_)
+            | Entry::Vectors(_)
+            | Entry::Seal(_)
+            | Entry::Argument(_) => {
                 let (charter, backlog) = (&self.charter, &mut self.backlog);
-                return self
-                    .audit
-                    .prove(entry, charter, &self.epochs, backlog)
-                    .map(Some);
+                return (self.audit).take(entry, self.head, charter, &self.epochs, backlog);
             }
             Entry::Request(executed) => self.request(executed)?,
             Entry::Cut(cut) => self.cut(*cut)?,
@@ -208,7 +217,7 @@ impl Chain {
         Rule::Outputs.require(found == due, || {
             format!("request {seq} has {found} outputs, and {name} publishes {due}")
         })?;
-        self.backlog.push(number, executed.slot())?;
+        self.audit.request(number, executed, &mut self.backlog)?;
         self.count(executed);
         Ok(())
     }
@@ -256,7 +265,7 @@ impl Chain {
             )
         })?;
         open.check_end(close.signed.end, self.head)?;
-        self.audit.close(epoch, close.blinding)?;
+        self.audit.close(epoch, close.blinding, &self.charter)?;
         self.epochs = Epochs {
             open: None,
             closed: open.cut,

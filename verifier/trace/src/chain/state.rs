@@ -1,7 +1,7 @@
 //! A chain as bytes, so that an operator restarts without reading its whole trace.
 
 use super::Chain;
-use crate::backend;
+use crate::backend::Audit;
 use crate::charter::Charter;
 use crate::layout::genesis::Genesis;
 use crate::layout::hash::Hash;
@@ -69,7 +69,7 @@ impl Wire for Chain {
 
     fn read(input: &mut Reader<'_>) -> Result<Self, Violation> {
         let charter: Charter = input.get()?;
-        let mut audit = backend::audit(charter.release().backend());
+        let mut audit = Audit::new(charter.genesis().release());
         Ok(Self {
             charter,
             head: input.get()?,

@@ -2,7 +2,7 @@
 //! cut. The real one has no way to go on without these.
 
 use super::Chain;
-use crate::backend::groth16::claim::Claim;
+use crate::backend::Claim;
 use crate::backend::groth16::entry::Batch;
 use crate::layout::entry::Entry;
 use crate::rule::waiver::is_waived;

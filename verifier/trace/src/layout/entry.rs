@@ -9,8 +9,9 @@ use super::hash::ServiceId;
 use super::receipt::{MAX_OUTPUTS, Outcome};
 use super::release::MAX_RELEASE_BYTES;
 use super::request::SignedRequest;
-use super::wire::{Reader, Wire, Writer, decode, encode, fields};
+use super::wire::{Reader, Writer, decode, encode, fields};
 use crate::backend::groth16::entry::{Batch, Mapper};
+use crate::backend::spartan::entry::{self as spartan, Argument, RequestPoints, Seal, Vectors};
 use crate::rule::Violation;
 
 const GENESIS: u8 = b'G';
@@ -18,11 +19,15 @@ const REQUEST: u8 = b'R';
 const CUT: u8 = b'C';
 const BATCH: u8 = b'B';
 const MAPPER: u8 = b'M';
+const REQUEST_WITH_POINTS: u8 = b'Q';
+const VECTORS: u8 = b'V';
+const SEAL: u8 = b'S';
+const ARGUMENT: u8 = b'P';
 const CLOSE: u8 = b'X';
 const AMENDMENT: u8 = b'A';
 
 const FRAME_HEADER_BYTES: usize = 5;
-/// The most bytes of a body that holds no release.
+/// The most bytes of a body that holds no release and no list of points.
 const MAX_SMALL_BODY: usize = 9 << 10;
 
 /// A request that ran.
@@ -36,6 +41,9 @@ pub struct Executed {
     pub response: Commitment,
     /// The leaves that it published.
     pub outputs: Vec<Fr>,
+    /// Under Spartan, its early commitments. The trace holds these in place of their hashes, which
+    /// are the signed request's commitment and `response`.
+    pub points: Option<RequestPoints>,
 }
 
 impl Executed {
@@ -74,23 +82,38 @@ impl Executed {
             outputs,
         }
     }
-}
 
-impl Wire for Executed {
-    fn write(&self, out: Writer) -> Writer {
-        out.put(&self.seq)
-            .put(&self.request)
-            .put(&self.response)
-            .list(&self.outputs)
+    /// The kind and the body of its entry.
+    fn to_frame(&self) -> (u8, Vec<u8>) {
+        let out = Writer::new().put(&self.seq);
+        let (kind, out) = match &self.points {
+            None => (REQUEST, out.put(&self.request).put(&self.response)),
+            Some(points) => (
+                REQUEST_WITH_POINTS,
+                self.request.write_with(out.put(points), None),
+            ),
+        };
+        (kind, out.list(&self.outputs).finish())
     }
 
-    fn read(input: &mut Reader<'_>) -> Result<Self, Violation> {
-        let (seq, request, response) = (input.get()?, input.get()?, input.get()?);
+    fn from_frame(kind: u8, body: &[u8]) -> Result<Self, Violation> {
+        let mut input = Reader::new(body, "request");
+        let seq = input.get()?;
+        let (request, response, points) = if kind == REQUEST {
+            (input.get()?, input.get()?, None)
+        } else {
+            let points: RequestPoints = input.get()?;
+            let request = SignedRequest::read_with(&mut input, Some(points.request.commitment()))?;
+            (request, points.response.commitment(), Some(points))
+        };
+        let outputs = input.list(MAX_OUTPUTS)?;
+        input.finish()?;
         Ok(Self {
             seq,
             request,
             response,
-            outputs: input.list(MAX_OUTPUTS)?,
+            outputs,
+            points,
         })
     }
 }
@@ -126,6 +149,12 @@ pub enum Entry {
     Close(Close),
     /// A change of the operator's key or of the program.
     Amendment(Amendment),
+    /// Early vectors of opens, drops or scans.
+    Vectors(Vectors),
+    /// The end of an epoch's early vectors.
+    Seal(Seal),
+    /// A Spartan proof.
+    Argument(Argument),
 }
 
 impl Entry {
@@ -133,7 +162,10 @@ impl Entry {
     pub fn to_bytes(&self) -> Vec<u8> {
         let (kind, body) = match self {
             Self::Genesis(genesis) => (GENESIS, encode(genesis)),
-            Self::Request(executed) => (REQUEST, encode(executed)),
+            Self::Request(executed) => executed.to_frame(),
+            Self::Vectors(vectors) => (VECTORS, encode(vectors)),
+            Self::Seal(seal) => (SEAL, encode(seal)),
+            Self::Argument(argument) => (ARGUMENT, encode(argument)),
             Self::Cut(cut) => (CUT, encode(cut)),
             Self::Batch(batch) => (BATCH, encode(batch)),
             Self::Mapper(mapper) => (MAPPER, encode(mapper)),
@@ -164,6 +196,8 @@ impl<'a> Frame<'a> {
             None => return Ok(None),
             Some(&(GENESIS | AMENDMENT)) => MAX_RELEASE_BYTES + MAX_SMALL_BODY,
             Some(&(REQUEST | CUT | BATCH | MAPPER | CLOSE)) => MAX_SMALL_BODY,
+            Some(&(REQUEST_WITH_POINTS | SEAL)) => MAX_SMALL_BODY,
+            Some(&(VECTORS | ARGUMENT)) => spartan::MAX_BODY,
             Some(other) => {
                 return Err(Violation::malformed(format!(
                     "no entry starts with the byte {other:#04x}; this is damaged, or no trace"
@@ -192,7 +226,7 @@ impl<'a> Frame<'a> {
     }
 
     pub(crate) fn is_request(self) -> bool {
-        self.0[0] == REQUEST
+        matches!(self.0[0], REQUEST | REQUEST_WITH_POINTS)
     }
 
     /// Decodes the first entry of a trace, holding it against the `pinned` id if there is one.
@@ -211,7 +245,12 @@ impl<'a> Frame<'a> {
     pub fn entry(self) -> Result<Entry, Violation> {
         let body = &self.0[FRAME_HEADER_BYTES..];
         match self.0[0] {
-            REQUEST => decode(body, "request").map(Entry::Request),
+            kind @ (REQUEST | REQUEST_WITH_POINTS) => {
+                Executed::from_frame(kind, body).map(Entry::Request)
+            }
+            VECTORS => decode(body, "list of vectors").map(Entry::Vectors),
+            SEAL => decode(body, "seal").map(Entry::Seal),
+            ARGUMENT => decode(body, "argument").map(Entry::Argument),
             CUT => decode(body, "cut").map(Entry::Cut),
             BATCH => decode(body, "batch").map(Entry::Batch),
             MAPPER => decode(body, "mapper").map(Entry::Mapper),

@@ -3,18 +3,20 @@
 use std::sync::Arc;
 
 use sumac_primitives::groth16::CircuitId;
-use sumac_primitives::{Backend, Schema, Suite};
+use sumac_primitives::{Backend, Schema, Suite, spartan};
 
 use super::hash::Hash;
 use super::label::Label;
 use super::wire::{Reader, Wire, Writer, decode, encode};
 use crate::backend::groth16::circuits::{Circuit, Circuits, KeyOrigin};
+use crate::backend::spartan::circuits::check as check_spartan;
 use crate::rule::{Rule, Violation};
 
-/// The version of the layout of a release.
-const VERSION: u8 = 1;
-/// The backend that this version names. The layout has no byte of its own for it.
-const BACKEND: Backend = Backend::Groth16;
+/// The version of the layout that names no backend, and so means Groth16.
+const GROTH16_VERSION: u8 = 1;
+/// The version that names its backend. Groth16 has no number in it, so a release has one encoding.
+const VERSION: u8 = 2;
+const SPARTAN: u8 = 1;
 
 /// The most bytes of a release, keys and schema included.
 pub(crate) const MAX_RELEASE_BYTES: usize = 3 << 20;
@@ -22,13 +24,19 @@ const MAX_SCHEMA_BYTES: usize = 1 << 20;
 
 #[derive(Debug, PartialEq, Eq)]
 struct Contents {
-    backend: Backend,
     schema: Schema,
     suite: Suite,
-    circuits: Circuits,
+    proofs: Proofs,
 }
 
-/// One version of a program, with its keys. A genesis holds the first, and an upgrade brings
+/// What a backend needs to check proofs.
+#[derive(Debug, PartialEq, Eq)]
+enum Proofs {
+    Groth16(Circuits),
+    Spartan(spartan::Circuits),
+}
+
+/// One version of a program, with its keys or its circuits. A genesis holds the first, and an upgrade brings
 /// another. Clones share it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Release {
@@ -47,13 +55,26 @@ impl Release {
     ) -> Result<Self, Violation> {
         circuits.sort_by_key(|circuit| circuit.id);
         Self::from_bytes(&encode(&Contents {
-            backend: BACKEND,
             schema,
             suite,
-            circuits: Circuits {
+            proofs: Proofs::Groth16(Circuits {
                 origin,
                 list: circuits,
-            },
+            }),
+        }))
+    }
+
+    /// A release for the Spartan backend. It checks the parts as a verifier will.
+    #[doc(hidden)]
+    pub fn spartan(
+        schema: Schema,
+        suite: Suite,
+        circuits: spartan::Circuits,
+    ) -> Result<Self, Violation> {
+        Self::from_bytes(&encode(&Contents {
+            schema,
+            suite,
+            proofs: Proofs::Spartan(circuits),
         }))
     }
 
@@ -69,7 +90,10 @@ impl Release {
 
     /// How the keys are claimed to have been made.
     pub fn key_origin(&self) -> KeyOrigin {
-        self.contents.circuits.origin
+        match &self.contents.proofs {
+            Proofs::Groth16(circuits) => circuits.origin,
+            Proofs::Spartan(_) => KeyOrigin::NoSetup,
+        }
     }
 
     /// The schema, which has been validated.
@@ -79,9 +103,11 @@ impl Release {
     }
 
     /// How the program is proven.
-    #[doc(hidden)]
     pub fn backend(&self) -> Backend {
-        self.contents.backend
+        match self.contents.proofs {
+            Proofs::Groth16(_) => Backend::Groth16,
+            Proofs::Spartan(_) => Backend::Spartan,
+        }
     }
 
     /// The hash suite.
@@ -90,10 +116,22 @@ impl Release {
         self.contents.suite
     }
 
-    /// The circuits, by rising id.
+    /// The Groth16 circuits, by rising id.
     #[doc(hidden)]
     pub fn circuits(&self) -> &[Circuit] {
-        &self.contents.circuits.list
+        match &self.contents.proofs {
+            Proofs::Groth16(circuits) => &circuits.list,
+            Proofs::Spartan(_) => &[],
+        }
+    }
+
+    /// The circuits of a release for Spartan, which have been validated.
+    #[doc(hidden)]
+    pub fn spartan_circuits(&self) -> Option<&spartan::Circuits> {
+        match &self.contents.proofs {
+            Proofs::Groth16(_) => None,
+            Proofs::Spartan(circuits) => Some(circuits),
+        }
     }
 
     /// The circuit with this id.
@@ -108,6 +146,10 @@ impl Release {
     /// Checks that a service of this release can carry its state on under `next`.
     pub fn check_upgrade(&self, next: &Self) -> Result<(), Violation> {
         let (old, new) = (self.schema(), next.schema());
+        Rule::SameBackend.require(self.backend() == next.backend(), || {
+            let (from, to) = (self.backend(), next.backend());
+            format!("the upgrade changes the backend from {from} to {to}")
+        })?;
         Rule::SameSuite.require(self.suite() == next.suite(), || {
             format!(
                 "the upgrade changes the hash suite from {} to {}",
@@ -162,17 +204,25 @@ fn read_schema(input: &mut Reader<'_>) -> Result<Schema, Violation> {
 
 impl Wire for Contents {
     fn write(&self, out: Writer) -> Writer {
-        let out = out.u8(VERSION).sized(&schema_json(&self.schema));
-        out.put(&self.suite).put(&self.circuits)
+        let program = |out: Writer| out.sized(&schema_json(&self.schema)).put(&self.suite);
+        match &self.proofs {
+            Proofs::Groth16(circuits) => program(out.u8(GROTH16_VERSION)).put(circuits),
+            Proofs::Spartan(circuits) => program(out.u8(VERSION)).u8(SPARTAN).put(circuits),
+        }
     }
 
     fn read(input: &mut Reader<'_>) -> Result<Self, Violation> {
-        input.version(VERSION)?;
+        let version = input.version_up_to(VERSION)?;
+        let (schema, suite) = (read_schema(input)?, input.get()?);
+        let proofs = match version {
+            GROTH16_VERSION => Proofs::Groth16(input.get()?),
+            _ if input.get::<u8>()? == SPARTAN => Proofs::Spartan(input.get()?),
+            _ => return Err(input.malformed("names an unknown backend; it needs a newer Sumac")),
+        };
         Ok(Self {
-            backend: BACKEND,
-            schema: read_schema(input)?,
-            suite: input.get()?,
-            circuits: input.get()?,
+            schema,
+            suite,
+            proofs,
         })
     }
 }
@@ -188,7 +238,10 @@ impl Wire for Release {
         if bytes.len() > MAX_RELEASE_BYTES {
             return Err(input.malformed(format_args!("takes over {MAX_RELEASE_BYTES} bytes")));
         }
-        contents.circuits.check(&contents.schema)?;
+        match &contents.proofs {
+            Proofs::Groth16(circuits) => circuits.check(&contents.schema)?,
+            Proofs::Spartan(circuits) => check_spartan(circuits, &contents.schema)?,
+        }
         Ok(Self {
             hash: Label::Release.start().raw(&bytes).hash(),
             contents: Arc::new(contents),

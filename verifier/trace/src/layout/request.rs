@@ -125,29 +125,46 @@ impl SignedRequest {
     }
 
     fn write_terms(&self, out: Writer) -> Writer {
-        let out = out.u8(self.method.len() as u8).raw(self.method.as_bytes());
-        out.put(&self.commitment).put(&self.expiry)
+        self.write_terms_with(out, Some(self.commitment))
     }
-}
 
-impl Wire for SignedRequest {
-    fn write(&self, out: Writer) -> Writer {
-        self.write_terms(out.u8(VERSION))
+    fn write_terms_with(&self, out: Writer, commitment: Option<Commitment>) -> Writer {
+        let out = out.u8(self.method.len() as u8).raw(self.method.as_bytes());
+        commitment.iter().fold(out, Writer::put).put(&self.expiry)
+    }
+
+    /// Its layout, with the `commitment` left out if there is none.
+    pub(super) fn write_with(&self, out: Writer, commitment: Option<Commitment>) -> Writer {
+        self.write_terms_with(out.u8(VERSION), commitment)
             .put(&self.caller)
             .put(&self.signature)
     }
 
-    fn read(input: &mut Reader<'_>) -> Result<Self, Violation> {
+    /// Reads its layout, from which a commitment that is `known` was left out.
+    pub(super) fn read_with(
+        input: &mut Reader<'_>,
+        known: Option<Commitment>,
+    ) -> Result<Self, Violation> {
         input.version(VERSION)?;
         let length: u8 = input.get()?;
         let method = str::from_utf8(input.raw(length.into())?)
             .map_err(|_| input.malformed("has a method name that is not UTF-8"))?;
         Ok(Self {
             method: method.to_owned(),
-            commitment: input.get()?,
+            commitment: known.map_or_else(|| input.get(), Ok)?,
             expiry: input.get()?,
             caller: input.get()?,
             signature: input.get()?,
         })
+    }
+}
+
+impl Wire for SignedRequest {
+    fn write(&self, out: Writer) -> Writer {
+        self.write_with(out, Some(self.commitment))
+    }
+
+    fn read(input: &mut Reader<'_>) -> Result<Self, Violation> {
+        Self::read_with(input, None)
     }
 }

@@ -96,12 +96,17 @@ impl<'a> Reader<'a> {
         T::read(self)
     }
 
-    /// Reads the byte that a format starts with, which must be `known`.
+    /// Reads the byte that a format starts with, which must be its first and only version.
     pub(crate) fn version(&mut self, known: u8) -> Result<(), Violation> {
+        self.version_up_to(known).map(drop)
+    }
+
+    /// The same for a format with the versions from 1 to `latest`.
+    pub(crate) fn version_up_to(&mut self, latest: u8) -> Result<u8, Violation> {
         match self.get::<u8>()? {
-            found if found == known => Ok(()),
+            found if (1..=latest).contains(&found) => Ok(found),
             other => Err(self.malformed(format_args!(
-                "has format version {other}, and this build reads only version {known}; \
+                "has format version {other}, and this build reads none past version {latest}; \
                  it is damaged, or needs a newer Sumac"
             ))),
         }

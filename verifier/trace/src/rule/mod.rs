@@ -72,6 +72,17 @@ rules! {
     39 SameLayout "An upgrade keeps the record layout.",
     40 SameTables "An upgrade keeps every table, with its types.",
     41 SameParameters "An upgrade keeps the names and types of the parameters.",
+    42 SameBackend "An upgrade keeps the backend.",
+    43 OwnEntries "A trace has only the kinds of entry that its backend has.",
+    44 BeforeSeal "Opens, drops, pages and the seal come only after a cut that is not sealed yet.",
+    45 OpensFirst "No open comes after a drop of its epoch.",
+    46 HeldVectors "An epoch has at most 2^22 opens, as many drops, and as many pages of each bag.",
+    47 SealHead "A seal states the head of the chain before it.",
+    48 AfterSeal "An argument comes only between a seal and its close.",
+    49 Covered "An argument covers 1 to 1,024 instances that came before it and are still unproven.",
+    50 ThisEpoch "An argument covers no request after the open cut.",
+    51 Argument "An argument has its circuit's shape, and holds for the instances that it covers.",
+    52 AllCovered "An epoch closes only when it is sealed, and its opens, drops and pages are proven.",
 }
 
 impl Rule {

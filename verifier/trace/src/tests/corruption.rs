@@ -17,7 +17,7 @@ const MAX_MEMORY_KIB: u64 = 256 << 10;
 
 /// How many times to repeat each search. Set `SUMAC_FUZZ_ROUNDS` for a longer one: at 255, every
 /// byte of the trace takes every value.
-fn rounds() -> usize {
+pub(super) fn rounds() -> usize {
     std::env::var("SUMAC_FUZZ_ROUNDS").map_or(1, |rounds| rounds.parse().unwrap())
 }
 
@@ -79,7 +79,7 @@ fn mutate(bytes: &mut Vec<u8>, rng: &mut ChaCha8Rng) {
 
 /// Feeds a decoder mutations of a sound input. It must not panic, and what it accepts must encode
 /// to the same bytes.
-fn fuzz(name: &str, sound: &[u8], round_trip: impl Fn(&[u8]) -> Option<Vec<u8>>) {
+pub(super) fn fuzz(name: &str, sound: &[u8], round_trip: impl Fn(&[u8]) -> Option<Vec<u8>>) {
     assert_eq!(round_trip(sound).as_deref(), Some(sound), "{name}");
     for seed in 0..300 * rounds() as u64 {
         let (mut rng, mut bytes) = (ChaCha8Rng::seed_from_u64(seed), sound.to_vec());

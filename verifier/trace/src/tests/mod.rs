@@ -7,6 +7,7 @@ mod layouts;
 mod lies;
 mod reconcile;
 mod rules;
+mod spartan;
 mod stand_in;
 
 use std::sync::LazyLock;

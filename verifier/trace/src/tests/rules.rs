@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::lies::{Lie, Without, all_lies};
-use super::{fault, operator, without};
+use super::{fault, operator, spartan, without};
 use crate::{Rule, Verifier};
 
 fn check(lie: &Lie) {
@@ -47,7 +47,9 @@ fn each_lie_is_refused_by_its_rule_and_by_no_other() {
 
 #[test]
 fn every_rule_has_a_lie() {
-    let covered: HashSet<_> = all_lies().iter().map(|lie| lie.rule).collect();
+    let covered: HashSet<_> = (all_lies().iter().map(|lie| lie.rule))
+        .chain(spartan::lies::rules())
+        .collect();
     assert_eq!(covered, Rule::ALL.iter().copied().collect());
 }
 

@@ -206,6 +206,7 @@ impl Operator {
             request,
             response: self.commitment(),
             outputs: outputs.to_vec(),
+            points: None,
         }
     }
 
@@ -215,6 +216,7 @@ impl Operator {
             request,
             response,
             outputs,
+            ..
         } = executed.clone();
         Receipt::sign(
             &self.key,

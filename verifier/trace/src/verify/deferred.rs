@@ -3,7 +3,7 @@
 
 use rayon::prelude::*;
 
-use crate::backend::groth16::claim::{Claim, first_false};
+use crate::backend::Claim;
 use crate::chain::Chain;
 use crate::layout::entry::Entry;
 use crate::layout::hash::ServiceId;
@@ -49,7 +49,7 @@ impl Deferred {
         }
         if let Some(claim) = &step.claim {
             self.claimed_at.push(mark);
-            self.inputs += claim.inputs.len();
+            self.inputs += claim.size();
             self.claims.push(claim.clone());
         }
     }
@@ -86,7 +86,7 @@ impl Deferred {
     }
 
     fn first_bad_proof(&self) -> Option<(Mark, Violation)> {
-        let (index, violation) = first_false(&self.claims)?;
+        let (index, violation) = Claim::first_false(&self.claims)?;
         Some((self.claimed_at[index], violation))
     }
 }

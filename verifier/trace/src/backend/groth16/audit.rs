@@ -8,7 +8,6 @@ use super::claim::Claim;
 use super::entry::{Batch, Mapper};
 use super::key::VerifyingKey;
 use super::proof::Proof;
-use crate::backend::Audit;
 use crate::backlog::Backlog;
 use crate::charter::Charter;
 use crate::epochs::Epochs;
@@ -40,33 +39,19 @@ struct Reduction {
 }
 fields!(Reduction: expected, mappers, hi, kept, dropped);
 
-impl Audit for DigestAudit {
-    fn cut(&mut self) {
+impl DigestAudit {
+    pub(crate) fn cut(&mut self) {
         self.open = Reduction {
             expected: self.kept + std::mem::take(&mut self.running),
             ..Reduction::default()
         };
     }
 
-    fn prove(
-        &mut self,
-        entry: &Entry,
-        charter: &Charter,
-        epochs: &Epochs,
-        backlog: &mut Backlog,
-    ) -> Result<Claim, Violation> {
-        match entry {
-            Entry::Batch(batch) => self.batch(batch, charter, epochs, backlog),
-            Entry::Mapper(mapper) => self.mapper(mapper, charter, epochs),
-            _ => Err(Violation::malformed("the entry holds no Groth16 proof")),
-        }
-    }
-
-    fn proofs(&self) -> u64 {
+    pub(crate) fn proofs(&self) -> u64 {
         self.open.mappers
     }
 
-    fn close(&mut self, epoch: u64, blinding: NetBlinding) -> Result<(), Violation> {
+    pub(crate) fn close(&mut self, epoch: u64, blinding: NetBlinding) -> Result<(), Violation> {
         let blinding = DigestBlinding::from_bytes(&blinding.0).ok_or_else(|| {
             Violation::malformed("the close holds a blinding that is out of range")
         })?;
@@ -78,7 +63,7 @@ impl Audit for DigestAudit {
         Ok(())
     }
 
-    fn save(&self, epochs: &Epochs, out: Writer) -> Writer {
+    pub(crate) fn save(&self, epochs: &Epochs, out: Writer) -> Writer {
         let mut out = out.put(&self.running).put(&epochs.open);
         if epochs.open.is_some() {
             out = out.put(&self.open);
@@ -86,7 +71,7 @@ impl Audit for DigestAudit {
         out.put(&epochs.closed).put(&self.kept)
     }
 
-    fn load(&mut self, input: &mut Reader<'_>) -> Result<Epochs, Violation> {
+    pub(crate) fn load(&mut self, input: &mut Reader<'_>) -> Result<Epochs, Violation> {
         let mut epochs = Epochs::default();
         (self.running, epochs.open) = (input.get()?, input.get()?);
         if epochs.open.is_some() {
@@ -96,13 +81,7 @@ impl Audit for DigestAudit {
         Ok(epochs)
     }
 
-    fn boxed_clone(&self) -> Box<dyn Audit> {
-        Box::new(self.clone())
-    }
-}
-
-impl DigestAudit {
-    fn batch(
+    pub(crate) fn batch(
         &mut self,
         batch: &Batch,
         charter: &Charter,
@@ -145,7 +124,7 @@ impl DigestAudit {
 
     /// Each mapper's keys rise from `lo` to `hi`, so linked mappers hold no key twice. The first
     /// may start anywhere: records that it skips are missed by the equation.
-    fn mapper(
+    pub(crate) fn mapper(
         &mut self,
         mapper: &Mapper,
         charter: &Charter,

@@ -29,6 +29,8 @@ pub enum KeyOrigin {
         /// The SHA-256 of the powers-of-tau file.
         powers_of_tau: Hash,
     },
+    /// There are no keys: the release holds its circuits, and needs no trusted setup.
+    NoSetup,
 }
 
 impl KeyOrigin {
@@ -39,7 +41,7 @@ impl KeyOrigin {
             Self::Ceremony {
                 contributions: 2..,
                 ..
-            }
+            } | Self::NoSetup
         )
     }
 }
@@ -48,6 +50,7 @@ impl fmt::Display for KeyOrigin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::OneParty => f.write_str("one party"),
+            Self::NoSetup => f.write_str("no setup"),
             Self::Ceremony {
                 contributions: 1, ..
             } => f.write_str("a ceremony of 1 contribution"),
@@ -64,6 +67,8 @@ impl fmt::Display for KeyOrigin {
 impl Wire for KeyOrigin {
     fn write(&self, out: Writer) -> Writer {
         match self {
+            // Groth16 keys cannot claim this, so nothing reads it.
+            Self::NoSetup => out.u8(0),
             Self::OneParty => out.u8(1),
             Self::Ceremony {
                 contributions,

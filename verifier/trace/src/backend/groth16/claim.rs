@@ -34,23 +34,18 @@ pub struct Claim {
     pub inputs: Vec<Fr>,
 }
 
-/// The first of `claims` that does not hold, and why. They are checked together, and one at a time
-/// only if that fails.
-pub(crate) fn first_false(claims: &[Claim]) -> Option<(usize, Violation)> {
-    if all_hold(claims) {
-        return None;
-    }
-    claims.iter().enumerate().find_map(|(index, claim)| {
-        let detail = || match (claim.proof.points(), claim.rule) {
+impl Claim {
+    /// Checks this claim alone.
+    pub(crate) fn check(&self) -> Result<(), Violation> {
+        let detail = || match (self.proof.points(), self.rule) {
             (Err(violation), _) => violation.detail().to_owned(),
             (Ok(_), Rule::BatchProof) => {
                 "the batch's proof does not hold for its requests and its digest".into()
             }
             (Ok(_), _) => "the mapper's proof does not hold for what the mapper states".into(),
         };
-        let holds = all_hold(std::slice::from_ref(claim));
-        Some((index, claim.rule.require(holds, detail).err()?))
-    })
+        self.rule.require(all_hold(&[self]), detail)
+    }
 }
 
 /// The right sides of all the equations of one key.
@@ -148,7 +143,7 @@ fn miller_loop(pairs: &[(G1Projective, G2Affine)]) -> Fq12 {
 }
 
 /// Whether every claim holds.
-pub(crate) fn all_hold(claims: &[Claim]) -> bool {
+pub(crate) fn all_hold(claims: &[&Claim]) -> bool {
     if claims.is_empty() {
         return true;
     }

@@ -1,6 +1,6 @@
 //! The Groth16 backend: its keys, its entries, their proofs over BN254, and the set digest's audit.
 
-pub(super) mod audit;
+pub(crate) mod audit;
 pub(crate) mod circuits;
 pub(crate) mod claim;
 pub(crate) mod entry;

@@ -1,5 +1,6 @@
 use super::{Lie, lie, then_audit};
 use crate::internal::groth16::Mapper;
+use crate::internal::spartan::Seal;
 use crate::internal::{Close, Cut, Entry, EpochEnd};
 use crate::tests::stand_in::{Operator, TRANSFER, key};
 use crate::{Hash, Rule};
@@ -130,6 +131,10 @@ fn with_end(operator: &mut Operator, change: fn(&mut EpochEnd)) -> u64 {
 
 pub(super) fn close_lies() -> Vec<Lie> {
     vec![
+        lie("a seal under Groth16", Rule::OwnEntries, |op| {
+            let head = op.chain.head();
+            then_audit(op.push(&Entry::Seal(Seal { head })), op)
+        }),
         lie("a stranger's close", Rule::CloseSignature, |op| {
             op.key = key(9);
             with_end(op, |_| {})

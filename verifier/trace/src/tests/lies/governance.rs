@@ -1,10 +1,11 @@
+use sumac_primitives::spartan::{Circuit, Circuits};
 use sumac_primitives::{Layout, Suite, TableSchema, Type};
 
-use super::{Lie, lie, then_audit};
+use super::{Lie, Without, lie, then_audit};
 use crate::internal::Entry;
 use crate::tests::stand_in::{GOVERNOR, OPERATOR, Operator, Plan, SUCCESSOR, key};
-use crate::tests::{PAYMENTS, audited_operator};
-use crate::{Amendment, Change, Hash, Rule, ServiceId};
+use crate::tests::{PAYMENTS, PLAIN, audited_operator};
+use crate::{Amendment, Change, Hash, Release, Rule, ServiceId};
 
 /// What a governor signs, as it should be.
 struct Terms {
@@ -114,6 +115,23 @@ pub(super) fn upgrade_lies() -> Vec<Lie> {
                     .push(TableSchema::new(2, Type::Bool, value));
             })
         }),
+        lie("another backend", Rule::SameBackend, |op| {
+            let (schema, suite) = (PLAIN.schema().clone(), PLAIN.suite());
+            let circuit = Circuit {
+                accesses: 0,
+                wires: 0,
+                bits: 0,
+                rows: Vec::new(),
+            };
+            let circuits = Circuits {
+                coefficients: Vec::new(),
+                list: vec![circuit; Circuits::parts(&schema).count()],
+            };
+            op.amend(Change::Upgrade(
+                Release::spartan(schema, suite, circuits).unwrap(),
+            ))
+        })
+        .or_else(Without::Unaudited),
         lie("a table dropped", Rule::SameTables, |op| {
             with_upgrade(op, |plan| plan.schema.tables[0].tag = 2)
         }),
