@@ -23,13 +23,15 @@ use std::{env, thread};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use sumac_circuits::Program;
-pub(crate) use sumac_circuits::Suite;
+pub(crate) use sumac_circuits::{Backend, Suite};
 use sumac_proving::Keys;
 use sumac_trace::{ServiceId, Verdict, Verifier};
 use tempfile::TempDir;
 
 /// Circuits of at most 2¹³ constraints, unless one request needs more.
 pub(crate) const MAX_LOG_SIZE: u32 = 13;
+/// For tests that run under each.
+pub(crate) const BACKENDS: [Backend; 2] = [Backend::Groth16, Backend::Spartan];
 /// Only a test that has hung takes this long.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(180);
 
@@ -77,17 +79,40 @@ pub(crate) fn wait_for<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T
 
 /// The folder of small keys for one of the binary's programs.
 pub(crate) fn keys(program: &str, suite: Suite) -> PathBuf {
+    keys_with(program, suite, Backend::Groth16)
+}
+
+/// As [`keys`], under a chosen backend.
+pub(crate) fn keys_with(program: &str, suite: Suite, backend: Backend) -> PathBuf {
     let programs = sumac_apps::programs();
     let found = programs.iter().find(|found| found.name() == program);
-    keys_of(program, found.expect("the binary has this program"), suite)
+    keys_of_with(
+        program,
+        found.expect("the binary has this program"),
+        suite,
+        backend,
+    )
 }
 
 /// The folder of small keys for any program, under a `label` that no other program uses. They are
 /// made on first use, and again when the program has changed.
 pub(crate) fn keys_of(label: &str, program: &Program, suite: Suite) -> PathBuf {
+    keys_of_with(label, program, suite, Backend::Groth16)
+}
+
+/// As [`keys_of`], under a chosen backend.
+pub(crate) fn keys_of_with(
+    label: &str,
+    program: &Program,
+    suite: Suite,
+    backend: Backend,
+) -> PathBuf {
     let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("keys");
     fs::create_dir_all(&cache).unwrap();
-    let folder = cache.join(format!("{label}-{suite}"));
+    let folder = cache.join(match backend {
+        Backend::Groth16 => format!("{label}-{suite}"),
+        _ => format!("{label}-{suite}-{backend}"),
+    });
     let lock = File::create(folder.with_extension("lock")).unwrap();
     lock.lock().unwrap();
     // Once for each folder: opening waits for rayon's threads, which another test may keep busy.
@@ -97,7 +122,11 @@ pub(crate) fn keys_of(label: &str, program: &Program, suite: Suite) -> PathBuf {
     }
     if Keys::open(&folder, program).is_err() {
         _ = fs::remove_dir_all(&folder);
-        Keys::setup(&folder, program, suite, MAX_LOG_SIZE, |_| {}).unwrap();
+        let made = match backend {
+            Backend::Spartan => Keys::setup_spartan(&folder, program, suite),
+            _ => Keys::setup(&folder, program, suite, MAX_LOG_SIZE, |_| {}),
+        };
+        made.unwrap();
     }
     CHECKED.lock().unwrap().push(folder.clone());
     folder
@@ -140,6 +169,16 @@ impl Service {
     /// `arguments` go to `sumac init`. An address among them may be a name in the wallet.
     pub(crate) fn init(program: &str, suite: Suite, arguments: &[&str]) -> Self {
         Self::init_from(&keys(program, suite), arguments)
+    }
+
+    /// As [`Self::init`], under a chosen backend.
+    pub(crate) fn init_with(
+        program: &str,
+        suite: Suite,
+        backend: Backend,
+        arguments: &[&str],
+    ) -> Self {
+        Self::init_from(&keys_with(program, suite, backend), arguments)
     }
 
     pub(crate) fn init_from(keys: &Path, arguments: &[&str]) -> Self {

@@ -44,7 +44,7 @@ impl HeldProver {
         self.allowed.forget_permits(usize::MAX);
     }
 
-    /// The circuit of each job so far.
+    /// The circuit of each Groth16 job so far.
     pub(crate) fn asked(&self) -> Vec<CircuitId> {
         self.asked.lock().unwrap().clone()
     }
@@ -52,7 +52,8 @@ impl HeldProver {
 
 impl Prover for HeldProver {
     fn prove(&self, job: Job) -> Proving {
-        self.asked.lock().unwrap().push(job.circuit());
+        let circuit = job.as_groth16().map(|job| job.circuit());
+        self.asked.lock().unwrap().extend(circuit);
         let (pool, allowed) = (self.pool.clone(), self.allowed.clone());
         let proving = async move {
             allowed.acquire().await.unwrap().forget();

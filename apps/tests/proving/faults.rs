@@ -15,7 +15,7 @@ use tokio::runtime::Runtime;
 use crate::cluster::{Cluster, NO_LOCAL, metric, put};
 use crate::common::{PATIENCE, Suite, keys, wait_for};
 
-const LOCAL_PROOFS: &str = "sumac_local_proof_seconds_count";
+pub(crate) const LOCAL_PROOFS: &str = "sumac_local_proof_seconds_count";
 
 #[test]
 #[ignore = "needs nats-server; .ci/run runs it"]
@@ -59,7 +59,7 @@ pub(crate) fn kv_keys() -> Arc<Keys> {
 }
 
 /// Runs a worker named `liar` until the operator refuses it.
-fn lie_until_refused(
+pub(crate) fn lie_until_refused(
     cluster: &Cluster,
     keys: Arc<Keys>,
     lie: impl Fn(Job) -> Proving + Send + Sync + 'static,
@@ -86,7 +86,8 @@ fn a_bad_proof_is_refused_and_its_job_goes_to_another_worker() {
     let server = cluster.serve(NO_LOCAL);
     put(&server, 1);
     lie_until_refused(&cluster, kv_keys(), |_| {
-        ready(Ok(Proof::from_bytes([7; Proof::BYTES]))).boxed()
+        let junk = Proof::from_bytes([7; Proof::BYTES]);
+        ready(Ok(sumac_proving::Proof::Groth16(junk))).boxed()
     });
     assert_eq!(cluster.service.status()["proven"], 0);
     assert!(
@@ -111,6 +112,7 @@ fn a_good_proof_under_another_blinding_is_refused_and_its_job_is_proven_locally(
     let server = cluster.serve(&[]);
     put(&server, 1);
     lie_until_refused(&cluster, keys.clone(), move |job| {
+        let job = job.as_groth16().unwrap();
         let Inputs::Batch(mut batch) = job.inputs().clone() else {
             panic!("no audit has begun");
         };

@@ -4,7 +4,7 @@ use rand::Rng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 use sumac_kvstore::{Fault, FaultKind, Operation, Simulation};
-use sumac_proving::{Inputs, Job};
+use sumac_proving::{Groth16Job, Inputs};
 
 use crate::stand_in::Watched;
 
@@ -121,7 +121,7 @@ impl Stage {
 }
 
 /// An audit whose last mapper happens to be full is let through, and the next one is struck.
-fn is_last_mapper(job: &Job) -> bool {
+fn is_last_mapper(job: &Groth16Job) -> bool {
     let size = usize::from(job.circuit().size());
     matches!(job.inputs(), Inputs::Mapper(mapper) if mapper.records.len() < size)
 }

@@ -15,7 +15,7 @@ use sumac_circuits::internal::Synthesizer;
 use sumac_circuits::{Fr, Suite};
 use sumac_groth16::{ProvingKey, R1cs, TableBudget};
 use sumac_primitives::groth16::CircuitId;
-use sumac_proving::{Inputs, Job, Keys, Manifest, Prover, Proving};
+use sumac_proving::{Groth16Job, Inputs, Job, Keys, Manifest, Prover, Proving};
 use sumac_trace::Release;
 use sumac_trace::internal::groth16::{Circuit, Proof, VerifyingKey};
 
@@ -72,18 +72,23 @@ impl StandIn {
         Self { keys, circuits }
     }
 
-    fn prove(&self, job: &Job) -> Proof {
+    fn prove(&self, job: &Groth16Job) -> Proof {
         let (machine, size) = (self.keys.machine(), job.circuit().size());
         let witness = match job.inputs() {
             Inputs::Batch(batch) => Synthesizer(machine).batch_witness(size, batch),
             Inputs::Mapper(mapper) => Synthesizer(machine).mapper_witness(size, mapper),
         };
         let (witness, (real, prover)) = (witness.unwrap(), &self.circuits[&job.circuit()]);
-        assert!(real.is_satisfied_by(&witness), "{job:?} has no real proof");
+        assert!(
+            real.is_satisfied_by(&witness),
+            "{:?} has no real proof",
+            job.circuit()
+        );
         let public = &witness[..=real.public_inputs()];
         assert!(
             public[1..] == *job.public_inputs(),
-            "{job:?} proves something else"
+            "{:?} proves something else",
+            job.circuit()
         );
         Proof::from(&prover.prove(public, &mut OsRng).unwrap())
     }
@@ -97,7 +102,7 @@ fn trivial_prover(public_inputs: usize) -> sumac_groth16::Prover {
     sumac_groth16::Prover::new(r1cs, key, &TableBudget::new(0)).unwrap()
 }
 
-type Watcher = Box<dyn FnMut(&Job) + Send>;
+type Watcher = Box<dyn FnMut(&Groth16Job) + Send>;
 
 /// The stand-in as a service's prover.
 #[derive(Default)]
@@ -105,7 +110,7 @@ pub(crate) struct Watched(Arc<Mutex<Option<Watcher>>>);
 
 impl Watched {
     /// Shows `watcher` each job, once its proof is made and before the service gets it.
-    pub(crate) fn watch(&self, watcher: impl FnMut(&Job) + Send + 'static) {
+    pub(crate) fn watch(&self, watcher: impl FnMut(&Groth16Job) + Send + 'static) {
         *self.0.lock().unwrap() = Some(Box::new(watcher));
     }
 }
@@ -114,11 +119,12 @@ impl Prover for Watched {
     fn prove(&self, job: Job) -> Proving {
         let watcher = self.0.clone();
         let proving = tokio::task::spawn_blocking(move || {
-            let proof = STAND_IN.prove(&job);
+            let job = job.as_groth16().unwrap();
+            let proof = STAND_IN.prove(job);
             if let Some(watcher) = watcher.lock().unwrap().as_mut() {
-                watcher(&job);
+                watcher(job);
             }
-            proof
+            sumac_proving::Proof::Groth16(proof)
         });
         Box::pin(async { Ok(proving.await.unwrap()) })
     }

@@ -4,8 +4,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use sumac_proving::{Job, ProveError, Prover};
-use sumac_trace::internal::groth16::Proof;
+use sumac_proving::{Job, Proof, ProveError, Prover};
 use tokio::sync::{Mutex, oneshot, watch};
 use tokio::task::JoinSet;
 

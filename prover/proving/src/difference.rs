@@ -2,6 +2,7 @@
 
 use sumac_circuits::internal::Machine;
 use sumac_primitives::groth16::CircuitId;
+use sumac_primitives::spartan::Part;
 use sumac_primitives::{MethodSchema, Schema};
 
 /// A part of the source that is not what some keys were made for.
@@ -31,11 +32,21 @@ impl Difference {
     pub(crate) fn in_circuit(machine: &Machine, id: CircuitId) -> Self {
         match id {
             CircuitId::Mapper { .. } => Self::Audit,
-            CircuitId::Batch { method, .. } => {
-                let (name, location) = describe(machine, method);
-                Self::Constraints { name, location }
-            }
+            CircuitId::Batch { method, .. } => Self::in_method(machine, method),
         }
+    }
+
+    /// The same for a Spartan circuit with other rows.
+    pub(crate) fn in_part(machine: &Machine, part: Part) -> Self {
+        match part {
+            Part::Method(method) => Self::in_method(machine, method),
+            Part::Open | Part::Drop | Part::Scan(_) => Self::Audit,
+        }
+    }
+
+    fn in_method(machine: &Machine, method: u8) -> Self {
+        let (name, location) = describe(machine, method);
+        Self::Constraints { name, location }
     }
 
     /// Names and types are part of what a proof means. Documentation is not.

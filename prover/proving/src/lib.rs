@@ -1,9 +1,9 @@
 //! Everything between a circuit and its proof: folders of keys, and the provers that use them.
 //!
 //! Start with [`Prover`], the one interface that the operator sees, and its [`Job`]. A [`Pool`]
-//! proves on this machine, and a [`Cluster`] on [`Worker`]s over NATS. [`Keys`] are made by one
-//! party or imported from a [`ceremony`], and an auditor holds them against the source with
-//! [`check`].
+//! proves on this machine, and a [`Cluster`] on [`Worker`]s over NATS. Groth16's [`Keys`] are made
+//! by one party or imported from a [`ceremony`], and Spartan's are only the circuits. An auditor
+//! holds either against the source with [`check`].
 //!
 //! This crate is internal to Sumac, and its API may change in any release.
 
@@ -22,7 +22,7 @@ mod tests;
 
 pub use circuits::{Circuits, Measure};
 pub use difference::Difference;
-pub use job::{Inputs, Job};
+pub use job::{Groth16Job, Inputs, Job, Proof};
 pub use keys::{DRAFT_PREFIX, Keys, KeysError, Manifest, Progress};
 pub use nats::{Cluster, NatsError, NatsOptions, Worker};
 pub use pool::{Pool, PoolOptions};

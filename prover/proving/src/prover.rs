@@ -5,16 +5,15 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use prometheus_client::registry::Registry;
 use serde::{Deserialize, Serialize};
-use sumac_trace::internal::groth16::Proof;
 
-use crate::{Job, KeysError};
+use crate::{Job, KeysError, Proof};
 
 /// A proof on its way. The work is queued already, and dropping this withdraws it.
 pub type Proving = BoxFuture<'static, Result<Proof, ProveError>>;
 
 /// Makes proofs. Retries are its own business, so every error is final.
 pub trait Prover: Send + Sync {
-    /// Gives a proof that has been verified against the job's public inputs.
+    /// Gives a proof that has been verified against the job's statement.
     fn prove(&self, job: Job) -> Proving;
 
     /// How many jobs in flight keep it busy just now. More may be handed in, and will wait.

@@ -8,14 +8,16 @@ use std::path::{Path, PathBuf};
 use std::thread;
 
 use parking_lot::Mutex;
+use rayon::prelude::*;
+use sumac_circuits::internal::Machine;
 use sumac_groth16::{ProvingKey, R1cs};
 use sumac_primitives::groth16::CircuitId;
 use sumac_trace::internal::groth16::{Circuit, VerifyingKey};
 use sumac_trace::{Hash, KeyOrigin, Release};
 use tempfile::TempDir;
 
-use super::manifest::Manifest;
-use super::{DRAFT_PREFIX, Keys, KeysError, key_file, probe_hashes, sha256};
+use super::manifest::{self, Manifest};
+use super::{DRAFT_PREFIX, Keys, KeysError, key_file, sha256};
 use crate::circuits::{self, Circuits};
 
 /// Building a circuit takes one thread and much memory, and making its key takes all threads. A
@@ -145,6 +147,7 @@ impl Draft {
             folder: self.finish(&manifest)?,
             manifest,
             machine,
+            synthesizer: None,
         })
     }
 
@@ -168,4 +171,11 @@ impl Draft {
         place().map_err(KeysError::io("create", &self.target))?;
         Ok(self.target)
     }
+}
+
+pub(super) fn probe_hashes(machine: &Machine) -> Result<Vec<Hash>, KeysError> {
+    let probes = manifest::probes(machine.schema()).into_par_iter();
+    probes
+        .map(|id| Ok(circuits::hash(&circuits::build(machine, id)?)))
+        .collect()
 }

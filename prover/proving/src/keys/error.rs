@@ -45,6 +45,15 @@ pub enum KeysError {
         program: String,
         differences: Vec<Difference>,
     },
+    #[error(
+        "the circuits do not fit a Spartan release ({cause}). The largest is `{largest}`, with \
+         {terms} terms in its rows; make the methods smaller or fewer, or use --backend groth16"
+    )]
+    TooLarge {
+        cause: String,
+        largest: String,
+        terms: usize,
+    },
     #[error("the keys have no circuit {0}")]
     NoCircuit(String),
     #[error(

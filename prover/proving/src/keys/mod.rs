@@ -1,33 +1,31 @@
-//! A folder of keys: a [`Manifest`], and a proving key for each circuit.
+//! A folder of keys: a [`Manifest`], and under Groth16 a proving key for each circuit.
 
 mod create;
 mod error;
+mod groth16;
 mod manifest;
 mod provers;
+pub(crate) mod spartan;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fmt, fs, slice};
 
-use rand::rngs::OsRng;
-use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 use sumac_circuits::Program;
 use sumac_circuits::internal::Machine;
-use sumac_groth16::{ProvingKey, R1cs};
+use sumac_circuits::internal::spartan::Synthesizer;
+use sumac_primitives::Schema;
 use sumac_primitives::groth16::CircuitId;
-use sumac_primitives::{Schema, Suite};
-use sumac_trace::internal::groth16::{Circuit, Proof};
-use sumac_trace::{Hash, KeyOrigin, Release};
+use sumac_primitives::spartan::Circuits;
+use sumac_trace::{Hash, Release};
 
 pub(crate) use self::create::Draft;
 pub use self::create::Progress;
 pub use self::error::KeysError;
 pub use self::manifest::Manifest;
 pub(crate) use self::provers::Provers;
-use crate::Difference;
-use crate::circuits::{self, Circuits};
-use crate::{Job, ProveError};
+use crate::{Difference, Job, Proof, ProveError};
 
 /// Starts the name of a folder of keys that is still being made, or whose maker was killed.
 pub const DRAFT_PREFIX: &str = ".partial-keys-";
@@ -37,24 +35,11 @@ pub struct Keys {
     folder: PathBuf,
     pub(crate) manifest: Manifest,
     machine: Arc<Machine>,
+    /// Under Spartan, what computes a job's vectors.
+    pub(crate) synthesizer: Option<Synthesizer>,
 }
 
 impl Keys {
-    /// Makes keys alone, and marks them so: whoever does this could forge proofs.
-    pub fn setup(
-        folder: &Path,
-        program: &Program,
-        suite: Suite,
-        max_log_size: u32,
-        progress: impl FnMut(Progress) + Send,
-    ) -> Result<Self, KeysError> {
-        let circuits = Circuits::of(program, suite, max_log_size)?;
-        let draft = Draft::new(folder)?;
-        let make = |_, r1cs: &R1cs| Ok(ProvingKey::setup(r1cs, &mut OsRng));
-        let written = draft.fill(&circuits, make, progress)?;
-        draft.publish(&circuits, KeyOrigin::OneParty, written)
-    }
-
     /// Opens keys that were made for this version of `program`. It reads no proving key, and
     /// builds each method's circuit for one request only.
     pub fn open(folder: &Path, program: &Program) -> Result<Self, KeysError> {
@@ -64,16 +49,19 @@ impl Keys {
     /// As [`Self::open`], for whichever of `programs` fits. Several may have one name.
     pub fn open_among(folder: &Path, programs: &[Program]) -> Result<Self, KeysError> {
         let manifest = Manifest::read(folder)?;
+        let mut synthesizer = None;
         let machine = find_machine(&manifest.release, programs, |machine| {
-            let hashes = probe_hashes(machine)?.into_iter().zip(&manifest.probes);
-            let probes = manifest::probes(machine.schema()).into_iter().zip(hashes);
-            let changed = probes.filter(|(_, (built, keyed))| built != *keyed);
-            Ok(changed.map(|(id, _)| id).collect())
+            let Some(held) = manifest.release.spartan_circuits() else {
+                return groth16::differences(machine, &manifest);
+            };
+            let built = synthesizer.insert(Synthesizer::new(machine)?).circuits();
+            Ok(spartan::differences(machine, built, held))
         })?;
         let keys = Self {
             folder: folder.to_owned(),
             manifest,
             machine: Arc::new(machine),
+            synthesizer,
         };
         for path in keys.circuits().map(|id| keys.key_path(id)) {
             fs::metadata(&path).map_err(|error| KeysError::damaged(&path, error))?;
@@ -107,29 +95,20 @@ impl Keys {
         &self.manifest.release
     }
 
-    /// The circuits, by rising id.
+    /// The circuits that have a key, by rising id. Spartan has none.
     pub fn circuits(&self) -> impl Iterator<Item = CircuitId> {
         self.manifest.key_files.keys().copied()
     }
 
-    /// Builds a circuit and reads its key, and holds both against the manifest.
-    pub fn load(&self, id: CircuitId) -> Result<(R1cs, ProvingKey), KeysError> {
-        let pinned = self.circuit(id)?;
-        // Checking the points took place once, when the key was made or imported.
-        let key = ProvingKey::read_unchecked(&self.read_key(id)?);
-        let key = key.map_err(|error| KeysError::damaged(&self.key_path(id), error))?;
-        if key.verifying_key() != pinned.key.points() {
-            let cause = "its verifying key is not the manifest's";
-            return Err(KeysError::damaged(&self.key_path(id), cause));
+    /// The name of each circuit that the release holds, or has a key for.
+    pub fn circuit_names(&self) -> Vec<String> {
+        let schema = self.release().schema();
+        match self.release().spartan_circuits() {
+            Some(_) => Circuits::parts(schema)
+                .map(|part| part.name(schema))
+                .collect(),
+            None => self.circuits().map(|id| id.name(schema)).collect(),
         }
-        let r1cs = circuits::build(&self.machine, id)?;
-        if circuits::hash(&r1cs) != pinned.r1cs {
-            return Err(KeysError::OtherVersion {
-                program: self.release().name().to_owned(),
-                differences: vec![Difference::in_circuit(&self.machine, id)],
-            });
-        }
-        Ok((r1cs, key))
     }
 
     fn read_key(&self, id: CircuitId) -> Result<Vec<u8>, KeysError> {
@@ -145,15 +124,6 @@ impl Keys {
         self.folder.join(key_file(id, self.release().schema()))
     }
 
-    fn circuit(&self, id: CircuitId) -> Result<&Circuit, KeysError> {
-        let unknown = || KeysError::NoCircuit(self.circuit_name(id));
-        self.release().circuit(id).ok_or_else(unknown)
-    }
-
-    pub(crate) fn circuit_name(&self, id: CircuitId) -> String {
-        id.name(self.release().schema())
-    }
-
     /// The same for all copies of these keys, and for no others.
     pub(crate) fn fingerprint(&self) -> [u8; 32] {
         self.release().hash().to_bytes()
@@ -161,21 +131,34 @@ impl Keys {
 
     /// Refuses a job that no proof under these keys could answer.
     pub(crate) fn check_job(&self, job: &Job) -> Result<(), ProveError> {
-        match self.circuit(job.circuit()) {
-            Ok(circuit) if circuit.key.public_inputs() == job.public_inputs().len() => Ok(()),
-            Ok(_) => Err(self.unprovable(job, "it has the wrong number of public inputs")),
-            Err(error) => Err(self.unprovable(job, error)),
-        }
+        let checked = match job {
+            Job::Groth16(job) => groth16::check_job(self, job),
+            Job::Spartan(job) => spartan::check_job(self.release(), job),
+        };
+        checked.map_err(|cause| self.unprovable(job, cause))
     }
 
     pub(crate) fn verify(&self, job: &Job, proof: &Proof) -> bool {
-        let circuit = self.release().circuit(job.circuit());
-        circuit.is_some_and(|circuit| circuit.key.verify(proof, job.public_inputs()))
+        match (job, proof) {
+            (Job::Groth16(job), Proof::Groth16(proof)) => groth16::verify(self, job, proof),
+            (Job::Spartan(job), Proof::Spartan(proof)) => {
+                spartan::verify(self.release(), &job.statement, proof)
+            }
+            _ => false,
+        }
+    }
+
+    /// The name of a job's circuit.
+    pub(crate) fn name_of(&self, job: &Job) -> String {
+        match job {
+            Job::Groth16(job) => job.circuit().name(self.release().schema()),
+            Job::Spartan(job) => job.statement.part.name(self.release().schema()),
+        }
     }
 
     pub(crate) fn unprovable(&self, job: &Job, cause: impl ToString) -> ProveError {
         ProveError::Unprovable {
-            circuit: self.circuit_name(job.circuit()),
+            circuit: self.name_of(job),
             cause: cause.to_string(),
         }
     }
@@ -189,20 +172,19 @@ impl fmt::Debug for Keys {
     }
 }
 
-/// Finds the program that has the release's name and schema, and for which `changed` lists no
-/// circuit. Otherwise the error tells how the nearest one differs.
+/// Finds the program that has the release's name and schema, and for which `changed` lists
+/// nothing. Otherwise the error tells how the nearest one differs.
 pub(crate) fn find_machine(
     release: &Release,
     programs: &[Program],
-    changed: impl Fn(&Machine) -> Result<Vec<CircuitId>, KeysError>,
+    mut changed: impl FnMut(&Machine) -> Result<Vec<Difference>, KeysError>,
 ) -> Result<Machine, KeysError> {
     let mut misses = Vec::new();
     for program in programs.iter().filter(|p| p.name() == release.name()) {
         let machine = Machine::new(program, release.suite())?;
         let mut differences = Difference::in_schema(&machine, release.schema());
         if differences.is_empty() {
-            let circuits = changed(&machine)?.into_iter();
-            differences.extend(circuits.map(|id| Difference::in_circuit(&machine, id)));
+            differences = changed(&machine)?;
             differences.dedup();
         }
         if differences.is_empty() {
@@ -225,13 +207,6 @@ pub(crate) fn find_machine(
                 .join(", "),
         },
     })
-}
-
-fn probe_hashes(machine: &Machine) -> Result<Vec<Hash>, KeysError> {
-    let probes = manifest::probes(machine.schema()).into_par_iter();
-    probes
-        .map(|id| Ok(circuits::hash(&circuits::build(machine, id)?)))
-        .collect()
 }
 
 /// A release's schema is validated, so a method's name cannot lead out of the folder.

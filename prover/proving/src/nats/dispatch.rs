@@ -10,7 +10,6 @@ use parking_lot::Mutex;
 use prost::Message as _;
 use sumac_proto::jobs::v1::job_result::Outcome;
 use sumac_proto::jobs::v1::{self as proto, JobResult};
-use sumac_trace::internal::groth16::Proof;
 use tokio::sync::{Semaphore, mpsc, watch};
 use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
@@ -22,7 +21,7 @@ use super::metrics::Metrics;
 use super::stream::{JobStream, Place, Whereabouts};
 use super::wire;
 use super::{HEARTBEAT, MAX_HOLD, PATIENCE, SILENCE};
-use crate::{Job, Keys, Pool, ProveError, Prover, plain};
+use crate::{Job, Keys, Pool, Proof, ProveError, Prover, plain};
 
 /// After so many failed attempts a job is reported, and proven locally if that is allowed.
 const MAX_FAILURES: u32 = 3;
@@ -340,11 +339,11 @@ impl<'a> Flight<'a> {
         Some(Err(error))
     }
 
-    /// Against the operator's own public inputs: nothing in a result has a say in them.
+    /// Against the operator's own statement: nothing in a result has a say in it.
     async fn verify(&self, bytes: Vec<u8>) -> Option<Proof> {
         let (keys, job) = (self.dispatcher.keys.clone(), self.job.clone());
         let verified = spawn_blocking(move || {
-            wire::decode_proof(&bytes).filter(|proof| keys.verify(&job, proof))
+            wire::decode_proof(&job, &bytes).filter(|proof| keys.verify(&job, proof))
         });
         verified.await.ok()?
     }
@@ -358,7 +357,7 @@ impl<'a> Flight<'a> {
             .inc();
         warn!(
             job = self.message.id,
-            circuit = self.dispatcher.keys.circuit_name(self.job.circuit()),
+            circuit = self.dispatcher.keys.name_of(&self.job),
             attempt = self.message.attempt,
             worker = self
                 .worker
@@ -375,7 +374,7 @@ impl<'a> Flight<'a> {
         };
         error!(
             job = self.message.id,
-            circuit = self.dispatcher.keys.circuit_name(self.job.circuit()),
+            circuit = self.dispatcher.keys.name_of(&self.job),
             "a job has failed {MAX_FAILURES} times on workers; {next}"
         );
     }

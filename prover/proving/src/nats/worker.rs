@@ -255,13 +255,13 @@ impl Worker {
         let started = Instant::now();
         let cause = match wire::decode_job(message) {
             Ok(job) => {
-                let circuit = self.keys.circuit_name(job.circuit());
+                let circuit = self.keys.name_of(&job);
                 debug!(job = message.id, circuit, "took a job");
                 match self.prover.prove(job).await {
                     Ok(proof) => {
                         let millis = started.elapsed().as_millis() as u64;
                         info!(job = message.id, circuit, millis, "proved a job");
-                        return Ok(Outcome::Proof(proof.to_bytes().into()));
+                        return Ok(Outcome::Proof(wire::encode_proof(&proof)));
                     }
                     Err(error @ ProveError::Unprovable { .. }) => error.to_string(),
                     Err(error) => return Err(NatsError::Prover(error)),

@@ -4,9 +4,11 @@
 //! each thread they hardly steal from one another. Jobs are fed in by *lanes*, plain threads that
 //! load the key, compute the witness and verify the proof. Those steps stay out of the pool
 //! because loading takes a lock, and a rayon thread that waits picks up other work: it could pick
-//! up a job that needs the lock it holds.
+//! up a job that needs the lock it holds. A Spartan job loads nothing, and runs in the pool whole.
 
+mod groth16;
 mod queue;
+mod spartan;
 
 use std::num::NonZero;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -18,19 +20,16 @@ use futures_util::FutureExt;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
-use rand::rngs::OsRng;
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use sumac_circuits::internal::Synthesizer;
 use sumac_groth16::TableBudget;
 use sumac_primitives::groth16::CircuitId;
-use sumac_trace::internal::groth16::Proof;
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
 use self::queue::FairQueue;
 use crate::keys::Provers;
 use crate::metrics::ProofTimes;
-use crate::{Inputs, Job, Keys, KeysError, ProveError, Prover, Proving};
+use crate::{Job, Keys, KeysError, Proof, ProveError, Prover, Proving};
 
 /// What a [`Pool`] may use.
 #[derive(Clone, Copy, Debug)]
@@ -179,20 +178,30 @@ impl Inner {
 
     fn prove(&self, job: &Job) -> Result<Proof, ProveError> {
         self.keys.check_job(job)?;
-        let prover = self.provers.get(job.circuit())?;
-        let started = Instant::now();
-        let (machine, size) = (self.keys.machine(), job.circuit().size());
-        let witness = match job.inputs() {
-            Inputs::Batch(batch) => Synthesizer(machine).batch_witness(size, batch),
-            Inputs::Mapper(mapper) => Synthesizer(machine).mapper_witness(size, mapper),
+        let (keys, threads) = (&*self.keys, &self.threads);
+        let (started, proof) = match job {
+            Job::Groth16(job) => {
+                let prover = self.provers.get(job.circuit())?;
+                (
+                    Instant::now(),
+                    groth16::prove(keys, &prover, threads, job).map(Proof::Groth16),
+                )
+            }
+            Job::Spartan(job) => (
+                Instant::now(),
+                threads
+                    .install(|| spartan::prove(keys, job))
+                    .map(Proof::Spartan),
+            ),
         };
-        let witness = witness.map_err(|mistake| self.keys.unprovable(job, mistake))?;
-        let points = self.threads.install(|| prover.prove(&witness, &mut OsRng));
-        let proof = Proof::from(&points.map_err(|error| self.keys.unprovable(job, error))?);
-        if !self.keys.verify(job, &proof) {
-            return Err(self
-                .keys
-                .unprovable(job, "its inputs do not give its statement"));
+        let proof = proof.map_err(|cause| keys.unprovable(job, cause))?;
+        let holds = match job {
+            Job::Groth16(_) => keys.verify(job, &proof),
+            // This check has parallel work of its own, which must keep to the pool's threads.
+            Job::Spartan(_) => threads.install(|| keys.verify(job, &proof)),
+        };
+        if !holds {
+            return Err(keys.unprovable(job, "its inputs do not give its statement"));
         }
         self.times.observe(job.kind(), started.elapsed());
         Ok(proof)

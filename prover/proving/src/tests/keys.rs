@@ -7,20 +7,10 @@ use sumac_primitives::groth16::CircuitId;
 use sumac_trace::internal::groth16::Circuit;
 use sumac_trace::{Hash, KeyOrigin, Release};
 
-use super::{COUNTS, Copy, add, add_circuit, program, read};
+use super::{COUNTS, Copy, add, add_circuit, generous, program, read};
 use crate::check::{self, CeremonyFiles, Verdict};
 use crate::keys::Draft;
 use crate::{Circuits, Keys, KeysError, Manifest};
-
-mod generous {
-    use super::*;
-
-    pub(super) const LINE: u32 = line!();
-    #[method]
-    pub(super) fn add(cx: &Cx, key: Var<u32>, amount: Var<u64>) {
-        cx.update(COUNTS, key, |count| count + amount + 1);
-    }
-}
 
 mod renamed {
     use super::*;
@@ -41,28 +31,30 @@ mod reworded {
     }
 }
 
-fn generous() -> Program {
-    Program::new("counts")
-        .method::<generous::add>()
-        .method::<read>()
-}
-
 fn refusal(copy: &Copy, program: Program) -> String {
     Keys::open(&copy.folder, &program).unwrap_err().to_string()
 }
 
 #[test]
 fn keys_for_another_version_of_a_method_name_it_and_its_line() {
-    let message = refusal(&Copy::new(), generous());
-    let at = |below| format!("method `add` ({}:{}:", file!(), generous::LINE + below);
-    assert!(
-        message.contains(&at(1)) || message.contains(&at(2)),
-        "{message}"
-    );
-    assert!(
-        message.contains("other constraints") && !message.contains("`read`"),
-        "{message}"
-    );
+    for copy in [Copy::new(), Copy::spartan()] {
+        let message = refusal(&copy, generous::program());
+        let at = |below| {
+            format!(
+                "method `add` ({}:{}:",
+                generous::FILE,
+                generous::LINE + below
+            )
+        };
+        assert!(
+            message.contains(&at(1)) || message.contains(&at(2)),
+            "{message}"
+        );
+        assert!(
+            message.contains("other constraints") && !message.contains("`read`"),
+            "{message}"
+        );
+    }
 }
 
 #[test]
@@ -100,7 +92,11 @@ fn names_and_order_must_be_the_keys_but_documentation_need_not() {
 #[test]
 fn of_two_versions_under_one_name_the_keys_find_theirs() {
     let copy = Copy::new();
-    let keys = Keys::open_among(&copy.folder, &[generous(), program(), generous()]).unwrap();
+    let keys = Keys::open_among(
+        &copy.folder,
+        &[generous::program(), program(), generous::program()],
+    )
+    .unwrap();
     keys.load(add_circuit(&keys)).unwrap();
 }
 
@@ -158,14 +154,20 @@ fn a_setup_that_fails_midway_leaves_nothing() {
 fn a_manifest_of_a_later_version_asks_for_an_upgrade() {
     let copy = Copy::new();
     copy.edit(Manifest::FILE, |json| {
-        *json = br#"{"version": 2, "new": []}"#.into()
+        *json = br#"{"version": 3, "new": []}"#.into()
     });
-    assert!(refusal(&copy, program()).contains("has version 2"));
+    assert!(refusal(&copy, program()).contains("has version 3"));
 }
 
 #[test]
 fn no_damage_to_a_manifest_gives_another_release() {
-    let (copy, mut rng) = (Copy::new(), StdRng::seed_from_u64(1));
+    [Copy::new(), Copy::spartan()]
+        .iter()
+        .for_each(damage_manifest);
+}
+
+fn damage_manifest(copy: &Copy) {
+    let mut rng = StdRng::seed_from_u64(1);
     let honest = fs::read(copy.folder.join(Manifest::FILE)).unwrap();
     let release = Manifest::read(&copy.folder).unwrap().release().clone();
     for round in 0..300 {

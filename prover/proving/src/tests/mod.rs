@@ -2,6 +2,7 @@
 
 mod keys;
 mod pool;
+mod spartan;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -32,6 +33,22 @@ fn program() -> Program {
     Program::new("counts").method::<add>().method::<read>()
 }
 
+/// Another version of the program, whose `add` adds one more.
+mod generous {
+    use super::*;
+
+    pub(super) const FILE: &str = file!();
+    pub(super) const LINE: u32 = line!();
+    #[method]
+    fn add(cx: &Cx, key: Var<u32>, amount: Var<u64>) {
+        cx.update(COUNTS, key, |count| count + amount + 1);
+    }
+
+    pub(super) fn program() -> Program {
+        Program::new("counts").method::<add>().method::<read>()
+    }
+}
+
 fn setup(folder: &Path) -> Keys {
     let smallest = *Circuits::LOG_SIZES.start();
     Keys::setup(folder, &program(), Suite::Poseidon, smallest, |_| {}).unwrap()
@@ -59,6 +76,13 @@ impl Copy {
         for (name, bytes) in files {
             fs::write(folder.join(name), bytes).unwrap();
         }
+        Self { scratch, folder }
+    }
+
+    fn spartan() -> Self {
+        let scratch = tempfile::tempdir().unwrap();
+        let folder = scratch.path().join("keys");
+        Keys::setup_spartan(&folder, &program(), Suite::Poseidon).unwrap();
         Self { scratch, folder }
     }
 

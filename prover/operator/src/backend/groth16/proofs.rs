@@ -9,7 +9,7 @@ use sumac_primitives::groth16::{BatchJob, BatchStatement, MapperJob};
 use sumac_primitives::{ExecutedRequest, Fr, Slot};
 use sumac_proving::Job;
 use sumac_trace::internal::Entry;
-use sumac_trace::internal::groth16::{Batch, Mapper};
+use sumac_trace::internal::groth16::{Batch, Mapper, Proof};
 
 use super::blindings::Term;
 use super::queues;
@@ -67,7 +67,7 @@ impl ProofWriter {
             Ok((Job::batch(size, job, inputs), digest))
         };
         let (job, digest) = self.compute(Stage::BatchStatement, prepare).await?;
-        let proof = self.jobs.prove(job, permit).await?;
+        let proof = self.prove(job, permit).await?;
         self.counters.batch_proven(count, size, started.elapsed());
         tracing::debug!(method, size, count, took = ?started.elapsed(), "proved a batch");
         let batch = Batch {
@@ -93,7 +93,7 @@ impl ProofWriter {
             Ok((Job::mapper(size, job, statement.public_inputs()), statement))
         };
         let (job, statement) = self.compute(Stage::MapperStatement, prepare).await?;
-        let proof = self.jobs.prove(job, permit).await?;
+        let proof = self.prove(job, permit).await?;
         self.counters.mapper_proven(started.elapsed());
         let mapper = Mapper {
             size,
@@ -101,6 +101,13 @@ impl ProofWriter {
             proof,
         };
         self.append(Entry::Mapper(mapper), turn).await
+    }
+
+    async fn prove(&self, job: Job, permit: JobPermit) -> Result<Proof> {
+        match self.jobs.prove(job, permit).await? {
+            sumac_proving::Proof::Groth16(proof) => Ok(proof),
+            _ => Err(Error::bug("a Groth16 job got another backend's proof")),
+        }
     }
 
     async fn compute<T: Send + 'static>(

@@ -1,22 +1,20 @@
-//! Holds a release against the program's source and the files of its ceremony.
+//! Follows a Groth16 release's keys back to the files of its ceremony.
 //!
 //! Equal R1CS hashes show only that a release *names* the right circuits. Its verifying keys could
 //! still be those of weaker ones, and nothing but the ceremony's files can rule that out.
 
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
-use sumac_circuits::Program;
 use sumac_circuits::internal::{Machine, Synthesizer};
 use sumac_primitives::groth16::CircuitId;
 use sumac_trace::internal::groth16::Circuit;
 use sumac_trace::{Hash, KeyOrigin, Release};
 
+use super::{Ceremony, Report, Verdict};
 use crate::ceremony::snarkjs::{self, Opinion};
-use crate::ceremony::{Contribution, Zkey, hash_ptau, zkey_path};
+use crate::ceremony::{Zkey, hash_ptau, zkey_path};
 use crate::circuits::{self, Circuits};
-use crate::difference;
-use crate::keys::find_machine;
+use crate::difference::{self, Difference};
 use crate::{KeysError, Progress};
 
 /// The files of one or more ceremonies. A service that was upgraded has had several.
@@ -38,92 +36,39 @@ impl CeremonyFiles {
     }
 }
 
-/// What a check established, from best to worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Verdict {
-    /// Every verifying key came from the source's circuit, the powers of tau and the listed
-    /// contributions.
-    Verified,
-    /// The circuits' hashes are the source's, but some key is not shown to belong to its circuit.
-    Incomplete,
-    /// snarkjs crashed on some key, which says nothing about the key.
-    Unchecked,
-    /// The release is not what it claims to be.
-    Different,
-}
-
-/// The outcome for one release.
-#[derive(Clone, Debug, Serialize)]
-pub struct Report {
-    /// The verdict.
-    pub verdict: Verdict,
-    /// What differs or is missing.
-    pub findings: Vec<String>,
-    /// The circuits whose keys were verified.
-    pub circuits: Vec<Ceremony>,
-}
-
-/// The contributions that one verified key has.
-#[derive(Clone, Debug, Serialize)]
-pub struct Ceremony {
-    /// The circuit's name.
-    pub circuit: String,
-    /// Oldest first.
-    pub contributions: Vec<Contribution>,
-}
-
-impl Report {
-    fn find(&mut self, verdict: Verdict, finding: impl ToString) {
-        self.verdict = self.verdict.max(verdict);
-        self.findings.push(finding.to_string());
-    }
-}
-
-/// Rebuilds every circuit of `release` from whichever of `programs` it names, and follows each
-/// verifying key back through `files`. An error means that the check could not be made.
-pub fn release(
+/// Follows each verifying key of a release whose circuits are those of `machine`.
+pub(super) fn follow_keys(
     release: &Release,
-    programs: &[Program],
+    machine: &Machine,
     files: &CeremonyFiles,
+    report: &mut Report,
     mut progress: impl FnMut(Progress),
-) -> Result<Report, KeysError> {
-    let mut report = Report {
-        verdict: Verdict::Verified,
-        findings: Vec::new(),
-        circuits: Vec::new(),
-    };
-    let machine = match find_machine(release, programs, |machine| changed(machine, release)) {
-        Err(KeysError::OtherVersion { differences, .. }) => {
-            for difference in differences {
-                report.find(Verdict::Different, difference);
-            }
-            return Ok(report);
-        }
-        other => other?,
-    };
-    let Some(ptau) = choose_ptau(release, files, &mut report) else {
-        return Ok(report);
+) -> Result<(), KeysError> {
+    let Some(ptau) = choose_ptau(release, files, report) else {
+        return Ok(());
     };
     let audit = Audit {
-        machine: &machine,
+        machine,
         origin: release.key_origin(),
         zkeys: &files.zkeys,
         ptau,
     };
     for (done, circuit) in (1..).zip(release.circuits()) {
-        audit.follow(circuit, &mut report)?;
+        audit.follow(circuit, report)?;
         progress(Progress {
             circuit: circuit.id.name(release.schema()),
             done,
             total: release.circuits().len(),
         });
     }
-    Ok(report)
+    Ok(())
 }
 
-/// The circuits whose hashes are not the source's.
-fn changed(machine: &Machine, release: &Release) -> Result<Vec<CircuitId>, KeysError> {
+/// The parts of the source whose circuits have other hashes than the release's.
+pub(super) fn differences(
+    machine: &Machine,
+    release: &Release,
+) -> Result<Vec<Difference>, KeysError> {
     // A release is a stranger's word, and could ask for a circuit that no memory holds.
     let largest = Synthesizer(machine).circuits(*Circuits::LOG_SIZES.end());
     let mut changed = Vec::new();
@@ -132,7 +77,7 @@ fn changed(machine: &Machine, release: &Release) -> Result<Vec<CircuitId>, KeysE
             .iter()
             .any(|&most| same_part(most, id) && id <= most);
         if !buildable || circuits::hash(&circuits::build(machine, id)?) != r1cs {
-            changed.push(id);
+            changed.push(Difference::in_circuit(machine, id));
         }
     }
     Ok(changed)
