@@ -18,7 +18,7 @@ pub(crate) struct PoolArgs {
     #[arg(value_parser = clap::value_parser!(u16).range(1..=PoolOptions::MAX_THREADS as i64))]
     threads: Option<u16>,
 
-    /// Megabytes for the tables that speed proofs up; 0 for none
+    /// Megabytes for the tables that speed Groth16's proofs up; 0 for none
     #[arg(long, value_name = "MB", default_value_t = PoolOptions::default().table_bytes / MEGABYTE)]
     table_memory: usize,
 }

@@ -4,12 +4,12 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::{Map, json};
 use sumac_circuits::Cost;
 use sumac_circuits::internal::Synthesizer;
-use sumac_primitives::Suite;
 use sumac_primitives::groth16::CircuitId;
+use sumac_primitives::{Backend, Suite};
 use sumac_proving::{Circuits, Measure};
 
 use crate::context::Context;
@@ -18,12 +18,14 @@ use crate::context::Context;
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   sumac circuits ledger
+  sumac circuits ledger --backend spartan
   sumac circuits ledger --hash poseidon --export circuits")]
 pub(crate) struct Args {
     #[command(flatten)]
     circuits: Selection,
 
-    /// Write METHOD-N.r1cs for each circuit, and METHOD-N.wtns for a full batch of made-up requests
+    /// Write METHOD-N.r1cs for each circuit, and METHOD-N.wtns for a full batch of made-up requests.
+    /// Only for groth16
     #[arg(long, value_name = "DIR")]
     export: Option<PathBuf>,
 }
@@ -35,20 +37,40 @@ pub(super) struct Selection {
     /// The program's name
     pub(super) program: String,
 
+    /// The proof system: groth16, or spartan, which needs no trusted setup
+    #[arg(long, value_name = "BACKEND", default_value_t)]
+    pub(super) backend: Backend,
+
     /// The hash suite: mimc or poseidon
     #[arg(long, value_name = "SUITE", default_value_t)]
     pub(super) hash: Suite,
 
     /// The largest circuit has 2^N constraints. Smaller keys are quick to make; larger ones prove
-    /// more requests a second
-    #[arg(long, value_name = "N", default_value_t = Circuits::DEFAULT_LOG_SIZE)]
-    pub(super) max_log_size: u32,
+    /// more requests a second. Only for groth16 [default: 16]
+    #[arg(long, value_name = "N")]
+    max_log_size: Option<u32>,
 }
 
 impl Selection {
+    /// Whether the backend is Spartan, under which a flag for Groth16 is an error.
+    pub(super) fn is_spartan(&self) -> Result<bool> {
+        let is_spartan = self.backend == Backend::Spartan;
+        ensure!(
+            !is_spartan || self.max_log_size.is_none(),
+            "--max-log-size is for Groth16. Under Spartan one circuit serves batches of every \
+             size, so leave it out"
+        );
+        Ok(is_spartan)
+    }
+
+    pub(super) fn max_log_size(&self) -> u32 {
+        self.max_log_size.unwrap_or(Circuits::DEFAULT_LOG_SIZE)
+    }
+
+    /// Groth16's circuits.
     pub(super) fn build(&self, context: &Context) -> Result<Circuits> {
         let program = context.program(&self.program)?;
-        Ok(Circuits::of(program, self.hash, self.max_log_size)?)
+        Ok(Circuits::of(program, self.hash, self.max_log_size())?)
     }
 }
 
@@ -91,6 +113,51 @@ impl Row {
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
+    match args.circuits.is_spartan()? {
+        true => spartan(&args, context)?,
+        false => groth16(&args, context)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// A Spartan proof has no rows of its own, and takes any number of instances.
+fn spartan(args: &Args, context: &Context) -> Result<()> {
+    ensure!(
+        args.export.is_none(),
+        "--export writes circuits for a Groth16 ceremony. Spartan needs none, and `sumac setup` \
+         puts its circuits in the release"
+    );
+    let Selection {
+        program,
+        backend,
+        hash,
+        ..
+    } = &args.circuits;
+    let costs = context
+        .program(program)?
+        .costs_with_backend(*hash, *backend)?;
+    let row = |cost| Row {
+        cost,
+        sizes: Vec::new(),
+    };
+    let mut text = format!("Constraints of {program} with {hash}, under {backend}\n");
+    let mut methods = Map::new();
+    for (name, cost) in &costs.methods {
+        write!(text, "\n{name:<20} {:>9}", cost.each)?;
+        methods.insert(name.clone(), row(*cost).json("request"));
+    }
+    write!(text, "\n{:<20} {:>9}", "(audited record)", costs.audit.each)?;
+    let json = json!({
+        "program": program,
+        "backend": backend,
+        "hash": hash,
+        "methods": methods,
+        "audit": row(costs.audit).json("record"),
+    });
+    context.print(&json, text)
+}
+
+fn groth16(args: &Args, context: &Context) -> Result<()> {
     let circuits = args.circuits.build(context)?;
     let (program, suite) = (&args.circuits.program, args.circuits.hash);
     let costs = Synthesizer(circuits.machine()).costs();
@@ -110,6 +177,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     text += &audit.line("(audited record)");
     let mut json = json!({
         "program": program,
+        "backend": Backend::Groth16,
         "hash": suite,
         "methods": methods,
         "audit": audit.json("record"),
@@ -126,8 +194,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
         }
         json["exported"] = json!(exported);
     }
-    context.print(&json, text)?;
-    Ok(ExitCode::SUCCESS)
+    context.print(&json, text)
 }
 
 fn export(circuits: &Circuits, folder: &Path, context: &Context) -> Result<Vec<Measure>> {

@@ -45,8 +45,8 @@ enum Action {
 
     /// Move a running service to a new release of its program. Run this with the new binary
     ///
-    /// The release must keep the hash suite, the parameters and the tables. A method that has the
-    /// name of an earlier one must have its arguments too.
+    /// The release must keep the backend, the hash suite, the parameters and the tables. A method
+    /// that has the name of an earlier one must have its arguments too.
     #[command(
         after_help = "Example:\n  sumac govern upgrade service --keys new-keys --governor governor.key"
     )]

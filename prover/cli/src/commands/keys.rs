@@ -11,7 +11,7 @@ use serde_json::json;
 use sumac_proving::check::{self, CeremonyFiles, Report, Verdict};
 use sumac_proving::{Manifest, ceremony};
 use sumac_trace::internal::Replay;
-use sumac_trace::{Hash, KeyOrigin, Release, ServiceId, TraceError};
+use sumac_trace::{Backend, Hash, KeyOrigin, Release, ServiceId, TraceError};
 
 use super::circuits::Selection;
 use super::setup::{print_keys, progress};
@@ -39,7 +39,7 @@ enum Action {
     Check(Check),
 }
 
-/// Make a folder of keys from the .zkey files of a snarkjs ceremony
+/// Make a folder of Groth16 keys from the .zkey files of a snarkjs ceremony
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   sumac keys import ledger keys --zkeys round-3 --ptau powers.ptau")]
@@ -62,12 +62,13 @@ struct Import {
 /// Rebuild the circuits from this binary's source, and hold a service's keys against them
 #[derive(clap::Args)]
 #[command(after_help = "Exit status:
-  0  every verifying key belongs to the source's circuit
+  0  every verifying key belongs to the source's circuit; under Spartan, every circuit is the source's
   1  something differs
   2  the check could not be made, as when snarkjs runs out of memory
-  3  the circuits' hashes are the source's, but the ceremony's files are missing
+  3  the circuits' hashes are the source's, but the files of Groth16's ceremony are missing
 
 Example:
+  sumac keys check service.trace
   sumac keys check service.trace --zkeys round-3 --ptau powers.ptau")]
 struct Check {
     /// A trace, a service's folder or a folder of keys
@@ -78,7 +79,7 @@ struct Check {
     #[arg(long, env = "SUMAC_SERVICE", value_name = "ID")]
     service: Option<ServiceId>,
 
-    /// The ceremony's last round; repeat it for each upgrade. Needs snarkjs on PATH
+    /// A Groth16 ceremony's last round; repeat it for each upgrade. Needs snarkjs on PATH
     #[arg(long, value_name = "DIR", requires = "ptau")]
     zkeys: Vec<PathBuf>,
 
@@ -97,6 +98,7 @@ struct Checked {
     number: usize,
     release: Hash,
     program: String,
+    backend: Backend,
     origin: KeyOrigin,
     #[serde(flatten)]
     report: Report,
@@ -110,6 +112,12 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
 }
 
 fn import(args: Import, context: &Context) -> Result<ExitCode> {
+    ensure!(
+        args.circuits.backend == Backend::Groth16,
+        "a ceremony's keys are for Groth16. Spartan needs none: run `sumac setup {} {} --backend spartan`",
+        args.circuits.program,
+        args.keys.display()
+    );
     let circuits = args.circuits.build(context)?;
     let progress = progress(context, "importing keys");
     let keys = ceremony::import(&args.keys, &circuits, &args.zkeys, &args.ptau, progress)?;
@@ -138,6 +146,13 @@ fn check(args: Check, context: &Context) -> Result<ExitCode> {
         args.release.is_none_or(|only| (1..=count).contains(&only)),
         "--release must be from 1 to {count}"
     );
+    // An upgrade keeps the backend.
+    let backend = releases.first().map(Release::backend).unwrap_or_default();
+    ensure!(
+        backend == Backend::Groth16 || args.zkeys.is_empty(),
+        "--zkeys and --ptau are for Groth16. This is a {backend} release, which has had no ceremony \
+         and is checked from the source alone: leave them out"
+    );
     let files = CeremonyFiles::new(args.zkeys, args.ptau)?;
     let mut checked = Vec::new();
     for (number, release) in (1..).zip(releases) {
@@ -148,6 +163,7 @@ fn check(args: Check, context: &Context) -> Result<ExitCode> {
                 report: check::release(&release, context.programs(), &files, progress)?,
                 release: release.hash(),
                 program: release.name().to_owned(),
+                backend,
                 origin: release.key_origin(),
             });
         }
@@ -160,11 +176,15 @@ fn check(args: Check, context: &Context) -> Result<ExitCode> {
         bail!("{CRASHED}{findings}");
     }
     let json = json!({ "verdict": verdict, "service": service, "of": count, "releases": checked });
-    context.print(&json, describe(service, count, &checked, verdict)?)?;
+    context.print(&json, describe(service, count, &checked, backend, verdict)?)?;
     if verdict == Verdict::Different && checked.len() > 1 {
-        context.note(
-            "Each release needs its own source and ceremony. `--release N` checks one at a time.",
-        );
+        let needs = match backend {
+            Backend::Groth16 => "source and ceremony",
+            _ => "source",
+        };
+        context.note(format!(
+            "Each release needs its own {needs}. `--release N` checks one at a time."
+        ));
     }
     Ok(match verdict {
         Verdict::Verified => ExitCode::SUCCESS,
@@ -203,6 +223,7 @@ fn describe(
     service: Option<ServiceId>,
     count: usize,
     checked: &[Checked],
+    backend: Backend,
     verdict: Verdict,
 ) -> Result<String> {
     let mut text = service
@@ -210,11 +231,11 @@ fn describe(
         .unwrap_or_default();
     for one in checked {
         writeln!(text, "release {} of {count}: {}", one.number, one.release)?;
-        writeln!(
-            text,
-            "  {}, with keys claimed to be made by {}",
-            one.program, one.origin
-        )?;
+        let grounds = match one.origin {
+            KeyOrigin::NoSetup => format!("under {backend}, which has no trusted setup"),
+            origin => format!("with keys claimed to be made by {origin}"),
+        };
+        writeln!(text, "  {}, {grounds}", one.program)?;
         if let KeyOrigin::Ceremony { powers_of_tau, .. } = one.origin {
             writeln!(text, "  powers of tau: SHA-256 {powers_of_tau}")?;
         }
@@ -234,6 +255,12 @@ fn describe(
         }
     }
     text.push_str(match verdict {
+        Verdict::Verified if backend == Backend::Spartan => {
+            "Verified: every circuit above is this source's, row for row."
+        }
+        Verdict::Different if backend == Backend::Spartan => {
+            "Different: do not rely on these circuits for this source."
+        }
         Verdict::Verified => {
             "Verified: every key above belongs to this source's circuit. They are sound if you \
              trust the powers of tau,\nand someone you trust published one of each circuit's hashes."

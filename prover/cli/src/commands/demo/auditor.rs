@@ -5,8 +5,8 @@ use std::path::Path;
 
 use anyhow::{Context as _, Result, bail, ensure};
 use serde_json::{Map, Value, json};
-use sumac_primitives::OutputRole;
-use sumac_trace::internal::{Entry, Executed, Replay};
+use sumac_primitives::{OutputRole, spartan};
+use sumac_trace::internal::{Chain, Entry, Executed, Replay};
 use sumac_trace::{Fr, Network, ReceiptStatus, TraceError, Verifier};
 
 use super::printer::{Printer, short};
@@ -31,21 +31,23 @@ pub(super) fn verify(printer: &Printer<'_>, services: &[Published]) -> Result<Ve
             seq,
             request,
             response,
+            points,
             ..
         },
     ) = victim(&mut entries)?;
     printer.say(&format!(
         "Arguments and answers stay private. Of request #{seq}, the trace shows:"
     ))?;
+    let [arguments, answer] = match points {
+        Some(points) => [points.request, points.response].map(spartan::Point::to_bytes),
+        None => [request.commitment().to_bytes(), response.to_bytes()],
+    };
     let hidden =
         |commitment: [u8; 32]| format!("{} (a commitment)", short(hex::encode(commitment)));
     printer.row(&format!("  caller     {}", short(request.caller())))?;
     printer.row(&format!("  method     {}", request.method()))?;
-    printer.row(&format!(
-        "  arguments  {}",
-        hidden(request.commitment().to_bytes())
-    ))?;
-    printer.row(&format!("  answer     {}", hidden(response.to_bytes())))?;
+    printer.row(&format!("  arguments  {}", hidden(arguments)))?;
+    printer.row(&format!("  answer     {}", hidden(answer)))?;
     Ok(verdicts)
 }
 
@@ -62,7 +64,8 @@ fn verify_one(printer: &Printer<'_>, published: &Published) -> Result<Value> {
         matches!(status, ReceiptStatus::Audited),
         "the trace of {name} does not honour a receipt"
     );
-    let proofs = entries(published)?.iter().filter_map(Entry::proof).count();
+    let is_proof = |entry: &&Entry| entry.proof().is_some() || matches!(entry, Entry::Argument(_));
+    let proofs = entries(published)?.iter().filter(is_proof).count();
     printer.fact(format!(
         "{name}: VALID, audited through request #{}, with {} in {} kB",
         verdict.audited,
@@ -91,10 +94,11 @@ pub(super) fn catch_cheats(
     let mut changed = entries(published)?;
     let mut dropped = changed.clone();
     let (position, request) = victim(&mut changed)?;
-    request.response = (Fr::from(request.response) + Fr::from(1)).into();
+    let seq = request.seq;
+    change_answer(request);
+    seal_again(&mut changed);
     dropped.remove(position);
 
-    let seq = request.seq;
     let cheats = [
         (
             format!("With another answer to request #{seq}"),
@@ -120,6 +124,34 @@ pub(super) fn catch_cheats(
         Ok(json!({ "cheat": cheat, "entry": fault.at.entry, "rule": rule }))
     };
     cheats.into_iter().map(refuse).collect()
+}
+
+fn change_answer(request: &mut Executed) {
+    let other = Fr::from(request.response) + Fr::from(1);
+    request.response = match &mut request.points {
+        None => other.into(),
+        // Spartan's trace holds the point, and `response` is its hash.
+        Some(points) => {
+            points.response = spartan::commit(&[other], other);
+            points.response.commitment()
+        }
+    };
+}
+
+/// Anyone can mend a seal, which is only a hash of what came before. That leaves the proofs.
+fn seal_again(entries: &mut [Entry]) {
+    let [Entry::Genesis(genesis), rest @ ..] = entries else {
+        return;
+    };
+    let mut chain = Chain::new(genesis.clone());
+    for entry in rest {
+        if let Entry::Seal(seal) = entry {
+            seal.head = chain.head();
+        }
+        if chain.append(entry).is_err() {
+            return;
+        }
+    }
 }
 
 /// Whether there are several services, and their program passes tags between them.

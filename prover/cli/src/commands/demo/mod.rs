@@ -13,7 +13,7 @@ use std::time::Instant;
 
 use anyhow::{Context as _, Result, anyhow, ensure};
 use serde_json::{Value, json};
-use sumac_circuits::{Program, Script, Story, Suite};
+use sumac_circuits::{Backend, Program, Script, Story, Suite};
 use sumac_proving::{Keys, Progress};
 
 use self::printer::Printer;
@@ -29,10 +29,15 @@ const MAX_LOG_SIZE: u32 = 14;
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   sumac demo
+  sumac demo --backend spartan
   sumac demo payments --keep story")]
 pub(crate) struct Args {
     /// The program [default: the first that this binary has]
     program: Option<String>,
+
+    /// The proof system: groth16, or spartan, which needs no trusted setup
+    #[arg(long, value_name = "BACKEND", default_value_t)]
+    backend: Backend,
 
     /// The hash suite: mimc or poseidon
     #[arg(long, value_name = "SUITE", default_value_t)]
@@ -76,7 +81,10 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     };
 
     let (started, printer) = (Instant::now(), Printer::new(context));
-    let keys = make_keys(&printer, program, args.hash, folder)?;
+    let keys = match args.backend {
+        Backend::Spartan => make_circuits(&printer, program, args.hash, folder)?,
+        _ => make_keys(&printer, program, args.hash, folder)?,
+    };
     let mut summary = tell(&printer, script, keys, folder)?;
     let seconds = started.elapsed().as_secs_f64();
     summary["seconds"] = json!(seconds);
@@ -89,6 +97,23 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     };
     context.print(&summary, format!("\nThe demo took {seconds:.0} s. {next}"))?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn make_circuits(
+    printer: &Printer<'_>,
+    program: &Program,
+    suite: Suite,
+    folder: &Path,
+) -> Result<Keys> {
+    printer.chapter(
+        &format!("Build the circuits of the program `{}`", program.name()),
+        "Its methods and its audit become circuits, which the service publishes. Spartan has no \
+         trusted setup: anyone can build the same circuits from the source.",
+    )?;
+    let keys = Keys::setup_spartan(&folder.join("keys"), program, suite)?;
+    let circuits = count(keys.circuit_names().len() as u64, "circuit");
+    printer.fact(format!("{circuits} are ready"))?;
+    Ok(keys)
 }
 
 fn make_keys(
@@ -128,27 +153,37 @@ fn make_keys(
 }
 
 fn tell(printer: &Printer<'_>, script: Script, keys: Keys, folder: &Path) -> Result<Value> {
-    let program = keys.release().name().to_owned();
+    let (program, backend) = (keys.release().name().to_owned(), keys.release().backend());
+    let (later, proofs) = match backend {
+        Backend::Spartan => (
+            "Proofs follow when the epoch ends.",
+            "The operator commits to the new state, and that fixes the epoch's challenges. Then it \
+             proves that each reply follows from the program, and that each record that was read \
+             is the one that was last written.",
+        ),
+        _ => (
+            "Proofs follow in the background.",
+            "The operator proves that each reply follows from the program. Then an audit proves \
+             that each record that was read is the one that was last written.",
+        ),
+    };
     printer.chapter(
         "Serve it, and send requests",
-        "Each request is signed by its caller and sent over gRPC. The reply comes at once, with a \
-         receipt that the operator signs. Proofs follow in the background.",
+        &format!("Each request is signed by its caller and sent over gRPC. The reply comes at once, with \
+             a receipt that the operator signs. {later}"),
     )?;
     let mut stage = Stage::new(printer, Arc::new(keys), folder)?;
     script(&mut Story::new(&mut stage))
         .map_err(|error| anyhow!("the demo's script failed: {error}"))?;
 
-    printer.chapter(
-        "Prove and audit",
-        "The operator proves that each reply follows from the program. Then an audit proves that \
-         each record that was read is the one that was last written.",
-    )?;
+    printer.chapter("Prove and audit", proofs)?;
     let services = stage.close()?;
     ensure!(!services.is_empty(), "the demo's script sent no request");
 
     let verdicts = auditor::verify(printer, &services)?;
     let refused = auditor::catch_cheats(printer, &services[0], folder)?;
-    let mut summary = json!({ "program": program, "services": verdicts, "refused": refused });
+    let mut summary =
+        json!({ "program": program, "backend": backend, "services": verdicts, "refused": refused });
     if auditor::is_network(&services)? {
         summary["reconciled"] = auditor::reconcile(printer, &services)?;
     }
