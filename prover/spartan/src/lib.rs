@@ -14,11 +14,13 @@ mod opening;
 mod product;
 mod prove;
 mod rows;
+#[cfg(test)]
+mod tests;
 mod witness;
 
 // The unit tests take the verifier's checks out one by one, which only a test build of it allows.
 #[cfg(test)]
-#[allow(unreachable_pub)]
+#[allow(unreachable_pub, unused_imports)]
 #[path = "../../../verifier/spartan/src/lib.rs"]
 mod verifier;
 #[cfg(not(test))]

@@ -1,25 +1,18 @@
-//! The end of the first sumcheck: its four values, and the proof of their product (clause A4).
+//! The end of the first sumcheck: the proof that its four values meet its claim (clause A4).
 
 use crate::channel::{Channel, Hidden};
 use crate::rows::Reduced;
 use crate::verifier::transcript::label;
 
-/// Sends `[a]`, `[b]`, `[c]` and `[o]`, and shows that they meet the claim.
-pub(crate) fn ends(channel: &mut Channel, rows: &Reduced) -> Vec<Hidden> {
-    let ends = channel.hide(label::ENDS, &rows.ends);
+/// `eq·a`, `b` and what their product must be, from `[a]`, `[b]`, `[c]` and `[o]`.
+pub(crate) fn factors(rows: &Reduced, ends: &[Hidden]) -> [Hidden; 3] {
     let [a, b, c, o] = std::array::from_fn(|at| ends[at]);
-    prove(
-        channel,
-        a * rows.eq,
-        b,
-        rows.claim - o * rows.mu + c * rows.eq,
-    );
-    ends
+    [a * rows.eq, b, rows.claim - o * rows.mu + c * rows.eq]
 }
 
 /// Shows that `z` holds the product of what `x` and `y` hold: `z` is `x` times `y`'s value, and a
 /// multiple of `H`.
-pub(crate) fn prove(channel: &mut Channel, x: Hidden, y: Hidden, z: Hidden) {
+pub(crate) fn prove(channel: &mut Channel, [x, y, z]: [Hidden; 3]) {
     let [x_nonce, y_nonce] = [(); 2].map(|()| {
         let value = channel.random();
         channel.blind(value)

@@ -9,6 +9,7 @@ use sumac_primitives::spartan::{Point, R1cs};
 use crate::channel::Channel;
 use crate::commit::commit;
 use crate::opening::Opening;
+use crate::verifier::transcript::label;
 use crate::verifier::{Proof, Statement};
 use crate::witness::Witness;
 use crate::{columns, product, rows};
@@ -41,7 +42,8 @@ pub fn prove(
     let (late, blindings) = commit_late(r1cs, witnesses, rng);
     let mut channel = Channel::new(statement, late, rng);
     let rows = rows::reduce(&mut channel, statement, witnesses, total_blinding);
-    let ends = product::ends(&mut channel, &rows);
+    let ends = channel.hide(label::ENDS, &rows.ends);
+    product::prove(&mut channel, product::factors(&rows, &ends));
     let end = columns::reduce(&mut channel, statement, &rows, ends);
     let opening = Opening::mix(&mut channel, &rows, &end, &blindings);
     opening.prove(&mut channel, statement.rounds().folds);

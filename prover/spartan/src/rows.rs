@@ -69,11 +69,11 @@ pub(crate) fn reduce(
         mu,
         outputs,
     };
-    let tables = match tau_instance {
+    let mut tables = match tau_instance {
         [] => Vec::new(),
         _ => row_tables(r1cs, &instances, &eq_table(tau_row)),
     };
-    let by_instance = eq_table(&sumcheck.bind(channel, tau_instance, &mut { tables }));
+    let by_instance = eq_table(&sumcheck.bind(channel, tau_instance, &mut tables));
 
     let vectors: Vec<Vec<Fr>> = (0..1 + r1cs.early + r1cs.late)
         .into_par_iter()

@@ -9,14 +9,22 @@ use super::statement::Statement;
 
 /// Every label, in the order of first use.
 pub mod label {
-    pub(super) const PROTOCOL: &str = "sumac spartan argument 1";
-    pub(super) const CONTEXT: &str = "context";
-    pub(super) const R1CS: &str = "r1cs";
-    pub(super) const INSTANCES: &str = "instances";
-    pub(super) const PUBLIC: &str = "public";
-    pub(super) const EARLY: &str = "early";
-    pub(super) const TOTAL: &str = "total";
-    pub(super) const LATE: &str = "late";
+    /// The transcript's own.
+    pub const PROTOCOL: &str = "sumac spartan argument 1";
+    /// The statement's context.
+    pub const CONTEXT: &str = "context";
+    /// The hash of the dimensions, the rows and the output.
+    pub const R1CS: &str = "r1cs";
+    /// The number of instances.
+    pub const INSTANCES: &str = "instances";
+    /// One instance's public inputs.
+    pub const PUBLIC: &str = "public";
+    /// One instance's early commitments.
+    pub const EARLY: &str = "early";
+    /// `S`.
+    pub const TOTAL: &str = "total";
+    /// All late commitments.
+    pub const LATE: &str = "late";
     /// Each coordinate of `τ`.
     pub const TAU: &str = "tau";
     /// `μ`.

@@ -77,6 +77,36 @@ fn multiples_of_the_generator_are_those_of_arkworks() {
 }
 
 #[test]
+fn multiples_of_any_point_are_those_of_arkworks() {
+    let base = Projective::generator() * Fr::rand(&mut seeded(4));
+    for cpu in Cpu::all() {
+        let multiples = Multiples::<Base>::new(base.into(), cpu);
+        for scalar in extreme_scalars().into_iter().step_by(3) {
+            assert_eq!(multiples.times(scalar), base * scalar, "{cpu:?}");
+        }
+    }
+}
+
+#[test]
+fn a_sparse_table_sums_any_terms_under_each_window() {
+    let (mut rng, extremes) = (seeded(5), extreme_scalars());
+    let (p, q) = (Fr::rand(&mut rng), Fr::rand(&mut rng));
+    let logs = [p, p, -p, p * Fr::from(16), q];
+    let points = Generator::<Base>::new(logs.len(), Cpu::detect()).times(&logs);
+    for cpu in Cpu::all() {
+        let table = SparseTable::<Base>::new(&points, cpu);
+        for count in [0, 1, 2, 5, 40, 300, 1000] {
+            let term = |_| (rng.gen_range(0..5), *extremes.choose(&mut rng).unwrap());
+            let terms: Vec<(usize, Fr)> = (0..count).map(term).collect();
+            let log: Fr = terms.iter().map(|(base, k)| logs[*base] * k).sum();
+            let terms = terms.iter().map(|(base, k)| (*base, k.into_bigint().0));
+            let sum = table.multiply(&terms.collect::<Vec<_>>());
+            assert_eq!(sum, Projective::generator() * log, "{cpu:?}, {count}");
+        }
+    }
+}
+
+#[test]
 fn equal_opposite_and_identity_points_with_extreme_scalars_sum_correctly() {
     let extremes = extreme_scalars();
     for seed in 0..40 {
