@@ -352,6 +352,9 @@ impl Operator {
         let (mut witnesses, mut output) = (Vec::new(), Fr::from(0));
         for pending in pending {
             let (mut vectors, blindings): (Vec<_>, _) = pending.early.iter().cloned().unzip();
+            vectors
+                .iter_mut()
+                .for_each(|vector: &mut Vec<Fr>| vector.truncate(r1cs.length));
             let instances = vec![instance(&pending)];
             vectors.extend(late(
                 Statement {
