@@ -84,7 +84,8 @@ impl Run {
     pub(crate) async fn start(&self, prover: &Arc<Watched>) -> sumac_operator::Result<Service> {
         let mut options = Options::default();
         options.disk = self.simulation.disk();
-        (options.operator_calls, options.audit_interval) = (false, None);
+        (options.operator_calls, options.audit_interval) =
+            (false, sumac_operator::AuditInterval::Never);
         options.scrub_interval = self.scrub_interval;
         if let Some(name) = self.mirror {
             options.mirror = MirrorChoice::At(self.path(name));

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use sumac_operator::{Error, Options, Recovered, Service};
+use sumac_operator::{AuditInterval, Error, Options, Recovered, Service};
 use sumac_proving::{Cluster, Keys, NatsOptions, Pool, PoolOptions, Prover, Worker};
 
 use super::protocol::{Ask, Role, Start, Usage};
@@ -92,7 +92,7 @@ impl Host {
             Ask::Usage => json!(self.usage()?),
             Ask::Open { folder, batch_wait } => {
                 let mut options = Options::default();
-                (options.batch_wait, options.audit_interval) = (batch_wait, None);
+                (options.batch_wait, options.audit_interval) = (batch_wait, AuditInterval::Never);
                 let recovered = Recovered::open(&folder, options)?;
                 let service = recovered.start(&self.keys, self.prover.clone()).await?;
                 json!(self.services.entry(folder).or_insert(service).address())

@@ -1,8 +1,10 @@
-//! What carries over from the last closed epoch. It is saved with that epoch's snapshot.
+//! What carries over from the closed epoch through which the journal is pruned. It is saved with
+//! that epoch's snapshot.
 
 use std::io::Read;
 
 use sumac_kvstore::Store;
+use sumac_trace::internal::Cut;
 
 use crate::{Error, Result};
 
@@ -10,10 +12,10 @@ const VERSION: u8 = 1;
 
 #[derive(Clone)]
 pub(crate) struct ClosedEpoch {
-    /// 0 before the first close.
+    /// 0 before the first pruning.
     pub(crate) epoch: u64,
     pub(crate) last_seq: u64,
-    /// What the backend needs for the next audit, in its own layout. Empty before the first close.
+    /// What the backend needs for the next audit, in its own layout. Empty for epoch 0.
     pub(crate) carried: Vec<u8>,
 }
 
@@ -33,6 +35,13 @@ impl ClosedEpoch {
             _ => return Err(closed.unreadable()),
         }
         Ok(closed)
+    }
+
+    pub(crate) fn cut(&self) -> Cut {
+        Cut {
+            epoch: self.epoch,
+            last_seq: self.last_seq,
+        }
     }
 
     /// Prunes the journal through this epoch, whose close and replies must be durable.

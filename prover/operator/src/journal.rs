@@ -35,6 +35,9 @@ pub(crate) struct Payload {
     pub(crate) response: Vec<u8>,
     #[prost(bytes = "vec", tag = "7")]
     pub(crate) outputs: Vec<u8>,
+    /// Under Spartan, for each of the commit's changes, the place in the method that made it.
+    #[prost(uint32, repeated, tag = "8")]
+    pub(crate) cells: Vec<u32>,
 }
 
 impl Payload {
@@ -57,9 +60,10 @@ impl Payload {
 
 /// A request as the journal holds it.
 pub(crate) struct Journalled {
-    signed: SignedRequest,
-    response: Commitment,
+    pub(crate) signed: SignedRequest,
+    pub(crate) response: Commitment,
     pub(crate) executed: ExecutedRequest,
+    pub(crate) cells: Vec<u32>,
 }
 
 impl Journalled {
@@ -67,7 +71,7 @@ impl Journalled {
         Self::decode(&Payload::of(commit)?, commit).ok_or_else(|| unreadable(commit))
     }
 
-    /// The request as the trace holds it.
+    /// The request as the trace holds it, but for what a backend adds.
     pub(crate) fn entry(&self) -> Executed {
         Executed {
             seq: self.executed.seq,
@@ -98,6 +102,7 @@ impl Journalled {
             signed,
             response: Commitment::from_bytes(&payload.response)?,
             executed,
+            cells: payload.cells.clone(),
         })
     }
 }

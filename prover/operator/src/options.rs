@@ -62,6 +62,28 @@ pub enum MirrorChoice {
     Without,
 }
 
+/// Under Groth16, the time from one audit to the next. Under Spartan, how long a request waits for
+/// its cut; there an epoch is also cut whenever half the backlog's bound is waiting.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AuditInterval {
+    /// The backend's own.
+    Default,
+    /// This long.
+    Every(Duration),
+    /// Time alone never cuts an epoch.
+    Never,
+}
+
+impl AuditInterval {
+    pub(crate) fn or(self, default: Duration) -> Option<Duration> {
+        match self {
+            Self::Default => Some(default),
+            Self::Every(interval) => Some(interval),
+            Self::Never => None,
+        }
+    }
+}
+
 /// How a service runs. The default listens on a free port of loopback, open to all who reach it.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -78,10 +100,10 @@ pub struct Options {
     pub server: sumac_server::Options,
     /// Whether to serve the operator's calls, and name their port in the folder's `endpoint` file.
     pub operator_calls: bool,
-    /// How long a request waits for others to fill its batch.
+    /// How long a request waits for others to fill its batch, under Groth16.
     pub batch_wait: Duration,
-    /// How long after an audit the next one is due, if anything happened. `None`: only on demand.
-    pub audit_interval: Option<Duration>,
+    /// When an epoch is cut without anyone asking for it.
+    pub audit_interval: AuditInterval,
     /// The pause before each pass of the scrub, which reads every file. `None`: no scrub.
     pub scrub_interval: Option<Duration>,
     /// How many bytes a second the scrub reads.
@@ -93,8 +115,10 @@ pub struct Options {
 impl Options {
     /// The default of [`Self::batch_wait`].
     pub const BATCH_WAIT: Duration = Duration::from_millis(10);
-    /// The default of [`Self::audit_interval`].
-    pub const AUDIT_INTERVAL: Duration = Duration::from_secs(600);
+    /// What [`AuditInterval::Default`] means under Groth16.
+    pub const GROTH16_AUDIT_INTERVAL: Duration = Duration::from_secs(600);
+    /// What it means under Spartan, unless the scans are slow.
+    pub const SPARTAN_AUDIT_INTERVAL: Duration = Duration::from_secs(2);
     /// The default of [`Self::scrub_interval`].
     pub const SCRUB_INTERVAL: Duration = Duration::from_secs(30);
     /// The default of [`Self::scrub_rate`].
@@ -124,7 +148,7 @@ impl Default for Options {
             server: sumac_server::Options::default(),
             operator_calls: true,
             batch_wait: Self::BATCH_WAIT,
-            audit_interval: Some(Self::AUDIT_INTERVAL),
+            audit_interval: AuditInterval::Default,
             scrub_interval: Some(Self::SCRUB_INTERVAL),
             scrub_rate: Self::SCRUB_RATE,
             limits: Limits::DEFAULT,

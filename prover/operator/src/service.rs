@@ -75,14 +75,15 @@ impl Recovered {
             charter: &charter,
             blinding_secret: &self.blinding_secret,
             closed: &closed,
-            batch_wait: options.batch_wait,
+            options: &options,
             machine: keys.machine(),
             store: &store,
             trace: &trace,
             jobs: &jobs,
             counters: &counters,
             shutdown: &shutdown,
-        })?;
+        })
+        .await?;
         let (cuts, fed_cuts) = mpsc::unbounded_channel();
         let feeder = Feeder {
             release: charter.release().clone(),
@@ -96,7 +97,6 @@ impl Recovered {
         let audits = Arc::new(Audits::new(&closed, store.clone(), shutdown.clone()));
         let auditor = Auditor {
             audits: audits.clone(),
-            interval: options.audit_interval,
             key: self.signers[&charter.operator()].clone(),
             driver: driver.clone(),
             store: store.clone(),
@@ -178,7 +178,7 @@ impl Recovered {
         if let Some(pause) = options.scrub_interval {
             supervisor.spawn(scrubber.scrub(pause, options.scrub_rate, shutdown.clone()));
         }
-        supervisor.spawn(auditor.run(closed, fed_cuts, shutdown));
+        supervisor.spawn(auditor.run(closed.cut(), fed_cuts, shutdown));
         Ok(Service {
             charter,
             folder,

@@ -9,7 +9,9 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 use serde_json::json;
-use sumac_operator::{Ending, Folder, Limits, MirrorChoice, Options, Recovered, Service};
+use sumac_operator::{
+    AuditInterval, Ending, Folder, Limits, MirrorChoice, Options, Recovered, Service,
+};
 use sumac_proving::{Keys, Manifest};
 use tokio::net::TcpListener;
 
@@ -43,8 +45,9 @@ pub(crate) struct Args {
     batch_wait: u64,
 
     /// The time from one audit to the next, if anything has happened; 0 for audits only on demand
-    #[arg(long, value_name = "SECONDS", default_value_t = Options::AUDIT_INTERVAL.as_secs() as u32)]
-    audit_interval: u32,
+    /// [default: 600 under Groth16; under Spartan 2, or five times the last scans]
+    #[arg(long, value_name = "SECONDS")]
+    audit_interval: Option<u32>,
 
     #[command(flatten)]
     access: AccessArgs,
@@ -118,7 +121,10 @@ impl Args {
             .options(self.listen, self.limits.max_connections)?;
         options.batch_wait = Duration::from_millis(self.batch_wait);
         let unless_zero = |seconds: u32| (seconds > 0).then(|| Duration::from_secs(seconds.into()));
-        options.audit_interval = unless_zero(self.audit_interval);
+        options.audit_interval = match self.audit_interval.map(unless_zero) {
+            None => AuditInterval::Default,
+            Some(interval) => interval.map_or(AuditInterval::Never, AuditInterval::Every),
+        };
         options.scrub_interval = unless_zero(self.copies.scrub_interval);
         options.scrub_rate = (u64::from(self.copies.scrub_rate) << 20).try_into()?;
         options.limits.records = self.limits.max_records;

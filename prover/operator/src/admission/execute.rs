@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use sumac_circuits::internal::{Direction, Execution, Invocation, Store};
 use sumac_kvstore::{self as store, CommitError, MAX_PAYLOAD_BYTES, Transaction};
-use sumac_primitives::{Fr, Key, MethodSchema, Response, Seq, Value};
+use sumac_primitives::{Backend, Fr, Key, MethodSchema, Response, Seq, Value};
 use sumac_proto::v1::SubmitRequest;
 
 use super::Admission;
@@ -226,11 +226,12 @@ impl Attempt<'_> {
 
     fn payload(&self, execution: &Execution) -> Result<Payload, Refused> {
         let (method, request) = (self.method.1, self.request);
+        let backend = self.admission.charter.release().backend();
         let response = method
             .check_outputs(&execution.outputs)
             .and_then(|()| {
                 method.commit_response(
-                    self.admission.charter.release().backend(),
+                    backend,
                     self.admission.machine.suite(),
                     request.blinding,
                     &request.id.to_bytes(),
@@ -253,6 +254,10 @@ impl Attempt<'_> {
             result,
             response: response.to_bytes().into(),
             outputs: leaves_to_bytes(&execution.outputs),
+            cells: match backend {
+                Backend::Groth16 => Vec::new(),
+                _ => execution.cells.clone(),
+            },
         })
     }
 }

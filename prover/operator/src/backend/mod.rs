@@ -1,65 +1,72 @@
 //! What each backend does between the journal and the close of an epoch.
 
 mod groth16;
+mod spartan;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use sumac_circuits::internal::Machine;
 use sumac_kvstore::Store;
-use sumac_primitives::{Backend, ExecutedRequest, Slot};
+use sumac_primitives::Backend;
 use sumac_trace::Charter;
-use sumac_trace::internal::NetBlinding;
+use sumac_trace::internal::spartan::RequestPoints;
+use sumac_trace::internal::{Executed, NetBlinding};
 
-use crate::Result;
 use crate::closed::ClosedEpoch;
 use crate::counters::Counters;
 use crate::jobs::JobLimit;
+use crate::journal::Journalled;
 use crate::supervisor::Shutdown;
 use crate::trace::Trace;
+use crate::{Options, Result};
 
 /// Proves requests and audits the state, and appends the proofs to the trace.
 ///
-/// It keeps nothing of its own on disk. After a restart it is told again of all that follows the
-/// last closed epoch, and the trace says which work is done.
+/// It keeps nothing of its own on disk but what it carries into a checkpoint. After a restart it is
+/// told again of all that follows that, closed epochs too, and the trace says which work is done.
 pub(crate) trait Driver: Send + Sync {
+    /// What the entry of a request of the method with this number holds beyond the journal's word.
+    fn points(&self, _method: u8, _request: &Journalled) -> Result<Option<RequestPoints>> {
+        Ok(None)
+    }
+
     /// Takes the next request of the journal, which the trace holds by now.
-    fn request(&self, epoch: u64, request: ExecutedRequest, unproven: Option<Unproven>);
+    fn request(&self, epoch: u64, request: Journalled, unproven: Option<Unproven>);
 
     /// `epoch` has no more requests.
     fn cut(&self, epoch: u64);
 
-    /// Proves requests, until the service stops.
+    /// Proves the requests that need not wait for their cut, until the service stops.
     fn run(&self) -> BoxFuture<'_, Result<()>>;
 
-    /// Proves the state at the cut of `epoch`, and waits until the trace holds those proofs.
-    fn audit(&self, epoch: u64) -> BoxFuture<'_, Result<Audited>>;
+    /// Waits until the requests after `audited` should be cut, though nobody has asked for it.
+    fn due(&self, audited: u64) -> BoxFuture<'_, ()>;
+
+    /// Proves the state at the cut of `epoch`, and waits until the trace holds those proofs. Gives
+    /// what the close reveals, which means nothing if the trace holds that close already.
+    fn audit(&self, epoch: u64) -> BoxFuture<'_, Result<NetBlinding>>;
+
+    /// After the close of `epoch`: its [`ClosedEpoch::carried`], or `None` if the journal is not
+    /// worth pruning yet. It blocks.
+    fn carried(&self, epoch: u64) -> Result<Option<Vec<u8>>>;
 
     /// How many proofs the audit of `epoch` takes, once that is known.
     fn audit_size(&self, epoch: u64) -> Option<u64>;
 }
 
-/// What a verifier will take from the trace, of a request that has no proof there yet.
+/// A request that has no proof in the trace yet, as a verifier finds it there.
 pub(crate) struct Unproven {
     pub(crate) method: u8,
-    pub(crate) public: Slot,
-}
-
-/// What an audit leaves.
-pub(crate) struct Audited {
-    /// For the close to reveal.
-    pub(crate) blinding: NetBlinding,
-    /// For the next audit: see [`ClosedEpoch::carried`].
-    pub(crate) carried: Vec<u8>,
+    pub(crate) entry: Executed,
 }
 
 /// The arguments of [`driver`]. A backend takes them apart, and gives each of its own parts a few.
 pub(crate) struct Setup<'a> {
-    pub(crate) charter: &'a Charter,
+    pub(crate) charter: &'a Arc<Charter>,
     pub(crate) blinding_secret: &'a [u8; 32],
     pub(crate) closed: &'a ClosedEpoch,
-    pub(crate) batch_wait: Duration,
+    pub(crate) options: &'a Options,
     pub(crate) machine: &'a Arc<Machine>,
     pub(crate) store: &'a Arc<Store>,
     pub(crate) trace: &'a Arc<Trace>,
@@ -69,9 +76,11 @@ pub(crate) struct Setup<'a> {
 }
 
 /// The driver of the backend that the release in force names.
-pub(crate) fn driver(setup: Setup<'_>) -> Result<Arc<dyn Driver>> {
-    match setup.charter.release().backend() {
-        Backend::Groth16 => Ok(Arc::new(groth16::Groth16::new(setup)?)),
-        other => Err(crate::Error::Invalid(format!("no service runs on {other}"))),
-    }
+#[deny(clippy::wildcard_enum_match_arm)]
+pub(crate) async fn driver(setup: Setup<'_>) -> Result<Arc<dyn Driver>> {
+    Ok(match setup.charter.release().backend() {
+        Backend::Groth16 => Arc::new(groth16::Groth16::new(setup)?),
+        Backend::Spartan => Arc::new(spartan::Spartan::new(setup).await?),
+        _ => unreachable!("every backend has a driver"),
+    })
 }

@@ -1,18 +1,16 @@
 //! Cuts an epoch, has it audited, and closes it. One epoch is audited at a time, and requests go on
 //! meanwhile.
 
-use std::future::pending;
 use std::num::NonZero;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use sumac_kvstore::{Pace, Store};
 use sumac_trace::SigningKey;
 use sumac_trace::internal::{Cut, Entry, NetBlinding, Prefix};
 use tokio::sync::{mpsc, watch};
-use tokio::time::sleep;
 
-use crate::backend::{Audited, Driver};
+use crate::backend::Driver;
 use crate::closed::ClosedEpoch;
 use crate::counters::Counters;
 use crate::replies::Replies;
@@ -29,7 +27,7 @@ pub(crate) struct Audits {
     shutdown: Shutdown,
     /// The `seq` through which someone waits for an audit.
     wanted: watch::Sender<u64>,
-    /// The last `seq` of the last epoch that is closed and pruned.
+    /// The last `seq` of the last epoch that is closed, and pruned if that was due.
     finished: watch::Sender<u64>,
 }
 
@@ -64,8 +62,6 @@ impl Audits {
 
 pub(crate) struct Auditor {
     pub(crate) audits: Arc<Audits>,
-    /// How long after an audit the next one is due by itself, if ever.
-    pub(crate) interval: Option<Duration>,
     /// The operator's key in force.
     pub(crate) key: SigningKey,
     pub(crate) driver: Arc<dyn Driver>,
@@ -76,16 +72,16 @@ pub(crate) struct Auditor {
 }
 
 impl Auditor {
-    /// `cuts` gives each cut after `closed`, once the trace and the backend have it.
+    /// `cuts` gives each cut after `pruned`, once the trace and the backend have it.
     pub(crate) async fn run(
         self,
-        mut closed: ClosedEpoch,
+        mut pruned: Cut,
         mut cuts: mpsc::UnboundedReceiver<Cut>,
         shutdown: Shutdown,
     ) -> Result<()> {
-        let mut unread = self.trace.origin();
+        let (mut closed, mut unread) = (pruned, self.trace.origin());
         loop {
-            // After a restart the journal may hold the next cut already.
+            // After a restart the journal may hold the next cuts already.
             if self.store.pending_progress().cuts == closed.epoch {
                 shutdown.unless(self.due(closed.last_seq)).await?;
                 let cut = |store: &mut Arc<Store>| Ok(store.cut(|_, _| Vec::new())?);
@@ -93,55 +89,52 @@ impl Auditor {
                     .persist("cut an epoch", self.store.clone(), cut)
                     .await?;
             }
-            let cut = shutdown.unless(cuts.recv()).await?.ok_or(Error::Stopped)?;
-            let (started, Cut { epoch, last_seq }) = (Instant::now(), cut);
-            let Audited { blinding, carried } = self.driver.audit(epoch).await?;
-            let proven = self.trace.until(|progress| progress.proven >= last_seq);
-            shutdown.unless(proven).await?;
+            closed = shutdown.unless(cuts.recv()).await?.ok_or(Error::Stopped)?;
+            let (started, Cut { epoch, last_seq }) = (Instant::now(), closed);
+            let blinding = self.driver.audit(epoch).await?;
             // Nothing is signed over, or pruned for, before the files are seen to hold it.
-            let read = self.read_back(unread, &shutdown).await?;
-            shutdown.unless(self.close(cut, blinding)).await??;
-            let read = self.read_back(read, &shutdown).await?;
+            let (is_open, mut read) = (self.trace.durable().epochs < epoch, unread);
+            if is_open {
+                let proven = self.trace.until(|progress| progress.proven >= last_seq);
+                shutdown.unless(proven).await?;
+                read = self.read_back(read, &shutdown).await?;
+                shutdown.unless(self.close(closed, blinding)).await??;
+            }
+            if let Some(carried) = self.carried(epoch, &shutdown).await? {
+                read = self.read_back(read, &shutdown).await?;
+                let checkpoint = ClosedEpoch {
+                    epoch,
+                    last_seq,
+                    carried,
+                };
+                self.prune(pruned.last_seq, checkpoint, &shutdown).await?;
+                pruned = closed;
+            }
             if read.bytes - unread.bytes > MAX_REREAD_BYTES {
                 unread = read;
             }
-            let before = closed.last_seq;
-            closed = ClosedEpoch {
-                epoch,
-                last_seq,
-                carried,
-            };
-            self.prune(before, closed.clone(), &shutdown).await?;
-            self.counters
-                .audits
-                .observe(started.elapsed().as_secs_f64());
-            tracing::info!(epoch, audited = last_seq, took = ?started.elapsed(), "closed an epoch");
+            if is_open {
+                let took = started.elapsed();
+                self.counters.audits.observe(took.as_secs_f64());
+                tracing::info!(epoch, audited = last_seq, ?took, "closed an epoch");
+            }
             self.audits.finished.send_replace(last_seq);
         }
     }
 
-    /// Waits until there are requests after `audited`, and someone or the timer wants them audited.
+    /// Waits until there are requests after `audited`, and someone or the backend wants them audited.
     async fn due(&self, audited: u64) {
         let mut wanted = self.audits.wanted.subscribe();
-        let timer = async {
-            let Some(interval) = self.interval else {
-                return pending().await;
-            };
-            // By the checkpoint's age, so that restarts do not put the audit off.
-            let age = self
-                .store
-                .checkpoint_time()
-                .ok()
-                .and_then(|time| time.elapsed().ok());
-            sleep(interval.saturating_sub(age.unwrap_or(interval))).await;
-            while self.store.progress().seq <= audited {
-                sleep(interval).await;
-            }
-        };
         tokio::select! {
             _ = wanted.wait_for(|wanted| *wanted > audited) => {}
-            () = timer => {}
+            () = self.driver.due(audited) => {}
         }
+    }
+
+    async fn carried(&self, epoch: u64, shutdown: &Shutdown) -> Result<Option<Vec<u8>>> {
+        let ask = |(driver, epoch): &mut (Arc<dyn Driver>, u64)| driver.carried(*epoch);
+        let asked = shutdown.persist("prune the journal", (self.driver.clone(), epoch), ask);
+        Ok(asked.await?.1)
     }
 
     async fn read_back(&self, start: Prefix, shutdown: &Shutdown) -> Result<Prefix> {
@@ -156,7 +149,6 @@ impl Auditor {
     /// Reveals the net blinding of an epoch that is proven, and waits until that is durable.
     async fn close(&self, cut: Cut, blinding: NetBlinding) -> Result<()> {
         let trace = &self.trace;
-        // No cut is open if the epoch was closed before a crash, and then nothing is signed.
         trace
             .append_with(|chain| chain.sign_close(&self.key, blinding).map(Entry::Close))
             .map_err(|violation| Error::Unbalanced {
@@ -167,7 +159,7 @@ impl Auditor {
         Ok(())
     }
 
-    /// `before` is the last `seq` of the epoch before.
+    /// `before` is the last `seq` that is pruned already.
     async fn prune(&self, before: u64, closed: ClosedEpoch, shutdown: &Shutdown) -> Result<()> {
         let state = (self.replies.clone(), self.store.clone(), before, closed);
         let pruned = shutdown.persist("prune the journal", state, |state| {

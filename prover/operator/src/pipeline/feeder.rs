@@ -1,4 +1,4 @@
-//! Follows the durable journal, from the last closed epoch on.
+//! Follows the durable journal, from its checkpoint on.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -27,7 +27,7 @@ pub(crate) struct Feeder {
     pub(crate) replies: Arc<Replies>,
     pub(crate) trace: Arc<Trace>,
     pub(crate) counters: Arc<Counters>,
-    /// To the auditor. It holds one cut at most: the next is made only when this one is closed.
+    /// To the auditor. A cut is made only when the last is closed, so only a restart fills it.
     pub(crate) cuts: mpsc::UnboundedSender<Cut>,
 }
 
@@ -105,21 +105,22 @@ impl Feeder {
 
     fn request(&self, cursor: &mut Cursor, commit: &Commit) -> Result<()> {
         let journalled = Journalled::of(commit)?;
-        let (entry, executed) = (journalled.entry(), journalled.executed);
         cursor.seq = commit.seq;
         let is_new = commit.seq > cursor.traced.requests;
         if !is_new && !cursor.traced.unproven.remove(&commit.seq) {
-            self.driver.request(cursor.epoch, executed, None);
+            self.driver.request(cursor.epoch, journalled, None);
             return Ok(());
         }
+        let mut entry = journalled.entry();
         let (method, _) = (self.release.schema().method_named(entry.request.method()))
             .ok_or_else(|| Error::bug(format!("request {} calls no method", commit.seq)))?;
-        let public = entry.slot();
+        entry.points = self.driver.points(method, &journalled)?;
         if is_new {
-            self.trace.append(Entry::Request(entry))?;
+            self.trace.append(Entry::Request(entry.clone()))?;
         }
-        let unproven = Unproven { method, public };
-        self.driver.request(cursor.epoch, executed, Some(unproven));
+        let unproven = Unproven { method, entry };
+        self.driver
+            .request(cursor.epoch, journalled, Some(unproven));
         Ok(())
     }
 

@@ -1,7 +1,7 @@
 //! Reading a stored trace, without writing or locking anything.
 //!
 //! Its entries have no checksums of their own. The bookmark's head covers all before it, a close
-//! signs all before it, and what follows both is verified and held against the journal.
+//! or a seal all before it, and what follows these is verified and held against the journal.
 
 use std::collections::BTreeMap;
 use std::io::Read;
@@ -14,7 +14,9 @@ use sumac_trace::{Charter, ServiceId, TraceError};
 use super::bookmark::Bookmark;
 use super::pending::Append;
 use crate::journal::Journalled;
-use crate::{Error, Folder, Result};
+use crate::moves::Moves;
+use crate::prf::Prf;
+use crate::{Error, Folder, Result, identity};
 
 /// A trace whose every byte has been checked, but for what only the journal can confirm.
 pub(crate) struct Inspection {
@@ -109,9 +111,26 @@ impl Inspection {
     /// Holds the unproven requests against the journal in `store`, which must not end before them.
     pub(crate) fn confirm_requests(&self, folder: &Folder, store: &Path) -> Result<()> {
         let (last, mut changed) = (self.unproven.keys().next_back(), None);
+        // A secret that is lost or foreign is damage of its own, and says nothing of the trace.
+        let prf = match identity::service(folder).and_then(|_| folder.blinding_secret()) {
+            Err(error) if error.is_transient() => return Err(error),
+            secret => secret
+                .ok()
+                .map(|secret| Prf::new(&secret, self.chain.service())),
+        };
+        let layout = &self.chain.charter().release().schema().layout;
+        let confirms = |found: Journalled, traced: &Executed| {
+            let (points, moves) = (traced.points, |prf| Moves::of(&found, layout, prf).point());
+            *traced
+                == Executed {
+                    points,
+                    ..found.entry()
+                }
+                && (points.zip(prf.as_ref())).is_none_or(|(points, prf)| points.moves == moves(prf))
+        };
         sumac_kvstore::read_commits(&folder.disk, store, *last.unwrap_or(&0), |commit| {
             if let Some((offset, traced)) = self.unproven.get(&commit.seq)
-                && !Journalled::of(commit).is_ok_and(|found| found.entry() == *traced)
+                && !Journalled::of(commit).is_ok_and(|found| confirms(found, traced))
             {
                 changed.get_or_insert((commit.seq, offset));
             }

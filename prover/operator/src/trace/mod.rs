@@ -94,9 +94,13 @@ impl Trace {
 
     /// Appends an entry that the operator has made, and that therefore breaks no rule.
     pub(crate) fn append(&self, entry: Entry) -> Result<()> {
-        self.append_with(|_| Some(entry))
-            .map(drop)
-            .map_err(Error::bug)
+        self.append_all([entry]).map(drop)
+    }
+
+    /// The same for entries that readers must get together. Returns the trace's length.
+    pub(crate) fn append_all(&self, entries: impl IntoIterator<Item = Entry>) -> Result<u64> {
+        let mut entries = entries.into_iter();
+        self.append_while(|_| entries.next()).map_err(Error::bug)
     }
 
     /// Appends the entry, if any, that `make` derives from the chain. Returns the trace's length.
@@ -104,8 +108,17 @@ impl Trace {
         &self,
         make: impl FnOnce(&Chain) -> Option<Entry>,
     ) -> Result<u64, Violation> {
+        let mut make = Some(make);
+        self.append_while(|chain| make.take()?(chain))
+    }
+
+    /// The same for as long as `make` gives entries. They become durable in one step.
+    pub(crate) fn append_while(
+        &self,
+        mut make: impl FnMut(&Chain) -> Option<Entry>,
+    ) -> Result<u64, Violation> {
         let mut tip = self.tip.lock();
-        if let Some(entry) = make(&tip.chain) {
+        while let Some(entry) = make(&tip.chain) {
             let bytes = tip.chain.append(&entry)?;
             tip.unwritten.extend(bytes);
             self.appended.notify_one();

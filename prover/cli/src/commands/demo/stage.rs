@@ -13,7 +13,7 @@ use sumac_circuits::internal::{Answer, Host};
 use sumac_client::{
     Address, Client, Endpoint, Fr, Member, Receipt, ServiceId, Type, Wallet, value_to_json,
 };
-use sumac_operator::{InitOptions, Options, Recovered, Service};
+use sumac_operator::{AuditInterval, InitOptions, Options, Recovered, Service};
 use sumac_proving::{Keys, Pool, PoolOptions};
 use tokio::runtime::Runtime;
 
@@ -137,7 +137,8 @@ impl<'a> Stage<'a> {
             &InitOptions::default(),
         )?;
         let mut options = Options::default();
-        (options.server.listen, options.audit_interval) = (([127, 0, 0, 1], 0).into(), None);
+        (options.server.listen, options.audit_interval) =
+            (([127, 0, 0, 1], 0).into(), AuditInterval::Never);
         let starting = Recovered::open(&folder, options)?.start(&self.keys, self.pool.clone());
         let service = self.runtime.block_on(starting)?;
 

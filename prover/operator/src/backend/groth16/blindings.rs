@@ -7,16 +7,15 @@
 
 use std::collections::BTreeMap;
 
-use hmac::{Hmac, Mac};
 use parking_lot::Mutex;
-use sha2::Sha512;
 use sumac_primitives::groth16::{Boundary, DigestBlinding, MapperJob};
 use sumac_primitives::{Blinding, ExecutedRequest, Key, Record, Seq, Value};
 use sumac_trace::ServiceId;
+use sumac_trace::internal::NetBlinding;
 
 use crate::Result;
-use crate::backend::Audited;
 use crate::closed::ClosedEpoch;
+use crate::prf::{Prf, Role};
 
 pub(super) struct Blindings {
     prf: Prf,
@@ -92,39 +91,22 @@ impl Blindings {
     }
 
     /// Ends an epoch whose requests and mappers are all counted.
-    pub(super) fn close(&self, epoch: u64) -> Audited {
+    pub(super) fn close(&self, epoch: u64) -> NetBlinding {
         let mut sums = self.sums.lock();
         let requests = sums.requests.remove(&epoch).unwrap_or_default();
         let net = sums.carried + requests - sums.kept - sums.dropped;
         sums.carried = sums.kept;
         (sums.kept, sums.dropped) = Default::default();
-        Audited {
-            blinding: net.into(),
-            carried: sums.carried.to_bytes().into(),
-        }
+        net.into()
+    }
+
+    /// The blinding of what the last closed epoch kept.
+    pub(super) fn carried(&self) -> Vec<u8> {
+        self.sums.lock().carried.to_bytes().into()
     }
 }
-
-#[derive(Clone, Copy)]
-enum Role {
-    Batch = 1,
-    Kept = 2,
-    Dropped = 3,
-    Boundary = 4,
-}
-
-/// HMAC-SHA-512 under the operator's secret, with the service id absorbed.
-#[derive(Clone)]
-struct Prf(Hmac<Sha512>);
 
 impl Prf {
-    fn new(secret: &[u8; 32], service: ServiceId) -> Self {
-        let mac = Hmac::new_from_slice(secret).expect("HMAC takes a key of any length");
-        Self(mac)
-            .absorb(b"sumac/v1/blinding\0")
-            .absorb(&service.to_bytes())
-    }
-
     /// One request's term of its batch's blinding.
     fn request(&self, epoch: u64, request: &ExecutedRequest) -> DigestBlinding {
         let mut prf = self.start(epoch, Role::Batch, request.seq.get());
@@ -159,11 +141,6 @@ impl Prf {
         Blinding::from_uniform_bytes(&prf.finish())
     }
 
-    fn start(&self, epoch: u64, role: Role, position: u64) -> Self {
-        let prf = self.clone().absorb(&epoch.to_be_bytes());
-        prf.absorb(&[role as u8]).absorb(&position.to_be_bytes())
-    }
-
     fn record(self, key: Key, value: Option<&Value>, seq: Seq) -> Self {
         // A value is never empty, so its length also says whether it is present.
         let value = value.map(Value::to_bytes).unwrap_or_default();
@@ -172,14 +149,6 @@ impl Prf {
             .absorb(&seq.get().to_be_bytes());
         prf.absorb(&(value.len() as u32).to_be_bytes())
             .absorb(&value)
-    }
-
-    fn absorb(self, bytes: &[u8]) -> Self {
-        Self(self.0.chain_update(bytes))
-    }
-
-    fn finish(self) -> [u8; 64] {
-        self.0.finalize().into_bytes().into()
     }
 }
 

@@ -7,24 +7,32 @@ mod mappers;
 mod proofs;
 mod queues;
 
+use std::future::pending;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use sumac_primitives::ExecutedRequest;
+use sumac_kvstore::Store;
+use sumac_trace::internal::NetBlinding;
+use tokio::time::sleep;
 
 use self::batcher::Batcher;
 use self::blindings::Blindings;
 use self::mappers::Mappers;
 use self::proofs::{ProofWriter, Request};
-use super::{Audited, Driver, Setup, Unproven};
-use crate::Result;
+use super::{Driver, Setup, Unproven};
+use crate::journal::Journalled;
 use crate::supervisor::Shutdown;
+use crate::{Options, Result};
 
 pub(super) struct Groth16 {
     blindings: Arc<Blindings>,
     batcher: Batcher,
     mappers: Mappers,
+    /// How long after an audit the next one is due by itself, if ever.
+    interval: Option<Duration>,
+    store: Arc<Store>,
     shutdown: Shutdown,
 }
 
@@ -50,21 +58,24 @@ impl Groth16 {
         });
         let release = charter.release();
         Ok(Self {
-            batcher: Batcher::new(release, setup.batch_wait, proofs.clone()),
+            batcher: Batcher::new(release, setup.options.batch_wait, proofs.clone()),
             mappers: Mappers::new(release, store.clone(), blindings.clone(), proofs)?,
             blindings,
+            interval: (setup.options.audit_interval).or(Options::GROTH16_AUDIT_INTERVAL),
+            store: store.clone(),
             shutdown: setup.shutdown.clone(),
         })
     }
 }
 
 impl Driver for Groth16 {
-    fn request(&self, epoch: u64, executed: ExecutedRequest, unproven: Option<Unproven>) {
+    fn request(&self, epoch: u64, request: Journalled, unproven: Option<Unproven>) {
+        let executed = request.executed;
         let blinding = self.blindings.count(epoch, &executed);
-        if let Some(Unproven { method, public }) = unproven {
+        if let Some(Unproven { method, entry }) = unproven {
             let request = Request {
                 executed,
-                public,
+                public: entry.slot(),
                 blinding,
             };
             self.batcher.push(method, epoch, request);
@@ -79,11 +90,31 @@ impl Driver for Groth16 {
         self.batcher.run(&self.shutdown).boxed()
     }
 
-    fn audit(&self, epoch: u64) -> BoxFuture<'_, Result<Audited>> {
+    fn due(&self, audited: u64) -> BoxFuture<'_, ()> {
+        Box::pin(async move {
+            let Some(interval) = self.interval else {
+                return pending().await;
+            };
+            // By the checkpoint's age, so that restarts do not put the audit off.
+            let saved = self.store.checkpoint_time().ok();
+            let age = saved.and_then(|time| time.elapsed().ok());
+            sleep(interval.saturating_sub(age.unwrap_or(interval))).await;
+            while self.store.progress().seq <= audited {
+                sleep(interval).await;
+            }
+        })
+    }
+
+    fn audit(&self, epoch: u64) -> BoxFuture<'_, Result<NetBlinding>> {
         Box::pin(async move {
             self.mappers.map(epoch, &self.shutdown).await?;
             Ok(self.blindings.close(epoch))
         })
+    }
+
+    /// The mappers have had the snapshot made already.
+    fn carried(&self, _: u64) -> Result<Option<Vec<u8>>> {
+        Ok(Some(self.blindings.carried()))
     }
 
     fn audit_size(&self, epoch: u64) -> Option<u64> {
