@@ -151,6 +151,10 @@ impl Folder {
         self.root.join("trace.bookmark")
     }
 
+    pub(crate) fn closes(&self) -> PathBuf {
+        self.root.join("trace.closes")
+    }
+
     /// The mirror that the service had last.
     pub(crate) fn mirror(&self) -> Result<Option<PathBuf>> {
         match self.mirror_paths().map(|path| self.read_mirror(&path)) {

@@ -5,6 +5,7 @@ use sumac_trace::ServiceId;
 use sumac_trace::internal::Chain;
 
 use super::bookmark::Bookmark;
+use super::closes;
 use super::inspect::Inspection;
 use super::pending::Append;
 use crate::{Error, Folder, Result};
@@ -88,6 +89,9 @@ impl TraceFile {
 
     /// Saves the state at the end of what has been applied. Without it the next start is slower.
     pub(crate) fn bookmark(&self, chain: &Chain) {
+        if let Err(error) = closes::write(&self.folder, chain) {
+            tracing::warn!(%error, "cannot note the trace's closes");
+        }
         if let Err(error) = Bookmark::write(&self.folder, &self.trace, chain) {
             tracing::warn!(%error, "cannot bookmark the trace; the next start will be slower");
         }

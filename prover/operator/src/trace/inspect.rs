@@ -12,6 +12,7 @@ use sumac_trace::internal::{Chain, Entry, Executed, Prefix, Replay};
 use sumac_trace::{Charter, ServiceId, TraceError};
 
 use super::bookmark::Bookmark;
+use super::closes;
 use super::pending::Append;
 use crate::journal::Journalled;
 use crate::moves::Moves;
@@ -35,7 +36,8 @@ impl Inspection {
     /// Reads all of the folder's trace, which must be that of `service` if that is known.
     pub(crate) fn of(folder: &Folder, service: Option<ServiceId>) -> Result<Self> {
         let (path, mut spare) = (folder.trace(), Vec::new());
-        // A running service writes these three in the other order.
+        // A running service writes these in the other order.
+        let closes = set_aside(closes::read(folder, service), &mut spare)?;
         let bookmark = set_aside(own_bookmark(folder, service), &mut spare)?;
         let announced = set_aside(Append::announced(folder, service), &mut spare)?;
         let trace = folder.disk.open_read(&path)?;
@@ -72,6 +74,10 @@ impl Inspection {
             }
             error => error,
         })?;
+        if let Some(epoch) = closes.filter(|epoch| chain.epochs() < *epoch) {
+            let detail = format!("it lacks the close of epoch {epoch}");
+            return Err(Error::damaged(&path, detail));
+        }
         spare.extend(differs.then(|| Error::damaged(&path, disagrees())));
         Ok(Self {
             chain,

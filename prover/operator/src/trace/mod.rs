@@ -2,6 +2,7 @@
 //! readers, who read the file at their own pace.
 
 mod bookmark;
+mod closes;
 mod file;
 mod inspect;
 mod pending;
