@@ -9,7 +9,7 @@ use super::{Bag, Form, MAX_LENGTH, Part, Place, R1cs, Seed, Shape, moves, scan};
 use crate::error::ensure;
 use crate::{Error, Fr, Schema};
 
-/// The most wires of one instance. The size of a release bounds its rows.
+/// The most wires of one instance. It bounds the rows of the bits, and a release's size the others.
 const MAX_WIRES: u32 = 1 << 20;
 
 /// A column, and the place of its coefficient in [`Circuits::coefficients`]. The columns are the

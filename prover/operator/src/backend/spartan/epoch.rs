@@ -78,8 +78,22 @@ impl Epoch {
         found.map_or(&[], |(_, opened, _)| opened)
     }
 
-    /// The next early vectors that the trace, which holds `held`, lacks.
-    pub(super) fn next_vectors(&self, held: &BagAudit) -> Option<Vectors> {
+    /// The early vectors that a trace which holds `held` lacks, or why they would not make its
+    /// instances these.
+    pub(super) fn lacking_in(&self, mut held: BagAudit) -> Result<Vec<Vectors>, String> {
+        let mut lacking = Vec::new();
+        while let Some(next) = self.next_vectors(&held).filter(|_| held.seed().is_none()) {
+            held.rehearse(&next)
+                .map_err(|violation| violation.to_string())?;
+            lacking.push(next);
+        }
+        self.differs_from(&held).map_or(Ok(lacking), |part| {
+            let name = part.name(self.service.schema());
+            Err(format!("the trace holds other instances of {name}"))
+        })
+    }
+
+    fn next_vectors(&self, held: &BagAudit) -> Option<Vectors> {
         self.of_state().find_map(|(part, opened, new)| {
             let lacking = opened
                 .get(held.committed(part)..new)?
@@ -91,8 +105,7 @@ impl Epoch {
         })
     }
 
-    /// A part whose instances in the trace are not these.
-    pub(super) fn differs_from(&self, held: &BagAudit) -> Option<Part> {
+    fn differs_from(&self, held: &BagAudit) -> Option<Part> {
         let differs = |(part, opened, _): &(Part, &[Opened], usize)| {
             let traced = (0..).map_while(|index| held.instance(*part, index));
             !traced.eq(opened.iter().map(|one| one.instance.clone()))

@@ -94,30 +94,20 @@ impl Spartan {
     /// Appends the early vectors and the seal, as far as the trace lacks them. No proof may use
     /// challenges that a crash could take back, so this waits until they are durable.
     async fn seal(&self, epoch: &Epoch) -> Result<Seed> {
-        let next = |chain: &Chain| {
-            let held = chain.spartan().filter(|held| held.seed().is_none())?;
-            let seal = || Entry::Seal(Seal { head: chain.head() });
-            Some(epoch.next_vectors(held).map_or_else(seal, Entry::Vectors))
-        };
         let unbalanced = |cause: String| Error::Unbalanced {
             epoch: epoch.number,
             cause,
         };
-        let mut differs = None;
-        let bytes = self.trace.append_while(|chain| {
-            let entry = next(chain);
-            if !matches!(entry, Some(Entry::Vectors(_))) {
-                differs = chain.spartan().and_then(|held| epoch.differs_from(held));
-            }
-            entry.filter(|_| differs.is_none())
-        });
-        if let Some(part) = differs {
-            let name = part.name(self.service.schema());
-            return Err(unbalanced(format!(
-                "the trace holds other vectors of {name}"
-            )));
-        }
-        let bytes = bytes.map_err(|violation| unbalanced(violation.to_string()))?;
+        let held = self.trace.chain(|chain| chain.spartan().cloned());
+        let held = held.ok_or_else(|| Error::bug("the trace is of another backend"))?;
+        // Vectors that the epoch cannot be proven with must not reach the trace.
+        let mut lacking = epoch.lacking_in(held).map_err(unbalanced)?.into_iter();
+        let next = |chain: &Chain| {
+            let is_open = chain.spartan()?.seed().is_none();
+            let seal = || is_open.then(|| Entry::Seal(Seal { head: chain.head() }));
+            lacking.next().map(Entry::Vectors).or_else(seal)
+        };
+        let bytes = self.trace.append_while(next).map_err(Error::bug)?;
         self.trace.until(|progress| progress.bytes >= bytes).await;
         let seed = self.trace.chain(|chain| chain.spartan()?.seed());
         seed.ok_or_else(|| Error::bug("the epoch has no seal"))

@@ -98,7 +98,7 @@ impl Pages {
             .iter()
             .map(|request| service.accesses(&request.journalled));
         let accesses = accesses.sum::<Result<usize>>()?;
-        let slots = |which: u8, used: usize| (used + service.padding(epoch, which)).min(accesses);
+        let slots = |which, used| service.slots(epoch, which, used, accesses);
         let executed = requests.iter().map(|request| &request.journalled.executed);
         let changes = self.state.advance(executed, slots);
 

@@ -11,6 +11,10 @@ use crate::journal::Journalled;
 use crate::prf::{Prf, Role};
 use crate::{Error, Result};
 
+/// An epoch that names no more keys has a slot for each. A secret padding is sometimes 0, and the
+/// count would then tell everyone whether a lone request made a record.
+const QUIET_ACCESSES: usize = 256;
+
 pub(super) struct Service {
     pub(super) charter: Arc<Charter>,
     pub(super) prf: Prf,
@@ -44,9 +48,14 @@ impl Service {
         Ok(circuit.accesses.into())
     }
 
-    /// How many unused slots hide the number of an epoch's opens (0) or drops (1).
-    pub(super) fn padding(&self, epoch: u64, which: u8) -> usize {
-        self.prf.start(epoch, Role::Padding, which.into()).finish()[0].into()
+    /// How many slots hide the `used` ones of an epoch's opens (0) or drops (1), if its methods name
+    /// so many keys (clause D10).
+    pub(super) fn slots(&self, epoch: u64, which: u8, used: usize, accesses: usize) -> usize {
+        if accesses <= QUIET_ACCESSES {
+            return accesses;
+        }
+        let padding = self.prf.start(epoch, Role::Padding, which.into()).finish()[0];
+        accesses.min(used + usize::from(padding))
     }
 
     /// The blinding of the `moves` of the open or drop at `index`.

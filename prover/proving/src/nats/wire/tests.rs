@@ -1,4 +1,3 @@
-
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 use sumac_primitives::groth16::{BatchJob, Boundary, DigestBlinding, MapperJob};

@@ -58,6 +58,11 @@ impl BagAudit {
         self.held.instance(part, index)
     }
 
+    /// Takes `vectors` as its chain would. With a copy, an operator sees what they would lead to.
+    pub fn rehearse(&mut self, vectors: &Vectors) -> Result<(), Violation> {
+        self.held.push(vectors.part, &vectors.points)
+    }
+
     pub(crate) fn proofs(&self) -> u64 {
         self.proofs
     }

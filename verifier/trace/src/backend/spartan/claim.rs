@@ -1,8 +1,8 @@
 //! Many proofs, one multi-scalar multiplication.
 
 use rayon::prelude::*;
-use sumac_primitives::spartan::Statement;
-use sumac_spartan_verifier::{self as argument, Checks, Proof};
+use sumac_primitives::spartan::{R1cs, Statement};
+use sumac_spartan_verifier::{self as argument, Checks, Proof, Refusal};
 
 use crate::layout::release::Release;
 use crate::layout::wire::{decode, encode};
@@ -26,24 +26,34 @@ impl Claim {
         stated + proof.late.len() + proof.points.len() + proof.scalars.len()
     }
 
-    /// The equations that it comes down to, or why it does not.
-    fn checks(&self) -> Result<Checks, String> {
-        let (statement, schema) = (&self.statement, self.release.schema());
-        let r1cs = (self.release.spartan_circuits())
-            .and_then(|circuits| circuits.r1cs(schema, statement.part, statement.seed))
-            .ok_or("the release has no such circuit")?;
+    /// Its rows. They can take far more memory than the release that they come from.
+    fn r1cs(&self) -> Option<R1cs> {
+        let (statement, circuits) = (&self.statement, self.release.spartan_circuits()?);
+        circuits.r1cs(self.release.schema(), statement.part, statement.seed)
+    }
+
+    fn shares_rows_with(&self, other: &Self) -> bool {
+        let source = |s: &Statement| (s.release, s.part, s.seed);
+        source(&self.statement) == source(&other.statement)
+    }
+
+    /// The equations that it comes down to.
+    fn checks(&self, r1cs: &R1cs) -> Result<Checks, Refusal> {
         let statement = argument::Statement {
-            context: &statement.context(),
-            r1cs: &r1cs,
-            instances: &statement.instances,
-            total: statement.total,
+            context: &self.statement.context(),
+            r1cs,
+            instances: &self.statement.instances,
+            total: self.statement.total,
         };
-        Checks::of(statement, &self.proof).map_err(|refusal| refusal.to_string())
+        Checks::of(statement, &self.proof)
     }
 
     /// Checks this claim alone.
     pub(crate) fn check(&self) -> Result<(), Violation> {
-        let checks = self.checks();
+        let checks = self
+            .r1cs()
+            .ok_or(Refusal::Shape)
+            .and_then(|r1cs| self.checks(&r1cs));
         Rule::Argument.require(checks.as_ref().is_ok_and(Checks::hold), || {
             let name = self.statement.part.name(self.release.schema());
             let cause = checks.err().map(|cause| format!(": {cause}"));
@@ -53,11 +63,16 @@ impl Claim {
     }
 }
 
-/// Whether every claim holds.
+/// Whether every claim holds. It holds the rows of one circuit at a time.
 pub(crate) fn all_hold(claims: &[&Claim]) -> bool {
-    let checks = claims.par_iter().map(|claim| claim.checks().ok());
-    let joined = checks.try_reduce_with(|one, other| Some(one.join(other)));
-    joined.is_none_or(|checks| checks.is_some_and(|checks| checks.hold()))
+    let of_run = |run: &[&Claim]| {
+        let r1cs = run[0].r1cs()?;
+        let checks = run.par_iter().map(|claim| claim.checks(&r1cs).ok());
+        checks.try_reduce(Checks::default, |one, other| Some(one.join(other)))
+    };
+    let mut runs = claims.chunk_by(|one, other| one.shares_rows_with(other));
+    let all = runs.try_fold(Checks::default(), |all, run| Some(all.join(of_run(run)?)));
+    claims.is_empty() || all.is_some_and(|checks| checks.hold())
 }
 
 /// A proof's layout in its entry.
