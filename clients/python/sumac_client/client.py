@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 import grpc
 
-from . import hashes, layouts, values
+from . import layouts, values
 from .errors import BadAnswer, Refused, Unreachable
 from .sendings import Sendings
 from .service_pb2 import DescribeReply, DescribeRequest, SubmitReply, SubmitRequest
@@ -102,7 +102,7 @@ class Client:
         kind = {"struct": release.methods[method]["args"]}
         leaves = values.fit(kind, values.flatten(kind, arguments))
         r = values.random_blinding()
-        commitment = hashes.commit_request(release.suite, r, leaves)
+        commitment = release.commit_request(r, leaves)
         signed, request_id = layouts.sign_request(key, self._service, method, commitment, expiry)
         opening = [value.to_bytes(32) for value, _ in leaves]
         message = SubmitRequest(signed=signed, blinding=r.to_bytes(32), arguments=opening)
@@ -190,7 +190,7 @@ def check_reply(
     except (IndexError, ValueError):
         raise BadAnswer("the response is not one of this method's") from None
     r = int.from_bytes(request.message.blinding)
-    if hashes.commit_response(era.release.suite, r, status, result) != receipt.response:
+    if era.release.commit_response(r, request.id, status, result) != receipt.response:
         raise BadAnswer("the response is not the one that the receipt is for")
     return Reply(
         seq=receipt.seq,

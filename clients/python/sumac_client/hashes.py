@@ -1,4 +1,4 @@
-"""The two hash suites, and commitments."""
+"""The two hash suites, packing, and the commitments of the Groth16 backend."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
@@ -106,9 +106,17 @@ def pack(leaves: Sequence[Leaf]) -> list[int]:
     return blocks
 
 
+def pack_request(arguments: Sequence[Leaf]) -> list[int]:
+    return pack([(0, 1), *arguments])
+
+
+def pack_response(status: int, result: Sequence[Leaf]) -> list[int]:
+    return pack([(1, 1), (status, 8), *result])
+
+
 def commit_request(suite: Hash, r: int, arguments: Sequence[Leaf]) -> int:
-    return suite(MESSAGE_DOMAIN, [r, *pack([(0, 1), *arguments])])
+    return suite(MESSAGE_DOMAIN, [r, *pack_request(arguments)])
 
 
 def commit_response(suite: Hash, r: int, status: int, result: Sequence[Leaf]) -> int:
-    return suite(MESSAGE_DOMAIN, [r, *pack([(1, 1), (status, 8), *result])])
+    return suite(MESSAGE_DOMAIN, [r, *pack_response(status, result)])

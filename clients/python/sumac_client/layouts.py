@@ -2,17 +2,21 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 from Crypto.Signature import eddsa
 
+from . import hashes, pedersen
 from .errors import BadAnswer
-from .hashes import SUITES, Hash
+from .hashes import SUITES, Hash, Leaf
 from .wallet import Key, label
 
 VERSION = b"\x01"
+GROTH16_RELEASE, NAMED_RELEASE = 1, 2
+"""The versions of a release. The second names its backend."""
+SPARTAN = 1
 SIGNATURE_BYTES = 64
 HEADER_BYTES = len(label("genesis")) + 4 * 32
 
@@ -86,15 +90,31 @@ class Receipt:
 class Release:
     methods: Mapping[str, Mapping[str, Any]]
     suite: Hash
+    is_spartan: bool = False
 
     @classmethod
     def decode(cls, encoded: bytes) -> Self:
         read = _Reader(encoded)
-        read.expect(VERSION)
+        version = read.number(1)
+        if version not in (GROTH16_RELEASE, NAMED_RELEASE):
+            raise BadAnswer(f"a release is of version {version}; this client may be too old")
         schema, suite = json.loads(read.take(read.number(4))), read.number(1)
         if suite not in SUITES:
             raise BadAnswer(f"hash suite {suite} is unknown; this client may be too old")
-        return cls({method["name"]: method for method in schema["methods"]}, SUITES[suite])
+        if version == NAMED_RELEASE and (backend := read.number(1)) != SPARTAN:
+            raise BadAnswer(f"backend {backend} is unknown; this client may be too old")
+        methods = {method["name"]: method for method in schema["methods"]}
+        return cls(methods, SUITES[suite], is_spartan=version == NAMED_RELEASE)
+
+    def commit_request(self, r: int, arguments: Sequence[Leaf]) -> int:
+        if self.is_spartan:
+            return pedersen.commit_request(r, arguments)
+        return hashes.commit_request(self.suite, r, arguments)
+
+    def commit_response(self, r: int, request: bytes, status: int, result: Sequence[Leaf]) -> int:
+        if self.is_spartan:
+            return pedersen.commit_response(r, request, status, result)
+        return hashes.commit_response(self.suite, r, status, result)
 
 
 @dataclass(frozen=True)

@@ -1,65 +1,26 @@
-"""Holds the client against the worked example of docs/api.md, which the Rust tests keep true."""
+"""Holds the client against the worked example, and against a server that fails on cue."""
 
-import re
 import unittest
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import chain, repeat
-from pathlib import Path
 from unittest.mock import patch
 
 import grpc
+from example import ERA, EXAMPLE, REQUEST, SERVICE, WALLET, R, answer, leaves, number, raw
 
 from sumac_client import (
     BadAnswer,
     Client,
     Refused,
-    Request,
     Unreachable,
     Value,
-    Wallet,
     address,
     hashes,
     layouts,
-    values,
 )
 from sumac_client.client import check_reply
-from sumac_client.service_pb2 import SubmitReply, SubmitRequest
-
-PAGE = (Path(__file__).parents[3] / "docs" / "api.md").read_text(encoding="utf-8")
-EXAMPLE = {
-    name: "".join(value.split())
-    for name, value in re.findall(r"^([\w.]+) += (.+(?:\n +.+)*)", PAGE, re.MULTILINE)
-}
-WALLET, SERVICE, R = Wallet(b"\x07" * 32), b"\x55" * 32, 42
-ARGS = [
-    {"name": "asset", "type": "code"},
-    {"name": "to", "type": "address"},
-    {"name": "amount", "type": {"uint": 128}},
-]
-METHOD = {"args": ARGS, "result": {"uint": 64}, "reasons": ["Zero"], "outputs": []}
-
-
-def raw(name: str) -> bytes:
-    return bytes.fromhex(EXAMPLE[name])
-
-
-def number(name: str) -> int:
-    return int(EXAMPLE[name], 16)
-
-
-def leaves(**changes: Value) -> list[hashes.Leaf]:
-    arguments = {"asset": "USD", "to": WALLET.address("bob"), "amount": 250, **changes}
-    return values.fit({"struct": ARGS}, values.flatten({"struct": ARGS}, arguments))
-
-
-ERA = layouts.Era(0, raw("operator.key"), layouts.Release({"transfer": METHOD}, hashes.mimc))
-REQUEST = Request(raw("request.id"), "transfer", 1000, SubmitRequest(blinding=R.to_bytes(32)))
-
-
-def answer(status: int = 0, result: int = 750, receipt: bytes = raw("receipt")) -> SubmitReply:
-    return SubmitReply(receipt=receipt, status=status, result=[result.to_bytes(32)])
 
 
 class WorkedExample(unittest.TestCase):
