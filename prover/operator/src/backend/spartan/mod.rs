@@ -11,6 +11,7 @@ mod schedule;
 mod service;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::future::{BoxFuture, ready};
 use parking_lot::{Mutex, RwLock};
@@ -37,6 +38,8 @@ use crate::{Error, Limits, Result};
 pub(super) struct Spartan {
     service: Arc<Service>,
     schedule: Schedule<Request>,
+    /// The last `seq` from before this start, and the longest that any of those can have waited.
+    inherited: (u64, Duration),
     pages: Arc<RwLock<Pages>>,
     proofs: ProofWriter,
     /// The latest epoch to be sealed, and its number of proofs of the state.
@@ -53,12 +56,15 @@ impl Spartan {
         let layout = charter.release().schema().layout;
         let (store, closed) = (setup.store.clone(), setup.closed.clone());
         let pages = blocking(move || Pages::load(layout, &store, &closed)).await?;
+        let saved = setup.store.checkpoint_time().ok();
+        let age = saved.and_then(|time| time.elapsed().ok());
         Ok(Self {
             service: Arc::new(Service {
                 charter: charter.clone(),
                 prf: Prf::new(setup.blinding_secret, charter.service()),
             }),
             schedule: Schedule::new(options.audit_interval, options.limits.backlog),
+            inherited: (setup.store.progress().seq, age.unwrap_or(Duration::MAX)),
             pages: Arc::new(RwLock::new(pages)),
             proofs: ProofWriter {
                 jobs: setup.jobs.clone(),
@@ -155,8 +161,11 @@ impl Driver for Spartan {
         Box::pin(ready(Ok(())))
     }
 
-    fn due(&self, _: u64) -> BoxFuture<'_, ()> {
-        Box::pin(self.schedule.due())
+    /// Restarts do not put a cut off.
+    fn due(&self, audited: u64) -> BoxFuture<'_, ()> {
+        let (last, age) = self.inherited;
+        let waited = if audited < last { age } else { Duration::ZERO };
+        Box::pin(self.schedule.due(waited))
     }
 
     fn audit(&self, epoch: u64) -> BoxFuture<'_, Result<NetBlinding>> {

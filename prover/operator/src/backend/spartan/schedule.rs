@@ -65,13 +65,16 @@ impl<T> Schedule<T> {
         self.interval.or(Options::SPARTAN_AUDIT_INTERVAL.max(scans))
     }
 
-    /// Waits until the running epoch should be cut.
-    pub(super) async fn due(&self) {
+    /// Waits until the running epoch should be cut. Its first request may have `waited` already when
+    /// it was pushed.
+    pub(super) async fn due(&self, waited: Duration) {
         let (mut first, mut crowded) = (self.running.subscribe(), self.running.subscribe());
         let timer = async {
             let running = first.wait_for(Option::is_some).await.map(|seen| *seen);
             match (running, self.patience()) {
-                (Ok(Some((since, _))), Some(interval)) => sleep_until(since + interval).await,
+                (Ok(Some((since, _))), Some(interval)) => {
+                    sleep_until(since + interval.saturating_sub(waited)).await;
+                }
                 _ => pending().await,
             }
         };
@@ -103,12 +106,13 @@ mod tests {
     #[tokio::test]
     async fn half_a_backlog_is_cut_whatever_the_interval() {
         let schedule = Schedule::new(AuditInterval::Never, 10);
+        let is_due = || schedule.due(Duration::MAX).now_or_never().is_some();
         for count in 0..7 {
-            assert_eq!(schedule.due().now_or_never().is_some(), count >= 5);
+            assert_eq!(is_due(), count >= 5);
             schedule.push(1, count);
         }
         schedule.cut();
-        assert!(schedule.due().now_or_never().is_none());
+        assert!(!is_due());
         assert_eq!(schedule.take(1), Vec::from_iter(0..7));
     }
 }
