@@ -145,7 +145,7 @@ async fn a_malformed_job_is_unprovable_and_causes_no_panic() {
         |job| job.inputs = Inputs::Splits(Vec::new()),
         |job| requests(job).truncate(1),
         |job| requests(job)[0].args.clear(),
-        |job| requests(job)[0].accesses.clear(),
+        |job| requests(job)[0].args[1] += Fr::from(1),
     ];
     let (keys, groth16) = (Copy::spartan().open(), Copy::new());
     let pool = Pool::new(keys.clone(), PoolOptions::default()).unwrap();
