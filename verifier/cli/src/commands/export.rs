@@ -1,6 +1,6 @@
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use serde_json::json;
 use sumac_trace::ServiceId;
 use sumac_trace::internal::groth16::snarkjs;
@@ -10,7 +10,7 @@ use crate::console::{Console, Status};
 use crate::files;
 use crate::source::{Access, Input, Source};
 
-/// Write one proof of a trace, its public inputs and its verifying key in snarkjs's JSON
+/// Write one Groth16 proof of a trace, its public inputs and its verifying key in snarkjs's JSON
 ///
 /// The proof is not verified first, so that one which `sumac-verify trace` refuses can be given to
 /// another verifier.
@@ -60,6 +60,12 @@ pub(super) fn run(args: &Args, console: Console) -> anyhow::Result<Status> {
     input.bar().finish_and_clear();
     let unreadable = |error| args.trace.unreadable(error);
     let mut replay = Replay::open(input, args.service).map_err(unreadable)?;
+    let backend = replay.chain().charter().release().backend();
+    ensure!(
+        backend == sumac_trace::Backend::Groth16,
+        "`export` is for Groth16, whose proofs snarkjs reads, and this service uses {backend}; \
+         check its proofs with `sumac-verify trace`"
+    );
     let mut wanted_method = None;
     while let Some(step) = replay.step().map_err(unreadable)? {
         let Some((circuit, _)) = step.entry.proof() else {

@@ -5,12 +5,13 @@ use anyhow::{Context, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use sumac_trace::{
-    Conflict, Fr, Hash, JoinError, Member, Network, Reconciliation, ServiceId, TagUse, TraceError,
+    Conflict, Fr, Hash, JoinError, KeyOrigin, Member, Network, Reconciliation, ServiceId, TagUse,
+    TraceError,
 };
 
 use crate::console::{Console, Status, counted, grouped};
 use crate::files;
-use crate::report::warnings::{self, ONE_PARTY};
+use crate::report::warnings::{self, NO_SETUP, ONE_PARTY};
 use crate::report::{Finding, fault_json, tag_text};
 use crate::source::{Access, Source};
 
@@ -275,14 +276,14 @@ impl Report {
         let releases = self
             .members()
             .flat_map(|(_, member)| member.verdict.charter.releases());
-        let origins: BTreeSet<_> = releases
-            .map(|(_, release)| release.key_origin().to_string())
-            .collect();
-        text.extend(
-            origins
-                .iter()
-                .map(|origin| format!("\nThe keys are claimed to be made by {origin}.")),
-        );
+        let grounds = releases.map(|(_, release)| {
+            let keys = match release.key_origin() {
+                KeyOrigin::NoSetup => NO_SETUP.to_owned(),
+                origin => format!("The keys are claimed to be made by {origin}."),
+            };
+            format!("\nThe backend is {}. {keys}", release.backend())
+        });
+        text.extend(BTreeSet::from_iter(grounds));
         if self
             .members()
             .any(|(_, member)| member.verdict.rests_on_one_party())

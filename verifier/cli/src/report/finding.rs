@@ -1,9 +1,9 @@
 //! What the verifier found, in the words that every command uses.
 
 use serde_json::{Value, json};
-use sumac_trace::{Fault, Release, TraceError, Verdict};
+use sumac_trace::{Fault, KeyOrigin, Release, TraceError, Verdict};
 
-use super::warnings::warnings;
+use super::warnings::{NO_SETUP, warnings};
 use crate::console::{Status, counted, grouped};
 
 /// Why a trace is refused.
@@ -37,7 +37,15 @@ pub(crate) fn torn_text(bytes: usize) -> String {
 }
 
 fn release_json(release: &Release) -> Value {
-    json!({ "release": release.hash(), "program": release.name(), "keys": release.key_origin() })
+    json!({ "release": release.hash(), "program": release.name(), "backend": release.backend(), "keys": release.key_origin() })
+}
+
+/// What a release's proofs rest on. It follows the program's name and a comma.
+fn grounds(release: &Release) -> String {
+    match release.key_origin() {
+        KeyOrigin::NoSetup => format!("under {}", release.backend()),
+        origin => format!("with keys claimed to be made by {origin}"),
+    }
 }
 
 impl Finding {
@@ -143,11 +151,10 @@ impl Finding {
         });
         let upgrade = verdict.upgrade.as_ref().map(|release| {
             format!(
-                "The governor upgrades the program here, to {}, with keys claimed to be made by {}. \
-                 Nothing after that is verified. Once `sumac keys check` satisfies you, add \
-                 --accept-upgrade {}",
+                "The governor upgrades the program here, to {}, {}. Nothing after that is \
+                 verified. Once `sumac keys check` satisfies you, add --accept-upgrade {}",
                 release.name(),
-                release.key_origin(),
+                grounds(release),
                 release.hash()
             )
         });
@@ -185,14 +192,23 @@ impl Finding {
         lines.extend(self.shortfalls());
         if let Some(verdict) = self.verdict() {
             lines.push(format!("  service  {}", verdict.charter.service()));
+            lines.push(format!(
+                "  backend  {}",
+                verdict.charter.release().backend()
+            ));
             for (after, release) in verdict.charter.releases() {
                 let (name, suite, from) = (release.name(), release.suite(), grouped(after + 1));
                 lines.push(format!("  program  {name} ({suite}), from seq {from}"));
                 lines.push(format!("  release  {}", release.hash()));
-                lines.push(format!(
-                    "  keys     claimed to be made by {}",
-                    release.key_origin()
-                ));
+                if release.key_origin() != KeyOrigin::NoSetup {
+                    lines.push(format!(
+                        "  keys     claimed to be made by {}",
+                        release.key_origin()
+                    ));
+                }
+            }
+            if verdict.charter.release().key_origin() == KeyOrigin::NoSetup {
+                lines.push(NO_SETUP.to_owned());
             }
             let warnings = warnings(verdict).into_iter();
             lines.extend(warnings.map(|warning| format!("Warning: {warning}")));
@@ -219,6 +235,7 @@ impl Finding {
                 "epochs": verdict.epochs,
                 "service": charter.service(),
                 "program": release.name(),
+                "backend": release.backend(),
                 "suite": release.suite(),
                 "keys": release.key_origin(),
                 "releases": releases.collect::<Value>(),

@@ -1,7 +1,7 @@
 //! The auditor's report: one page that runs no script and loads nothing.
 
 use maud::{Markup, PreEscaped, html};
-use sumac_trace::{Change, Fault, Verdict};
+use sumac_trace::{Change, Fault, KeyOrigin, Release, Verdict};
 
 use super::finding::{Finding, Refusal};
 use super::published::{decode, plain};
@@ -120,15 +120,25 @@ fn grounds(verdict: &Verdict) -> Markup {
                 dt { "From seq " (grouped(after + 1)) }
                 dd {
                     "The program " b { (release.name()) } ", with "
-                    (counted(release.circuits().len() as u64, "circuit"))
-                    " and the hash suite " (release.suite()) ". Its keys are claimed to be made by "
-                    b { (release.key_origin()) } "."
+                    (counted(circuits(release) as u64, "circuit")) " for " (release.backend())
+                    " and the hash suite " (release.suite()) ". "
+                    @match release.key_origin() {
+                        KeyOrigin::NoSetup => {
+                            "There is no trusted setup. The only claim is that the circuits in "
+                            "the trace are that program's."
+                        }
+                        origin => { "Its keys are claimed to be made by " b { (origin) } "." }
+                    }
                     br; "Release " code { (release.hash()) }
                 }
             }
         }
     };
     section("grounds", "What it rests on", body)
+}
+
+fn circuits(release: &Release) -> usize {
+    (release.spartan_circuits()).map_or(release.circuits().len(), |circuits| circuits.list.len())
 }
 
 fn activity(tally: &Tally) -> Markup {

@@ -7,6 +7,10 @@ use crate::console::{counted, grouped};
 pub(crate) const ONE_PARTY: &str = "one party made the keys, and can forge any proof with them. \
                                     This verdict is worth only your trust in that party.";
 
+/// What stands in place of any word on keys under Spartan. It is no warning.
+pub(crate) const NO_SETUP: &str = "There is no trusted setup. The program's name is a claim until \
+                                   `sumac keys check` has held its circuits against the source.";
+
 /// How many changes of arguments get a warning each.
 const MAX_REDEFINITIONS: usize = 20;
 

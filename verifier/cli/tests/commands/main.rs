@@ -7,6 +7,7 @@ mod network;
 mod page;
 mod remote;
 mod server;
+mod spartan;
 #[allow(dead_code, reason = "the rest serves the tests of sumac-trace")]
 #[path = "../../../trace/src/tests/stand_in.rs"]
 mod stand_in;
