@@ -7,10 +7,10 @@ use rand::{Rng, SeedableRng, seq::SliceRandom};
 use rand_chacha::ChaCha8Rng;
 use sumac_apps::dark_pool::*;
 use sumac_circuits::internal::{Direction, Invocation, Machine, Store};
-use sumac_circuits::prelude::*;
+use sumac_circuits::{Backend, prelude::*};
 use sumac_primitives::{Fr, Key, Record, Response, Seq, Value};
 
-use crate::PEOPLE;
+use crate::{BACKENDS, PEOPLE};
 
 const USD: Code = Code::new("USD");
 const SYMBOLS: [Code; 2] = [Code::new("ACME"), Code::new("ZETA")];
@@ -161,13 +161,13 @@ impl Model {
     }
 }
 
-fn pool(suite: Suite) -> (Sim, Model) {
+fn pool(suite: Suite, backend: Backend) -> (Sim, Model) {
     let params = Params {
         custodian: Sim::address("custodian"),
         cash: USD,
     };
     let (mut sim, mut model) = (
-        Sim::try_new(program(), params, suite).unwrap(),
+        Sim::try_with_backend(program(), params, suite, backend).unwrap(),
         Model::default(),
     );
     for name in PEOPLE {
@@ -226,8 +226,12 @@ fn assert_invariants(sim: &Sim) {
 
 #[test]
 fn random_requests_agree_with_a_plain_engine() {
+    BACKENDS.into_iter().for_each(agree_with_a_plain_engine);
+}
+
+fn agree_with_a_plain_engine(backend: Backend) {
     let rng = &mut ChaCha8Rng::seed_from_u64(4);
-    let (mut sim, mut model) = pool(Suite::Mimc);
+    let (mut sim, mut model) = pool(Suite::Mimc, backend);
     let (mut cut_short, mut unlinked) = (0, 0);
     for round in 0..250 {
         let owner = *PEOPLE.choose(rng).unwrap();
@@ -305,55 +309,59 @@ fn random_requests_agree_with_a_plain_engine() {
 
 #[test]
 fn no_hint_lets_the_operator_skip_hide_or_reorder_an_order() {
-    let (mut sim, _) = pool(Suite::Poseidon);
-    let acme = SYMBOLS[0];
-    for price in [100, 104, 104, 108] {
-        sim.call("ann", submit(acme, false, price, 5, true))
+    for backend in BACKENDS {
+        let (mut sim, _) = pool(Suite::Poseidon, backend);
+        let acme = SYMBOLS[0];
+        for price in [100, 104, 104, 108] {
+            sim.call("ann", submit(acme, false, price, 5, true))
+                .unwrap();
+        }
+        // Order 1 is now filled and out of the list, but still points at order 2.
+        assert_eq!(
+            sim.call("bob", submit(acme, true, 100, 5, true))
+                .unwrap()
+                .fills[0]
+                .maker,
+            1
+        );
+        for price in [99, 102, 104, 110] {
+            sim.check_soundness("cat", &submit(acme, false, price, 5, true))
+                .unwrap();
+        }
+        sim.check_soundness("bob", &submit(acme, true, 105, 12, true))
             .unwrap();
-    }
-    // Order 1 is now filled and out of the list, but still points at order 2.
-    assert_eq!(
-        sim.call("bob", submit(acme, true, 100, 5, true))
-            .unwrap()
-            .fills[0]
-            .maker,
-        1
-    );
-    for price in [99, 102, 104, 110] {
-        sim.check_soundness("cat", &submit(acme, false, price, 5, true))
-            .unwrap();
-    }
-    sim.check_soundness("bob", &submit(acme, true, 105, 12, true))
-        .unwrap();
-    for (price, number) in [(100, 1), (104, 2), (104, 3), (108, 4)] {
-        sim.check_soundness("ann", &withdraw(acme, false, price, number, 5))
-            .unwrap();
+        for (price, number) in [(100, 1), (104, 2), (104, 3), (108, 4)] {
+            sim.check_soundness("ann", &withdraw(acme, false, price, number, 5))
+                .unwrap();
+        }
     }
 }
 
 #[test]
 fn only_the_custodian_brings_funds_in_and_only_their_owner_takes_them_out() {
-    let (mut sim, _) = pool(Suite::Poseidon);
-    let gift = deposit(USD, Sim::address("ann"), 1);
-    sim.check_soundness("ann", &gift).unwrap();
-    assert_eq!(sim.call("ann", gift), Err(Refusal::NotCustodian.into()));
-    sim.check_soundness("custodian", &redeem(USD, 1)).unwrap();
-    assert_eq!(
-        sim.call("custodian", redeem(USD, 1)),
-        Err(Refusal::InsufficientFunds.into())
-    );
-    assert_eq!(sim.call("ann", redeem(USD, 2_000)), Ok(()));
-    sim.check_soundness("ann", &balance(USD)).unwrap();
-    assert_eq!(sim.call("ann", balance(USD)), Ok(10_000));
-    assert_eq!(
-        sim.call("ann", submit(USD, true, 1, 1, true)),
-        Err(Refusal::BadOrder.into())
-    );
-    // A trader with no funds hears the same whether or not its order would have crossed.
-    assert_eq!(
-        sim.call("dan", submit(SYMBOLS[0], true, 1, 1, false)),
-        Err(Refusal::InsufficientFunds.into())
-    );
+    for backend in BACKENDS {
+        let (mut sim, _) = pool(Suite::Poseidon, backend);
+        let gift = deposit(USD, Sim::address("ann"), 1);
+        sim.check_soundness("ann", &gift).unwrap();
+        assert_eq!(sim.call("ann", gift), Err(Refusal::NotCustodian.into()));
+        sim.check_soundness("custodian", &redeem(USD, 1)).unwrap();
+        assert_eq!(
+            sim.call("custodian", redeem(USD, 1)),
+            Err(Refusal::InsufficientFunds.into())
+        );
+        assert_eq!(sim.call("ann", redeem(USD, 2_000)), Ok(()));
+        sim.check_soundness("ann", &balance(USD)).unwrap();
+        assert_eq!(sim.call("ann", balance(USD)), Ok(10_000));
+        assert_eq!(
+            sim.call("ann", submit(USD, true, 1, 1, true)),
+            Err(Refusal::BadOrder.into())
+        );
+        // A trader with no funds hears the same whether or not its order would have crossed.
+        assert_eq!(
+            sim.call("dan", submit(SYMBOLS[0], true, 1, 1, false)),
+            Err(Refusal::InsufficientFunds.into())
+        );
+    }
 }
 
 /// A store that counts the searches of hints.

@@ -7,7 +7,7 @@ use rand_chacha::ChaCha8Rng;
 use sumac_apps::ledger::*;
 use sumac_circuits::{Call, prelude::*};
 
-use crate::{PEOPLE, SUITES};
+use crate::{BACKENDS, PEOPLE, SETTINGS};
 
 const USD: Code = Code::new("USD");
 const EUR: Code = Code::new("EUR");
@@ -65,10 +65,10 @@ impl Model {
 
 #[test]
 fn random_requests_agree_with_a_plain_model() {
-    for (seed, suite) in (0..).zip(SUITES) {
+    for (seed, (suite, backend)) in (0..).zip(SETTINGS) {
         let rng = &mut ChaCha8Rng::seed_from_u64(seed);
         let (mut sim, mut model) = (
-            Sim::try_new(program(), (), suite).unwrap(),
+            Sim::try_with_backend(program(), (), suite, backend).unwrap(),
             Model::default(),
         );
         for round in 0..150 {
@@ -126,22 +126,24 @@ fn random_requests_agree_with_a_plain_model() {
 
 #[test]
 fn each_method_has_one_way_to_answer() {
-    let mut sim = Sim::new(program(), ());
-    let [ann, bob, _] = PEOPLE.map(Sim::address);
-    let calls = [
-        create(USD),
-        issue(USD, ann, 90),
-        transfer(USD, bob, 5),
-        transfer(USD, ann, 5),
-        retire(USD, 85),
-    ];
-    for call in calls {
-        sim.check_soundness("ann", &call).unwrap();
-        sim.check_soundness("cat", &call).unwrap();
-        sim.call("ann", call).unwrap();
-    }
-    for (call, answer) in [(balance(USD), 5), (supply(USD), 5)] {
-        sim.check_soundness("bob", &call).unwrap();
-        assert_eq!(sim.call("bob", call), Ok(answer));
+    for backend in BACKENDS {
+        let mut sim = Sim::with_backend(program(), (), backend);
+        let [ann, bob, _] = PEOPLE.map(Sim::address);
+        let calls = [
+            create(USD),
+            issue(USD, ann, 90),
+            transfer(USD, bob, 5),
+            transfer(USD, ann, 5),
+            retire(USD, 85),
+        ];
+        for call in calls {
+            sim.check_soundness("ann", &call).unwrap();
+            sim.check_soundness("cat", &call).unwrap();
+            sim.call("ann", call).unwrap();
+        }
+        for (call, answer) in [(balance(USD), 5), (supply(USD), 5)] {
+            sim.check_soundness("bob", &call).unwrap();
+            assert_eq!(sim.call("bob", call), Ok(answer));
+        }
     }
 }

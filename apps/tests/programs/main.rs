@@ -4,15 +4,22 @@ mod dark_pool;
 mod ledger;
 mod payments;
 
-use sumac_circuits::prelude::*;
+use sumac_circuits::{Backend, prelude::*};
 
-const SUITES: [Suite; 2] = [Suite::Mimc, Suite::Poseidon];
+const BACKENDS: [Backend; 2] = [Backend::Groth16, Backend::Spartan];
+/// Under Spartan a suite serves only a program's own commitments, so one will do.
+const SETTINGS: [(Suite, Backend); 3] = [
+    (Suite::Mimc, Backend::Groth16),
+    (Suite::Poseidon, Backend::Groth16),
+    (Suite::Mimc, Backend::Spartan),
+];
 const PEOPLE: [&str; 3] = ["ann", "bob", "cat"];
 
 #[test]
 fn every_demo_runs_and_passes_its_audit() {
     for program in sumac_apps::programs() {
         Sim::rehearse(&program).unwrap();
+        Sim::rehearse_with_backend(&program, Backend::Spartan).unwrap();
     }
 }
 
@@ -44,13 +51,15 @@ fn the_apps_stay_within_their_budgets() {
 
 #[test]
 fn the_key_value_store_has_one_way_to_answer() {
-    use sumac_apps::kv::*;
-    let mut sim = Sim::new(program(), ());
-    sim.check_soundness("ann", &put(1, u64::MAX)).unwrap();
-    sim.call("ann", put(1, u64::MAX)).unwrap();
-    sim.check_soundness("bob", &get(1)).unwrap();
-    assert_eq!(sim.call("bob", get(1)), Ok(u64::MAX));
-    assert_eq!(sim.call("bob", get(2)), Ok(0));
+    for backend in BACKENDS {
+        use sumac_apps::kv::*;
+        let mut sim = Sim::with_backend(program(), (), backend);
+        sim.check_soundness("ann", &put(1, u64::MAX)).unwrap();
+        sim.call("ann", put(1, u64::MAX)).unwrap();
+        sim.check_soundness("bob", &get(1)).unwrap();
+        assert_eq!(sim.call("bob", get(1)), Ok(u64::MAX));
+        assert_eq!(sim.call("bob", get(2)), Ok(0));
+    }
 }
 
 #[test]

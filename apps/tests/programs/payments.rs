@@ -5,20 +5,20 @@ use std::collections::{BTreeMap, BTreeSet};
 use rand::{Rng, SeedableRng, seq::SliceRandom};
 use rand_chacha::ChaCha8Rng;
 use sumac_apps::payments::*;
-use sumac_circuits::prelude::*;
+use sumac_circuits::{Backend, prelude::*};
 
-use crate::SUITES;
+use crate::{BACKENDS, SETTINGS};
 
 const CODES: [Code; 2] = [Code::new("NORTH"), Code::new("SOUTH")];
 const NAMES: [&str; 3] = ["bank", "ann", "bob"];
 
-fn bank(code: Code, suite: Suite) -> Sim {
+fn bank(code: Code, suite: Suite, backend: Backend) -> Sim {
     let params = Params {
         network: Code::new("NET"),
         code,
         bank: Sim::address("bank"),
     };
-    Sim::try_new(program(), params, suite).unwrap()
+    Sim::try_with_backend(program(), params, suite, backend).unwrap()
 }
 
 #[derive(Default)]
@@ -122,9 +122,12 @@ fn random_request(rng: &mut ChaCha8Rng, banks: &mut [Sim; 2], model: &mut Model)
 
 #[test]
 fn random_requests_agree_with_a_plain_model_and_conserve_money() {
-    for (seed, suite) in (0..).zip(SUITES) {
+    for (seed, (suite, backend)) in (0..).zip(SETTINGS) {
         let rng = &mut ChaCha8Rng::seed_from_u64(seed);
-        let (mut banks, mut model) = (CODES.map(|code| bank(code, suite)), Model::default());
+        let (mut banks, mut model) = (
+            CODES.map(|code| bank(code, suite, backend)),
+            Model::default(),
+        );
         for _ in 0..150 {
             random_request(rng, &mut banks, &mut model);
             model.accounts.retain(|_, held| *held > 0);
@@ -148,29 +151,31 @@ fn random_requests_agree_with_a_plain_model_and_conserve_money() {
 
 #[test]
 fn each_method_has_one_way_to_answer() {
-    let [mut north, mut south] = CODES.map(|code| bank(code, Suite::Poseidon));
-    let (bob, r) = (
-        Sim::address("bob"),
-        Blinding::from_rng(&mut ChaCha8Rng::seed_from_u64(0)),
-    );
-    for call in [issue(100), retire(10), transfer(bob, 30)] {
-        north.check_soundness("bank", &call).unwrap();
-        north.call("bank", call).unwrap();
+    for backend in BACKENDS {
+        let [mut north, mut south] = CODES.map(|code| bank(code, Suite::Poseidon, backend));
+        let (bob, r) = (
+            Sim::address("bob"),
+            Blinding::from_rng(&mut ChaCha8Rng::seed_from_u64(0)),
+        );
+        for call in [issue(100), retire(10), transfer(bob, 30)] {
+            north.check_soundness("bank", &call).unwrap();
+            north.call("bank", call).unwrap();
+        }
+        assert_eq!(
+            north.call("bob", debit(CODES[0], bob, 5, r)),
+            Err(Refusal::SameBank.into())
+        );
+        north
+            .check_soundness("bob", &debit(CODES[1], bob, 5, r))
+            .unwrap();
+        let advice = north.call("bob", debit(CODES[1], bob, 5, r)).unwrap();
+        south
+            .check_soundness("bank", &credit(CODES[0], bob, 5, advice))
+            .unwrap();
+        south
+            .call("bank", credit(CODES[0], bob, 5, advice))
+            .unwrap();
+        south.check_soundness("bob", &balance()).unwrap();
+        assert_eq!(south.call("bob", balance()), Ok(5));
     }
-    assert_eq!(
-        north.call("bob", debit(CODES[0], bob, 5, r)),
-        Err(Refusal::SameBank.into())
-    );
-    north
-        .check_soundness("bob", &debit(CODES[1], bob, 5, r))
-        .unwrap();
-    let advice = north.call("bob", debit(CODES[1], bob, 5, r)).unwrap();
-    south
-        .check_soundness("bank", &credit(CODES[0], bob, 5, advice))
-        .unwrap();
-    south
-        .call("bank", credit(CODES[0], bob, 5, advice))
-        .unwrap();
-    south.check_soundness("bob", &balance()).unwrap();
-    assert_eq!(south.call("bob", balance()), Ok(5));
 }

@@ -2,7 +2,10 @@
 
 use std::fs;
 
-use crate::common::{Service, Suite, failure, json, keys, sumac};
+use sumac_trace::internal::Entry;
+use sumac_trace::{Genesis, Release};
+
+use crate::common::{Backend, Service, Suite, failure, json, keys, keys_with, sumac};
 
 #[test]
 fn circuits_reports_costs_and_exports_what_setup_makes_keys_for() {
@@ -71,10 +74,72 @@ fn keys_check_takes_a_service_a_trace_or_keys_and_is_incomplete_for_one_party() 
 }
 
 #[test]
+fn spartan_has_no_keys_to_trust_and_the_source_alone_verifies_its_release() {
+    let scratch = tempfile::tempdir().unwrap();
+    let run = |line: &str| json(sumac().current_dir(&scratch).args(line.split(' ')), 0);
+    let costs = sumac_apps::kv::program().costs_with_backend(Suite::Mimc, Backend::Spartan);
+    let put = &run("circuits kv --backend spartan")["methods"]["put"];
+    assert_eq!(
+        put["constraints_per_request"],
+        costs.unwrap().method("put").unwrap().each
+    );
+
+    let made = run("setup kv keys --backend spartan");
+    assert_eq!(made["backend"], "spartan");
+    assert_eq!(made["circuits"].as_array().unwrap().len(), 4);
+    let service = Service::init_from(&scratch.path().join("keys"), &[]);
+    for target in [scratch.path().join("keys"), service.trace()] {
+        let report = json(sumac().args(["keys", "check"]).arg(target), 0);
+        assert_eq!(report["verdict"], "verified");
+        assert_eq!(report["releases"][0]["release"], made["release"]);
+    }
+    let mut again = sumac();
+    again
+        .current_dir(&scratch)
+        .args(["setup", "kv", "again", "--backend", "spartan"]);
+    let output = again.output().unwrap();
+    assert!(
+        output.status.success() && output.stderr.is_empty(),
+        "{output:?}"
+    );
+}
+
+#[test]
+fn keys_check_names_the_method_whose_spartan_circuit_an_operator_has_weakened() {
+    let service = Service::init_with("kv", Suite::Poseidon, Backend::Spartan, &[]);
+    let honest = service.verify().charter.genesis().clone();
+    let release = honest.release();
+    let mut circuits = release.spartan_circuits().unwrap().clone();
+    let (put, _) = release.schema().method_named("put").unwrap();
+    circuits.list[usize::from(put)].rows.pop();
+    let weak = Release::spartan(release.schema().clone(), release.suite(), circuits).unwrap();
+    let genesis = Genesis::new(
+        weak,
+        Vec::new(),
+        honest.operator(),
+        honest.governor(),
+        [0; 32],
+    )
+    .unwrap();
+    fs::write(service.path("weak"), Entry::Genesis(genesis).to_bytes()).unwrap();
+
+    let report = json(sumac().args(["keys", "check"]).arg(service.path("weak")), 1);
+    assert_eq!(report["verdict"], "different");
+    let findings = report["releases"][0]["findings"].as_array().unwrap();
+    assert_eq!(findings.len(), 1);
+    assert!(
+        findings[0].as_str().unwrap().starts_with("method `put`"),
+        "{report}"
+    );
+}
+
+#[test]
 fn mistakes_get_their_cause_and_a_way_on() {
     let scratch = tempfile::tempdir().unwrap();
     fs::create_dir_all(scratch.path().join("taken/inside")).unwrap();
     std::os::unix::fs::symlink(keys("kv", Suite::Poseidon), scratch.path().join("kv")).unwrap();
+    let spartan = keys_with("kv", Suite::Poseidon, Backend::Spartan);
+    std::os::unix::fs::symlink(spartan, scratch.path().join("spartan")).unwrap();
     let pinned = format!("keys check kv --service {}", "0".repeat(64));
     for (line, expected) in [
         ("setup ledgr keys", "choose from ledger"),
@@ -87,6 +152,31 @@ fn mistakes_get_their_cause_and_a_way_on() {
         (
             "keys import kv keys --zkeys taken --ptau none",
             "pass the --hash and --max-log-size",
+        ),
+        ("setup kv keys --backend plonk", "spartan"),
+        (
+            "setup kv taken --backend spartan",
+            "keys are never overwritten",
+        ),
+        (
+            "setup kv keys --backend spartan --max-log-size 16",
+            "--max-log-size is for Groth16",
+        ),
+        (
+            "circuits kv --backend spartan --max-log-size 16",
+            "--max-log-size is for Groth16",
+        ),
+        (
+            "circuits kv --backend spartan --export out",
+            "a Groth16 ceremony",
+        ),
+        (
+            "keys import kv keys --backend spartan --zkeys taken --ptau none",
+            "are for Groth16",
+        ),
+        (
+            "keys check spartan --zkeys taken --ptau none",
+            "are for Groth16",
         ),
         ("keys check taken", "holds no keys"),
         ("keys check kv --zkeys taken", "--ptau"),
@@ -110,5 +200,5 @@ fn mistakes_get_their_cause_and_a_way_on() {
         let error = failure(sumac().current_dir(&scratch).args(line.split(' ')));
         assert!(error.contains(expected), "{line}: {error}");
     }
-    assert_eq!(scratch.path().read_dir().unwrap().count(), 2);
+    assert_eq!(scratch.path().read_dir().unwrap().count(), 3);
 }
