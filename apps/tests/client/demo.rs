@@ -3,7 +3,7 @@ use std::path::Path;
 use std::process::Stdio;
 
 use rustix::process::{Pid, Signal, kill_process};
-use sumac_trace::Verifier;
+use sumac_trace::{Rule, Verifier};
 
 use crate::common::{failure, json, sumac, wait_for};
 
@@ -26,6 +26,23 @@ fn the_demo_ends_in_a_verified_trace_and_refused_copies() {
     assert_ne!(summary["refused"][0]["rule"], summary["refused"][1]["rule"]);
 
     assert!(failure(sumac().args(["demo", "--keep"]).arg(&folder)).contains("a new folder"));
+}
+
+#[test]
+fn every_demo_runs_under_spartan_and_a_proof_refuses_the_altered_answer() {
+    for program in sumac_apps::programs() {
+        let summary = json(
+            sumac().args(["demo", program.name(), "--backend", "spartan"]),
+            0,
+        );
+        assert_eq!(summary["backend"], "spartan");
+        for service in summary["services"].as_array().unwrap() {
+            assert!(service["audited"].as_u64() > Some(0) && service["unaudited"] == 0);
+            assert!(service["proofs"].as_u64() > Some(0), "{service}");
+        }
+        assert_eq!(summary["refused"][0]["rule"], Rule::Argument.to_string());
+        assert_ne!(summary["refused"][1]["rule"], Rule::Argument.to_string());
+    }
 }
 
 #[test]

@@ -3,14 +3,14 @@
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpStream};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tempfile::NamedTempFile;
 
-use crate::common::{Server, Service, Suite, keys, sumac, wait_for};
+use crate::common::{Backend, Server, Service, Suite, keys_with, sumac, wait_for};
 use crate::nats::Nats;
 
 pub(crate) const NO_LOCAL: &[&str] = &["--no-local-proving"];
@@ -19,13 +19,20 @@ pub(crate) const NO_LOCAL: &[&str] = &["--no-local-proving"];
 pub(crate) struct Cluster {
     pub(crate) service: Service,
     pub(crate) nats: Nats,
+    pub(crate) keys: PathBuf,
 }
 
 impl Cluster {
     pub(crate) fn new() -> Self {
+        Self::with(Backend::Groth16)
+    }
+
+    pub(crate) fn with(backend: Backend) -> Self {
+        let keys = keys_with("kv", Suite::Poseidon, backend);
         Self {
-            service: Service::init("kv", Suite::Poseidon, &[]),
+            service: Service::init_from(&keys, &[]),
             nats: Nats::start(&["-js"]),
+            keys,
         }
     }
 
@@ -35,7 +42,7 @@ impl Cluster {
     }
 
     pub(crate) fn worker(&self, name: &str, flags: &[&str]) -> Worker {
-        Worker::start(&self.nats.url(), &keys("kv", Suite::Poseidon), name, flags)
+        Worker::start(&self.nats.url(), &self.keys, name, flags)
     }
 
     /// What `sumac status` says about a worker, once it says anything.

@@ -15,4 +15,5 @@ mod outages;
 mod ptau;
 mod script;
 mod snarkjs;
+mod spartan;
 mod workers;

@@ -92,7 +92,11 @@ fn with_tls_and_credentials_a_worker_needs_all_of_them() {
     let secret: &[&str] = &["--nats-credentials", &right];
     let authority: &[&str] = &["--nats-ca", &nats_cert];
     let client: &[&str] = &["--nats-cert", &cert, "--nats-key", &key];
-    let cluster = Cluster { service, nats };
+    let cluster = Cluster {
+        service,
+        nats,
+        keys: keys("kv", Suite::Poseidon),
+    };
     for flags in [
         [secret, authority].concat(),
         [secret, client].concat(),
