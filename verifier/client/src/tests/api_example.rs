@@ -1,6 +1,7 @@
 //! Keeps the worked example of `docs/api.md` true.
 
 use sumac_primitives::hash::Domain;
+use sumac_primitives::spartan::{Point, blinding_base, commit, generators, response_blinding};
 use sumac_primitives::{
     Backend, Blinding, Code, Fr, MessageRole, Response, Seq, Suite, field_to_bytes,
 };
@@ -70,6 +71,34 @@ fn example() -> Vec<(String, String)> {
         "receipt",
         &Receipt::sign(&operator, service, seq, id, response, Vec::new()).to_bytes(),
     );
+
+    show("generator.G0", &Point::from(generators(2)[0]).to_bytes());
+    show("generator.G1", &Point::from(generators(2)[1]).to_bytes());
+    show("generator.H", &Point::from(blinding_base()).to_bytes());
+    let point = commit(&method.pack_request(&args).unwrap(), r.into());
+    show("request.point", &point.to_bytes());
+    let request = method
+        .commit_request(Backend::Spartan, Suite::Mimc, r, &args)
+        .unwrap();
+    show("request.spartan", &request.to_bytes());
+    let id = SignedRequest::sign(&caller, service, "transfer", request, 1000).id(service);
+    show("spartan.id", &id.to_bytes());
+    let blocks = method.pack_response(&result).unwrap();
+    show("response.block0", &field_to_bytes(blocks[0]));
+    let blinding = response_blinding(r, &id.to_bytes(), &blocks);
+    show("response.blinding", &field_to_bytes(blinding));
+    show("response.point", &commit(&blocks, blinding).to_bytes());
+    let response = method
+        .commit_response(Backend::Spartan, Suite::Mimc, r, &id.to_bytes(), &result)
+        .unwrap();
+    show("response.spartan", &response.to_bytes());
+    let receipt = Receipt::sign(&operator, service, seq, id, response, Vec::new());
+    show("spartan.receipt", &receipt.to_bytes());
+    let identity = commit(&[0.into()], 0.into());
+    show("identity.point", &identity.to_bytes());
+    show("identity.spartan", &identity.commitment().to_bytes());
+    let long = Vec::from_iter(counting(20).into_iter().map(|n| -n));
+    show("long.point", &commit(&long, -Fr::from(1)).to_bytes());
     values
 }
 

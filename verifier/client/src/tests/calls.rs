@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use sumac_primitives::{Fr, Seq, field_to_bytes};
+use sumac_primitives::{Backend, Fr, Response, Seq, field_to_bytes, spartan};
 use sumac_proto::Refusal;
 use sumac_proto::v1::SubmitReply;
 use sumac_trace::EXPIRY_WINDOW;
@@ -66,15 +66,32 @@ fn forge(
         Receipt::sign(&key, service, seq, old.request(), old.response(), outputs).to_bytes();
 }
 
+/// The true response in a receipt, but as a point that the request's own would give away.
+fn commit_under_the_requests_blinding(reply: &mut SubmitReply, state: &State) {
+    let old = Receipt::from_bytes(&reply.receipt).unwrap();
+    let (r, _) = state.ran.last().unwrap().opening();
+    let (_, method) = state
+        .genesis
+        .release()
+        .schema()
+        .method_named("debit")
+        .unwrap();
+    let blocks = method.pack_response(&Response::Accepted(vec![old.seq().into()]));
+    let response = spartan::commit(&blocks.unwrap(), r.into()).commitment();
+    let (service, seq, id) = (old.service(), old.seq(), old.request());
+    reply.receipt = Receipt::sign(&state.operator, service, seq, id, response, vec![]).to_bytes();
+}
+
 #[tokio::test]
 async fn each_lie_in_a_reply_is_caught_by_its_own_check() {
     type Lie = (&'static str, fn(&mut SubmitReply, &State));
-    let lies: [Lie; 9] = [
+    let lies: [Lie; 10] = [
         ("not the one", |reply, _| {
             reply.result[0] = field_to_bytes(99.into()).into()
         }),
         ("not the one", |reply, _| reply.status = 1),
         ("not the one", |reply, _| reply.status = 2),
+        ("not the one", commit_under_the_requests_blinding),
         ("malformed", |reply, _| reply.status = 257),
         ("not signed", |reply, state| {
             forge(reply, state, |parts| parts.0 = governor())
@@ -100,15 +117,22 @@ async fn each_lie_in_a_reply_is_caught_by_its_own_check() {
                 Receipt::sign(key, old.service(), old.seq(), other, response, vec![]).to_bytes();
         }),
     ];
-    let mock = Mock::start();
-    let client = mock.client().await;
-    for (cause, lie) in lies {
-        mock.plan([(0, Fault::Alter(lie))]);
-        let error = call(&client, 5).await.unwrap_err();
-        assert!(
-            matches!(&error, Error::BadAnswer(why) if why.contains(cause)),
-            "{cause}: {error}"
+    for backend in [Backend::Groth16, Backend::Spartan] {
+        let mock = Mock::start_under(backend);
+        let client = mock.client().await;
+        assert_eq!(call(&client, 0).await.unwrap().result(), Err("Zero"));
+        assert_eq!(
+            call(&client, 5).await.unwrap().result(),
+            Ok(&[2.into()][..])
         );
+        for (cause, lie) in lies {
+            mock.plan([(0, Fault::Alter(lie))]);
+            let error = call(&client, 5).await.unwrap_err();
+            assert!(
+                matches!(&error, Error::BadAnswer(why) if why.contains(cause)),
+                "{backend}, {cause}: {error}"
+            );
+        }
     }
 }
 

@@ -4,14 +4,15 @@
 
 use std::collections::HashMap;
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 use std::time::Duration;
 
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use sumac_client::{Client, Endpoint, Request};
 use sumac_primitives::groth16::CircuitId;
-use sumac_primitives::{Fr, Response, Seq, Suite, field_to_bytes};
+use sumac_primitives::spartan;
+use sumac_primitives::{Backend, Fr, Response, Seq, Suite, field_to_bytes};
 use sumac_proto::v1::sumac_server::{Sumac, SumacServer};
 use sumac_proto::v1::{
     DescribeReply, DescribeRequest, ReadTraceRequest, SubmitReply, SubmitRequest, TraceChunk,
@@ -67,7 +68,7 @@ pub(super) fn governor() -> SigningKey {
 }
 
 /// Keys that look right. The client verifies no proof.
-fn release(suite: Suite) -> Release {
+fn groth16_release() -> Release {
     let (schema, mut rng) = (schema(), ChaCha8Rng::seed_from_u64(0));
     let mut ids = vec![CircuitId::Mapper { size: 1 }];
     ids.extend((0..schema.methods.len() as u8).map(|method| CircuitId::Batch { method, size: 1 }));
@@ -88,21 +89,44 @@ fn release(suite: Suite) -> Release {
         }
     };
     let circuits = ids.into_iter().map(circuit).collect();
-    Release::new(schema, suite, KeyOrigin::OneParty, circuits).unwrap()
+    Release::new(schema, Suite::Mimc, KeyOrigin::OneParty, circuits).unwrap()
+}
+
+/// Circuits without rows, for the same reason.
+fn spartan_release() -> Release {
+    let (schema, rows) = (schema(), Vec::new());
+    let empty = spartan::Circuit {
+        accesses: 0,
+        wires: 0,
+        bits: 0,
+        rows,
+    };
+    let circuits = spartan::Circuits {
+        coefficients: Vec::new(),
+        list: vec![empty; spartan::Circuits::parts(&schema).count()],
+    };
+    Release::spartan(schema, Suite::Mimc, circuits).unwrap()
 }
 
 impl Mock {
     pub(super) fn start() -> Self {
-        Self::start_with(Server::builder())
+        Self::start_under(Backend::Groth16)
+    }
+
+    pub(super) fn start_under(backend: Backend) -> Self {
+        Self::start_with(Server::builder(), backend)
     }
 
     pub(super) fn start_tls(tls: ServerTlsConfig) -> Self {
-        Self::start_with(Server::builder().tls_config(tls).unwrap())
+        Self::start_with(Server::builder().tls_config(tls).unwrap(), Backend::Groth16)
     }
 
-    fn start_with(mut server: Server) -> Self {
-        static RELEASE: std::sync::LazyLock<Release> =
-            std::sync::LazyLock::new(|| release(Suite::Mimc));
+    fn start_with(mut server: Server, backend: Backend) -> Self {
+        static GROTH16: LazyLock<Release> = LazyLock::new(groth16_release);
+        let release = match backend {
+            Backend::Spartan => spartan_release(),
+            _ => GROTH16.clone(),
+        };
         let operator = SigningKey::from_seed(&[1; 32]);
         let incoming = TcpIncoming::bind(([127, 0, 0, 1], 0).into())
             .unwrap()
@@ -112,7 +136,7 @@ impl Mock {
             rand::random(),
         );
         let state = State {
-            genesis: Genesis::new(RELEASE.clone(), Vec::new(), keys[0], keys[1], nonce).unwrap(),
+            genesis: Genesis::new(release, Vec::new(), keys[0], keys[1], nonce).unwrap(),
             operator,
             token: None,
             faults: HashMap::new(),
