@@ -3,11 +3,13 @@ use std::fs::File;
 use sumac_client::ReceiptFile;
 use sumac_trace::{ReceiptStatus, Verifier};
 
-use crate::common::{Service, Suite, failure, json, sumac};
+use crate::common::{Backend, Service, Suite, failure, json, sumac};
+use crate::under_both_backends;
 
-#[test]
-fn calls_are_answered_and_their_receipts_hold_in_the_audited_trace() {
-    let service = Service::init("ledger", Suite::Poseidon, &[]);
+under_both_backends!(calls_are_answered_and_their_receipts_hold_in_the_audited_trace);
+
+fn calls_are_answered_and_their_receipts_hold_in_the_audited_trace(backend: Backend) {
+    let service = Service::init_with("ledger", Suite::Poseidon, backend, &[]);
     let server = service.serve(&[]);
     let described = json(server.client().arg("describe"), 0);
     assert_eq!(described["service"], service.id.to_string());

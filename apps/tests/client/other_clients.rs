@@ -6,7 +6,7 @@ use serde_json::Value;
 use sumac_client::ReceiptFile;
 use sumac_trace::{ReceiptStatus, Verifier};
 
-use crate::common::{Service, Suite, json};
+use crate::common::{Backend, Service, Suite, json};
 
 #[track_caller]
 fn output(command: &mut Command) -> String {
@@ -84,6 +84,19 @@ fn the_python_client_follows_the_governor_and_speaks_poseidon() {
         ReceiptStatus::Audited
     ));
     assert_eq!(service.verify().charter.amendments().len(), 1);
+}
+
+#[test]
+#[ignore = "needs python; .ci/run runs it"]
+fn the_python_client_finds_out_that_a_service_runs_spartan() {
+    let service = Service::init_with("ledger", Suite::Mimc, Backend::Spartan, &[]);
+    let server = service.serve(&[]);
+    json(&mut service.command(&["govern", "operator-key"]), 0);
+    assert_eq!(python_pays(&service, &server.url), ReceiptStatus::Audited);
+    assert_eq!(
+        server.call("bob", &["balance", "asset=EUR"])["result"],
+        "250"
+    );
 }
 
 #[test]

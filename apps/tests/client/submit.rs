@@ -5,7 +5,8 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 
 use serde_json::Value;
 
-use crate::common::{Server, Service, Suite, failure};
+use crate::common::{Backend, Server, Service, Suite, failure};
+use crate::under_both_backends;
 
 const HEADER: &str = "caller,method,asset,to,amount\nbank,create,USD,,\n";
 
@@ -44,9 +45,10 @@ fn seqs(rows: &[Value]) -> Vec<u64> {
         .collect()
 }
 
-#[test]
-fn a_file_runs_once_in_its_order_and_only_if_every_row_is_good() {
-    let service = Service::init("ledger", Suite::Mimc, &[]);
+under_both_backends!(a_file_runs_once_in_its_order_and_only_if_every_row_is_good);
+
+fn a_file_runs_once_in_its_order_and_only_if_every_row_is_good(backend: Backend) {
+    let service = Service::init_with("ledger", Suite::Mimc, backend, &[]);
     let server = service.serve(&[]);
     let good = format!("{HEADER}bank,issue,USD,ann,10\nann,retire,USD,,11\nann,balance,USD,,\n");
     write(&service, &format!("{good}ann,retire,USD,,1.23E+18\n"));

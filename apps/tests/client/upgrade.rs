@@ -9,7 +9,8 @@ use sumac_primitives::Fr;
 use sumac_proving::{Keys, Pool, PoolOptions};
 use sumac_trace::Change;
 
-use crate::common::{Service, keys_of};
+use crate::common::{Backend, Service, keys_of_with};
+use crate::under_both_backends;
 
 /// Returns the key.
 #[method]
@@ -17,8 +18,8 @@ fn echo(_cx: &Cx, key: Var<u64>) -> Var<u64> {
     key
 }
 
-fn keys(label: &str, program: &Program) -> Arc<Keys> {
-    let folder = keys_of(label, program, Suite::Poseidon);
+fn keys(label: &str, backend: Backend, program: &Program) -> Arc<Keys> {
+    let folder = keys_of_with(label, program, Suite::Poseidon, backend);
     Arc::new(Keys::open(&folder, program).unwrap())
 }
 
@@ -35,11 +36,15 @@ async fn serve(dir: &Path, keys: &Arc<Keys>, port: u16) -> sumac_operator::Servi
     recovered.start(keys, pool).await.unwrap()
 }
 
-#[tokio::test]
-async fn a_connected_client_follows_an_upgrade() {
+under_both_backends!(async a_connected_client_follows_an_upgrade);
+
+async fn a_connected_client_follows_an_upgrade(backend: Backend) {
     let kv = sumac_apps::kv::program;
-    let (old, new) = (keys("kv", &kv()), keys("kv-2", &kv().method::<echo>()));
-    let service = Service::init("kv", Suite::Poseidon, &[]);
+    let (old, new) = (
+        keys("kv", backend, &kv()),
+        keys("kv-2", backend, &kv().method::<echo>()),
+    );
+    let service = Service::init_with("kv", Suite::Poseidon, backend, &[]);
     let ann = Wallet::open(&service.wallet).unwrap().key("ann").unwrap();
     let (key, value) = ([Fr::from(1)], [Fr::from(7)]);
 

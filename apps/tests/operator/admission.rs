@@ -8,12 +8,13 @@ use sumac_proto::v1::SubmitRequest;
 use sumac_trace::{EXPIRY_WINDOW, Receipt, ServiceId};
 use tonic::Code;
 
-use crate::local::{FAR, Local, address, code, connect, result};
-use crate::under_both_suites;
+use crate::local::{FAR, Local, Variant, address, code, connect, result};
+use crate::under;
 
-#[tokio::test]
-async fn a_request_that_could_not_be_proven_is_refused_and_takes_no_seq() {
-    let local = Local::kv(Suite::Poseidon);
+under!(poseidon, spartan: async a_request_that_could_not_be_proven_is_refused_and_takes_no_seq);
+
+async fn a_request_that_could_not_be_proven_is_refused_and_takes_no_seq(variant: Variant) {
+    let local = Local::kv(variant);
     let service = local.start().await;
     let mut client = connect(&service).await;
     let good = local.put(1, 2);
@@ -37,7 +38,7 @@ async fn a_request_that_could_not_be_proven_is_refused_and_takes_no_seq() {
         .version
         .sign(ServiceId::from_bytes([0; 32]), 1, "get", &[1.into()], FAR);
     let unknown_method =
-        Local::ledger(Suite::Poseidon)
+        Local::ledger(variant)
             .version
             .sign(local.id, 1, "create", &[code("USD")], FAR);
     for (index, request) in changed
@@ -65,10 +66,10 @@ async fn a_request_that_could_not_be_proven_is_refused_and_takes_no_seq() {
     assert!(service.charter().issued(&receipt));
 }
 
-under_both_suites!(async only_the_opening_earns_the_same_reply_after_expiry_pruning_and_restart);
+under!(mimc, poseidon, spartan: async only_the_opening_earns_the_same_reply_after_expiry_pruning_and_restart);
 
-async fn only_the_opening_earns_the_same_reply_after_expiry_pruning_and_restart(suite: Suite) {
-    let local = Local::kv(suite);
+async fn only_the_opening_earns_the_same_reply_after_expiry_pruning_and_restart(variant: Variant) {
+    let local = Local::kv(variant);
     local.prover().allow_all();
     let mut service = local.start().await;
     service.submit(local.put(1, 7)).await.unwrap();

@@ -6,16 +6,19 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::Value;
 
 use crate::common::{Service, Suite, failure, json, keys, sumac, wait_for};
+use crate::local::Variant;
+use crate::under;
 
 fn progress(status: &Value) -> [u64; 3] {
     ["executed", "proven", "audited"].map(|name| status[name].as_u64().unwrap())
 }
 
-#[test]
-fn a_service_goes_on_after_a_kill_and_after_sigterm() {
-    let service = Service::init("kv", Suite::Poseidon, &[]);
+under!(poseidon, spartan: a_service_goes_on_after_a_kill_and_after_sigterm);
+
+fn a_service_goes_on_after_a_kill_and_after_sigterm(variant: Variant) {
+    let service = variant.init("kv");
     assert_eq!(progress(&service.status()), [0, 0, 0]);
-    let server = service.serve(&["--batch-wait", "3600000"]);
+    let server = service.serve(&["--batch-wait", "3600000", "--audit-interval", "0"]);
     server.call("ann", &["put", "key=1", "value=7"]);
     assert!(service.status()["running"].is_object());
 
@@ -80,10 +83,11 @@ fn mistakes_are_refused_with_their_cause() {
     assert!(service.status()["running"].is_object());
 }
 
-#[test]
-fn secrets_are_private_and_stay_out_of_logs_and_metrics() {
+under!(poseidon, spartan: secrets_are_private_and_stay_out_of_logs_and_metrics);
+
+fn secrets_are_private_and_stay_out_of_logs_and_metrics(variant: Variant) {
     const VALUE: &str = "918273645546372819";
-    let service = Service::init("kv", Suite::Poseidon, &[]);
+    let service = variant.init("kv");
     let server = service.serve(&[
         "--metrics",
         "127.0.0.1:0",
@@ -136,9 +140,10 @@ fn secrets_are_private_and_stay_out_of_logs_and_metrics() {
     }
 }
 
-#[test]
-fn an_audit_of_nothing_closes_no_epoch() {
-    let service = Service::init("kv", Suite::Poseidon, &[]);
+under!(poseidon, spartan: an_audit_of_nothing_closes_no_epoch);
+
+fn an_audit_of_nothing_closes_no_epoch(variant: Variant) {
+    let service = variant.init("kv");
     let server = service.serve(&[]);
     assert_eq!(service.audit(), 0);
     server.call("ann", &["get", "key=1"]);

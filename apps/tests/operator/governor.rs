@@ -11,8 +11,8 @@ use sumac_proto::Refusal;
 use sumac_trace::{Change, Receipt, SigningKey, Verifier};
 
 use crate::common::{self, Service, failure, json, sumac};
-use crate::local::{FAR, Local, Version, address, code, key, result, until};
-use crate::under_both_suites;
+use crate::local::{FAR, Local, Variant, Version, address, code, key, result, until};
+use crate::under;
 
 /// Tells the caller whether it holds any of an asset.
 #[method]
@@ -40,11 +40,13 @@ async fn amend(service: sumac_operator::Service, governor: &SigningKey, change: 
     service.shutdown().await.unwrap();
 }
 
-under_both_suites!(async balances_carry_over_an_upgrade_and_a_new_key_and_only_the_governor_decides);
+under!(mimc, poseidon, spartan: async balances_carry_over_an_upgrade_and_a_new_key_and_only_the_governor_decides);
 
-async fn balances_carry_over_an_upgrade_and_a_new_key_and_only_the_governor_decides(suite: Suite) {
-    let local = Local::new("small-ledger", &small_ledger(), suite);
-    let next = Version::new("small-ledger-2", &small_ledger().method::<holds>(), suite);
+async fn balances_carry_over_an_upgrade_and_a_new_key_and_only_the_governor_decides(
+    variant: Variant,
+) {
+    let local = Local::new("small-ledger", &small_ledger(), variant);
+    let next = Version::new("small-ledger-2", &small_ledger().method::<holds>(), variant);
     let folder = Folder::open(&Disk::real(), local.dir()).unwrap();
     let (governor, usd) = (governor(&folder), code("USD"));
     local.prover().allow_all();
@@ -122,9 +124,12 @@ async fn balances_carry_over_an_upgrade_and_a_new_key_and_only_the_governor_deci
     assert_eq!((verdict.audited, verdict.charter.operator()), (4, new_key));
 }
 
-#[tokio::test]
-async fn admission_pauses_for_the_governor_and_goes_on_if_it_hangs_up_or_the_service_stops() {
-    let local = Local::kv(Suite::Poseidon);
+under!(poseidon, spartan: async admission_pauses_for_the_governor_and_goes_on_if_it_hangs_up_or_the_service_stops);
+
+async fn admission_pauses_for_the_governor_and_goes_on_if_it_hangs_up_or_the_service_stops(
+    variant: Variant,
+) {
+    let local = Local::kv(variant);
     let folder = Folder::open(&Disk::real(), local.dir()).unwrap();
     let mut service = local.start().await;
     service.submit(local.put(1, 1)).await.unwrap();
@@ -193,19 +198,18 @@ fn the_commands_replace_the_key_and_the_release_under_a_running_server() {
     server.stop();
 }
 
-#[tokio::test]
-async fn a_binary_without_the_new_program_stops_at_the_upgrade_and_one_with_it_goes_on() {
+under!(poseidon, spartan: async a_binary_without_the_new_program_stops_at_the_upgrade_and_one_with_it_goes_on);
+
+async fn a_binary_without_the_new_program_stops_at_the_upgrade_and_one_with_it_goes_on(
+    variant: Variant,
+) {
     /// Returns the key.
     #[method]
     fn echo(_cx: &Cx, key: Var<u64>) -> Var<u64> {
         key
     }
-    let next = Version::new(
-        "kv-2",
-        &sumac_apps::kv::program().method::<echo>(),
-        Suite::Poseidon,
-    );
-    let service = Service::init("kv", Suite::Poseidon, &[]);
+    let next = Version::new("kv-2", &sumac_apps::kv::program().method::<echo>(), variant);
+    let service = variant.init("kv");
     let mut server = service.serve(&[]);
     server.call("ann", &["put", "key=1", "value=7"]);
 
@@ -235,9 +239,10 @@ async fn a_binary_without_the_new_program_stops_at_the_upgrade_and_one_with_it_g
     }
 }
 
-#[tokio::test]
-async fn a_replaced_key_may_be_deleted_and_its_requests_still_run_once() {
-    let local = Local::kv(Suite::Poseidon);
+under!(poseidon, spartan: async a_replaced_key_may_be_deleted_and_its_requests_still_run_once);
+
+async fn a_replaced_key_may_be_deleted_and_its_requests_still_run_once(variant: Variant) {
+    let local = Local::kv(variant);
     local.prover().allow_all();
     let folder = Folder::open(&Disk::real(), local.dir()).unwrap();
     let (service, request) = (local.start().await, local.put(1, 1));

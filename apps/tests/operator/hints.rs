@@ -8,7 +8,8 @@ use sumac_circuits::prelude::*;
 use sumac_circuits::{Fr, SynthesisError};
 use tonic::Code;
 
-use crate::local::{FAR, Local};
+use crate::local::{FAR, Local, Variant};
+use crate::under;
 
 /// Has a proof only if `claim` is the value at the highest key. Its hint panics on an empty store.
 #[method]
@@ -17,12 +18,13 @@ fn highest(cx: &Cx, claim: Var<u64>) {
     _ = cx.hint(find, |value| value.equals(claim));
 }
 
-#[tokio::test]
-async fn a_hint_is_journalled_and_a_request_without_a_proof_is_refused() {
+under!(poseidon, spartan: async a_hint_is_journalled_and_a_request_without_a_proof_is_refused);
+
+async fn a_hint_is_journalled_and_a_request_without_a_proof_is_refused(variant: Variant) {
     let program = Program::new("hinted")
         .method::<kv::put>()
         .method::<highest>();
-    let local = Local::new("hinted", &program, Suite::Poseidon);
+    let local = Local::new("hinted", &program, variant);
     let claim = |value: u64| local.sign(1, "highest", &[value.into()], FAR);
     let service = local.start().await;
     let panicked = service.submit(claim(0)).await.unwrap_err();
@@ -59,11 +61,11 @@ fn smuggle(cx: &Cx, key: Var<u64>) -> Result<(), SynthesisError> {
 }
 
 /// `method` has a proof for the key 0, and none for 7.
-async fn is_refused_and_the_service_goes_on(method: &str, cause: &str) {
+async fn is_refused_and_the_service_goes_on(variant: Variant, method: &str, cause: &str) {
     let program = Program::new("fickle")
         .method::<misfile>()
         .method::<smuggle>();
-    let local = Local::new("fickle", &program, Suite::Poseidon);
+    let local = Local::new("fickle", &program, variant);
     local.prover().allow_all();
     let call = |key: u64| local.sign(1, method, &[key.into()], FAR);
     for seq in 1..=2 {
@@ -82,12 +84,18 @@ async fn is_refused_and_the_service_goes_on(method: &str, cause: &str) {
     assert_eq!((verdict.audited, verdict.unaudited), (2, 0));
 }
 
-#[tokio::test]
-async fn a_request_that_picks_its_table_by_a_value_is_refused_and_the_service_goes_on() {
-    is_refused_and_the_service_goes_on("misfile", "the table that is named here").await;
+under!(poseidon, spartan: async a_request_that_picks_its_table_by_a_value_is_refused_and_the_service_goes_on);
+
+async fn a_request_that_picks_its_table_by_a_value_is_refused_and_the_service_goes_on(
+    variant: Variant,
+) {
+    is_refused_and_the_service_goes_on(variant, "misfile", "the table that is named here").await;
 }
 
-#[tokio::test]
-async fn a_request_whose_hint_leaves_a_value_behind_is_refused_and_the_service_goes_on() {
-    is_refused_and_the_service_goes_on("smuggle", "without any hint's `find`").await;
+under!(poseidon, spartan: async a_request_whose_hint_leaves_a_value_behind_is_refused_and_the_service_goes_on);
+
+async fn a_request_whose_hint_leaves_a_value_behind_is_refused_and_the_service_goes_on(
+    variant: Variant,
+) {
+    is_refused_and_the_service_goes_on(variant, "smuggle", "without any hint's `find`").await;
 }

@@ -1,13 +1,13 @@
 //! The ledger's edge cases, through the binary.
 
-use crate::common::{Service, Suite};
-use crate::under_both_suites;
+use crate::local::Variant;
+use crate::under;
 
-under_both_suites!(each_edge_case_is_answered_rightly_proven_and_audited);
+under!(mimc, poseidon, spartan: each_edge_case_is_answered_rightly_proven_and_audited);
 
-fn each_edge_case_is_answered_rightly_proven_and_audited(suite: Suite) {
-    let service = Service::init("ledger", suite, &[]);
-    let server = service.serve(&[]);
+fn each_edge_case_is_answered_rightly_proven_and_audited(variant: Variant) {
+    let service = variant.init("ledger");
+    let server = service.serve(&["--audit-interval", "0"]);
     let issue = |asset, amount| ["issue", asset, "to=ann", amount];
     let transfer = |to, amount| ["transfer", "asset=USD", to, amount];
     server.call("bank", &["create", "asset=USD"]);

@@ -10,7 +10,8 @@ use tokio::io::AsyncReadExt;
 use tokio::net::TcpStream;
 use tonic::{Code, Status};
 
-use crate::local::{FAR, Local, connect};
+use crate::local::{FAR, Local, Variant, connect};
+use crate::under;
 
 #[track_caller]
 fn retry_after(status: &Status) -> Duration {
@@ -21,9 +22,10 @@ fn retry_after(status: &Status) -> Duration {
     }
 }
 
-#[tokio::test]
-async fn a_full_backlog_says_when_to_retry_and_the_client_waits_by_itself() {
-    let local = Local::kv(Suite::Poseidon);
+under!(poseidon, spartan: async a_full_backlog_says_when_to_retry_and_the_client_waits_by_itself);
+
+async fn a_full_backlog_says_when_to_retry_and_the_client_waits_by_itself(variant: Variant) {
+    let local = Local::kv(variant);
     let service = local.start_with(|options| options.limits.backlog = 3).await;
     let mut client = connect(&service).await;
     let requests: Vec<_> = (0..5).map(|key| local.put(key, 0)).collect();

@@ -1,20 +1,23 @@
 //! A service in this process, and requests made by hand.
 
 use std::fs::{self, File};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures_util::FutureExt;
 use sumac_circuits::Program;
-use sumac_operator::{InitOptions, Options, Recovered, Service};
+use sumac_kvstore::Disk;
+use sumac_operator::{
+    AuditInterval, Ending, Folder, InitOptions, Options, Recovered, Service, read_signing_key,
+};
 use sumac_primitives::groth16::CircuitId;
-use sumac_primitives::{Blinding, Fr, Suite, field_from_bytes, field_to_bytes};
+use sumac_primitives::{Backend, Blinding, Fr, Suite, field_from_bytes, field_to_bytes};
 use sumac_proto::v1::sumac_client::SumacClient;
 use sumac_proto::v1::{SubmitReply, SubmitRequest};
 use sumac_proving::{Job, Keys, Pool, PoolOptions, Prover, Proving};
 use sumac_trace::internal::{Entry, Replay};
-use sumac_trace::{ServiceId, SignedRequest, SigningKey, Verdict, Verifier};
+use sumac_trace::{Change, ServiceId, SignedRequest, SigningKey, Verdict, Verifier};
 use tempfile::TempDir;
 use tokio::sync::Semaphore;
 use tonic::transport::Channel;
@@ -23,6 +26,46 @@ use crate::common;
 
 /// An expiry that no test reaches.
 pub(crate) const FAR: u64 = 100_000;
+
+/// A backend with a hash suite. A suite alone stands for Groth16 with it.
+#[derive(Clone, Copy)]
+pub(crate) struct Variant {
+    pub(crate) backend: Backend,
+    pub(crate) suite: Suite,
+}
+
+impl From<Suite> for Variant {
+    fn from(suite: Suite) -> Self {
+        let backend = Backend::Groth16;
+        Self { backend, suite }
+    }
+}
+
+impl Variant {
+    pub(crate) fn mimc() -> Self {
+        Suite::Mimc.into()
+    }
+
+    pub(crate) fn poseidon() -> Self {
+        Suite::Poseidon.into()
+    }
+
+    /// There the suite serves only a program's own commitments.
+    pub(crate) fn spartan() -> Self {
+        let (backend, suite) = (Backend::Spartan, Suite::Poseidon);
+        Self { backend, suite }
+    }
+
+    /// The keys of one of the binary's programs.
+    pub(crate) fn keys(self, program: &str) -> PathBuf {
+        common::keys_with(program, self.suite, self.backend)
+    }
+
+    /// A service of such a program, for the binary to run.
+    pub(crate) fn init(self, program: &str) -> common::Service {
+        common::Service::init_from(&self.keys(program), &[])
+    }
+}
 
 /// A real prover that does one job at a time, and only as many as it has been allowed.
 pub(crate) struct HeldProver {
@@ -68,14 +111,16 @@ impl Prover for HeldProver {
 }
 
 /// A release of a program, with what proves it.
+#[derive(Clone)]
 pub(crate) struct Version {
     pub(crate) keys: Arc<Keys>,
     pub(crate) prover: Arc<HeldProver>,
 }
 
 impl Version {
-    pub(crate) fn new(label: &str, program: &Program, suite: Suite) -> Self {
-        let folder = common::keys_of(label, program, suite);
+    pub(crate) fn new(label: &str, program: &Program, variant: impl Into<Variant>) -> Self {
+        let Variant { backend, suite } = variant.into();
+        let folder = common::keys_of_with(label, program, suite, backend);
         let keys = Arc::new(Keys::open(&folder, program).unwrap());
         let options = PoolOptions {
             table_bytes: 0,
@@ -92,8 +137,10 @@ impl Version {
         }
     }
 
+    /// Unless `adjust` says otherwise, time alone cuts no epoch.
     pub(crate) async fn start(&self, dir: &Path, adjust: impl FnOnce(&mut Options)) -> Service {
         let mut options = Options::default();
+        options.audit_interval = AuditInterval::Never;
         adjust(&mut options);
         let recovered = Recovered::open(dir, options).unwrap();
         recovered
@@ -110,7 +157,19 @@ impl Version {
         args: &[Fr],
         expiry: u64,
     ) -> SubmitRequest {
-        let (release, blinding) = (self.keys.release(), Blinding::random());
+        self.sign_under(Blinding::random(), service, caller, method, args, expiry)
+    }
+
+    pub(crate) fn sign_under(
+        &self,
+        blinding: Blinding,
+        service: ServiceId,
+        caller: u8,
+        method: &str,
+        args: &[Fr],
+        expiry: u64,
+    ) -> SubmitRequest {
+        let release = self.keys.release();
         let (_, schema) = release.schema().method_named(method).unwrap();
         let commitment = schema
             .commit_request(release.backend(), release.suite(), blinding, args)
@@ -135,15 +194,15 @@ pub(crate) struct Local {
 }
 
 impl Local {
-    pub(crate) fn new(label: &str, program: &Program, suite: Suite) -> Self {
-        let (version, dir) = (
-            Version::new(label, program, suite),
-            tempfile::tempdir().unwrap(),
-        );
+    pub(crate) fn new(label: &str, program: &Program, variant: impl Into<Variant>) -> Self {
+        Self::of(Version::new(label, program, variant), Vec::new())
+    }
+
+    pub(crate) fn of(version: Version, params: Vec<Fr>) -> Self {
+        let dir = tempfile::tempdir().unwrap();
         let mut options = InitOptions::default();
         options.copy_keys = false;
-        let genesis =
-            sumac_operator::init(dir.path(), &version.keys, Vec::new(), &options).unwrap();
+        let genesis = sumac_operator::init(dir.path(), &version.keys, params, &options).unwrap();
         Self {
             version,
             id: genesis.id(),
@@ -151,12 +210,43 @@ impl Local {
         }
     }
 
-    pub(crate) fn kv(suite: Suite) -> Self {
-        Self::new("kv", &sumac_apps::kv::program(), suite)
+    pub(crate) fn kv(variant: impl Into<Variant>) -> Self {
+        Self::new("kv", &sumac_apps::kv::program(), variant)
     }
 
-    pub(crate) fn ledger(suite: Suite) -> Self {
-        Self::new("ledger", &sumac_apps::ledger::program(), suite)
+    pub(crate) fn ledger(variant: impl Into<Variant>) -> Self {
+        Self::new("ledger", &sumac_apps::ledger::program(), variant)
+    }
+
+    /// A copy of a stopped service, with the same prover.
+    pub(crate) fn fork(&self) -> Self {
+        let dir = tempfile::tempdir().unwrap();
+        fs::remove_dir(dir.path()).unwrap();
+        common::copy_private(self.dir(), dir.path());
+        let (version, id) = (self.version.clone(), self.id);
+        Self { version, id, dir }
+    }
+
+    /// The secret from which the operator's blindings follow.
+    pub(crate) fn blinding_secret(&self) -> Vec<u8> {
+        let file = fs::read_to_string(self.dir().join("secrets/blinding.key")).unwrap();
+        hex::decode(file.split(' ').nth(2).unwrap()).unwrap()
+    }
+
+    /// Has the governor ask the running `service` to move to `next`.
+    pub(crate) async fn upgrade(
+        &self,
+        service: &Service,
+        next: &Version,
+    ) -> sumac_operator::Result<()> {
+        let folder = Folder::open(&Disk::real(), self.dir())?;
+        let governor = read_signing_key(&Disk::real(), &folder.governor_key())?;
+        let change = Change::Upgrade(next.keys.release().clone());
+        service
+            .govern(|chain| chain.sign_amendment(&governor, change))
+            .await?;
+        assert!(matches!(service.ended().await, Ending::Amended));
+        Ok(())
     }
 
     pub(crate) fn dir(&self) -> &Path {

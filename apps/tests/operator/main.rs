@@ -6,6 +6,7 @@ mod admission;
 mod commands;
 #[path = "../common/mod.rs"]
 mod common;
+mod evidence;
 mod governor;
 mod hints;
 mod ledger;
@@ -13,37 +14,36 @@ mod limits;
 mod local;
 mod privacy;
 mod restart;
+mod spartan;
 mod stalls;
 mod strangers;
 mod upgrades;
 
-/// Makes a test for each hash suite from a function that takes the suite.
-macro_rules! under_both_suites {
-    ($test:ident) => {
-        mod $test {
+/// Makes a test for each of the named [`local::Variant`]s, from a function that takes one.
+macro_rules! under {
+    ($($variant:ident),+: $test:ident) => {
+        mod $test {$(
             #[test]
-            fn mimc() {
-                super::$test(sumac_circuits::Suite::Mimc);
+            fn $variant() {
+                super::$test(crate::local::Variant::$variant());
             }
-
-            #[test]
-            fn poseidon() {
-                super::$test(sumac_circuits::Suite::Poseidon);
-            }
-        }
+        )+}
     };
-    (async $test:ident) => {
-        mod $test {
+    ($($variant:ident),+: async $test:ident) => {
+        mod $test {$(
             #[tokio::test]
-            async fn mimc() {
-                super::$test(sumac_circuits::Suite::Mimc).await;
+            async fn $variant() {
+                super::$test(crate::local::Variant::$variant()).await;
             }
-
-            #[tokio::test]
-            async fn poseidon() {
-                super::$test(sumac_circuits::Suite::Poseidon).await;
+        )+}
+    };
+    ($($variant:ident),+: threaded $test:ident) => {
+        mod $test {$(
+            #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+            async fn $variant() {
+                super::$test(crate::local::Variant::$variant()).await;
             }
-        }
+        )+}
     };
 }
-use under_both_suites;
+use under;

@@ -4,7 +4,6 @@
 //! fails for want of that secret, and not because it recomputes the wrong thing.
 
 use std::collections::HashSet;
-use std::fs;
 
 use hmac::{Hmac, Mac};
 use sha2::Sha512;
@@ -13,8 +12,8 @@ use sumac_primitives::{Backend, Blinding, Fr, Key, Record, Response, Schema, Seq
 use sumac_trace::internal::groth16::Batch;
 use sumac_trace::internal::{Entry, Executed};
 
-use crate::local::{FAR, Local, address, code};
-use crate::under_both_suites;
+use crate::local::{FAR, Local, Variant, address, code};
+use crate::under;
 
 const AMOUNTS: std::ops::Range<u64> = 0..1 << 10;
 const ISSUED: u64 = 1000;
@@ -22,12 +21,12 @@ const PAID: u64 = 617;
 /// The place of the transfer of [`PAID`], which is alone in its epoch. An overdraft follows twice.
 const TRANSFER: u64 = 3;
 
-under_both_suites!(async guessing_finds_neither_an_amount_nor_a_rejection_and_equal_requests_share_nothing);
+under!(mimc, poseidon: async guessing_finds_neither_an_amount_nor_a_rejection_and_equal_requests_share_nothing);
 
 async fn guessing_finds_neither_an_amount_nor_a_rejection_and_equal_requests_share_nothing(
-    suite: Suite,
+    variant: Variant,
 ) {
-    let local = Local::ledger(suite);
+    let local = Local::ledger(variant);
     local.prover().allow_all();
     let service = local.start().await;
     let mut blindings = Vec::new();
@@ -50,7 +49,7 @@ async fn guessing_finds_neither_an_amount_nor_a_rejection_and_equal_requests_sha
     assert_eq!(local.verify().audited, 5);
     let onlooker = Onlooker {
         schema: local.version.keys.release().schema(),
-        suite,
+        suite: variant.suite,
         entries: local.entries(),
     };
 
@@ -255,8 +254,6 @@ impl Onlooker<'_> {
 /// stopped in the middle of an epoch could not close it under another.
 fn true_mask(local: &Local, onlooker: &Onlooker) -> BlindedDigest {
     const EPOCH: u64 = 2;
-    let file = fs::read_to_string(local.dir().join("secrets/blinding.key")).unwrap();
-    let secret = hex::decode(file.split(' ').nth(2).unwrap()).unwrap();
     let record = |holder, amount, seq: u64| {
         let (key, value) = onlooker.balance(address(holder), amount);
         let value = value.unwrap().to_bytes();
@@ -280,7 +277,7 @@ fn true_mask(local: &Local, onlooker: &Onlooker) -> BlindedDigest {
         &[0],
         &record(2, PAID, TRANSFER),
     ];
-    let output = Hmac::<Sha512>::new_from_slice(&secret)
+    let output = Hmac::<Sha512>::new_from_slice(&local.blinding_secret())
         .unwrap()
         .chain_update(message.concat());
     DigestBlinding::from_uniform_bytes(&output.finalize().into_bytes().into()).times_generator()

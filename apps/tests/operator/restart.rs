@@ -7,8 +7,8 @@ use sumac_primitives::Suite;
 use sumac_primitives::groth16::CircuitId;
 use sumac_trace::internal::Entry;
 
-use crate::local::{Local, until};
-use crate::under_both_suites;
+use crate::local::{Local, Variant, until};
+use crate::under;
 
 fn largest(local: &Local, wanted: impl Fn(&CircuitId) -> bool) -> u64 {
     local
@@ -30,10 +30,10 @@ fn is_put(id: &CircuitId) -> bool {
     matches!(id, CircuitId::Batch { method: 1, .. })
 }
 
-under_both_suites!(async work_goes_on_from_any_proof_and_none_in_the_trace_is_made_again);
+under!(mimc, poseidon: async work_goes_on_from_any_proof_and_none_in_the_trace_is_made_again);
 
-async fn work_goes_on_from_any_proof_and_none_in_the_trace_is_made_again(suite: Suite) {
-    let local = Local::kv(suite);
+async fn work_goes_on_from_any_proof_and_none_in_the_trace_is_made_again(variant: Variant) {
+    let local = Local::kv(variant);
     let keys = largest(&local, is_mapper) + 1;
     let service = local.start().await;
     for key in 0..keys {

@@ -7,6 +7,8 @@ use std::time::Duration;
 use rustix::process::Signal;
 
 use crate::common::{Service, Suite, failure, json, keys, sumac, wait_for};
+use crate::local::Variant;
+use crate::under;
 
 fn state(command: &mut std::process::Command) -> String {
     let text = String::from_utf8(command.output().unwrap().stdout).unwrap();
@@ -30,9 +32,10 @@ fn a_frozen_server_is_not_called_stopped() {
     assert_eq!(service.status()["state"], "stopped");
 }
 
-#[test]
-fn a_service_that_restarts_more_often_than_it_audits_is_audited() {
-    let service = Service::init("kv", Suite::Poseidon, &[]);
+under!(poseidon, spartan: a_service_that_restarts_more_often_than_it_audits_is_audited);
+
+fn a_service_that_restarts_more_often_than_it_audits_is_audited(variant: Variant) {
+    let service = variant.init("kv");
     let flags = ["--audit-interval", "600"];
     let server = service.serve(&flags);
     server.call("ann", &["put", "key=1", "value=7"]);
@@ -51,9 +54,10 @@ fn a_service_that_restarts_more_often_than_it_audits_is_audited() {
     });
 }
 
-#[test]
-fn past_the_limit_on_records_only_requests_that_add_one_are_refused() {
-    let service = Service::init("ledger", Suite::Mimc, &[]);
+under!(mimc, spartan: past_the_limit_on_records_only_requests_that_add_one_are_refused);
+
+fn past_the_limit_on_records_only_requests_that_add_one_are_refused(variant: Variant) {
+    let service = variant.init("ledger");
     let flags = ["--max-records", "3", "--batch-wait", "3600000"];
     let server = service.serve(&flags);
     server.call("ann", &["create", "asset=USD"]);

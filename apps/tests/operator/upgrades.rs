@@ -1,16 +1,16 @@
-//! No upgrade gives a signed request another meaning, or leaves the mirror short of keys.
+//! No upgrade gives a signed request another meaning, changes the backend, or leaves the mirror short of keys.
 
 use std::fs;
 
 use sumac_apps::kv::{self, STORE};
 use sumac_circuits::prelude::*;
 use sumac_kvstore::Disk;
-use sumac_operator::{Ending, Folder, MirrorChoice, Service, check_folder, read_signing_key};
+use sumac_operator::{Ending, MirrorChoice, check_folder};
 use sumac_primitives::Fr;
-use sumac_trace::Change;
 
 use crate::common::{self, failure, sumac};
-use crate::local::{FAR, Local, Version, result};
+use crate::local::{FAR, Local, Variant, Version, result};
+use crate::under;
 
 /// As [`kv::put`], with its arguments the other way round.
 #[method]
@@ -22,34 +22,25 @@ fn swapped() -> Program {
     Program::new("kv").method::<kv::get>().method::<put>()
 }
 
-async fn upgrade(local: &Local, service: &Service, next: &Version) -> sumac_operator::Result<()> {
-    let folder = Folder::open(&Disk::real(), local.dir())?;
-    let governor = read_signing_key(&Disk::real(), &folder.governor_key())?;
-    let change = Change::Upgrade(next.keys.release().clone());
-    service
-        .govern(|chain| chain.sign_amendment(&governor, change))
-        .await
-}
-
 const SWAP: &str = "put(key: u64, value: u64) becomes put(value: u64, key: u64)";
 
-#[tokio::test]
-async fn the_service_refuses_other_arguments_also_for_a_name_that_comes_back() {
-    let local = Local::kv(Suite::Poseidon);
-    let swapped = Version::new("kv-swapped", &swapped(), Suite::Poseidon);
+under!(poseidon, spartan: async the_service_refuses_other_arguments_also_for_a_name_that_comes_back);
+
+async fn the_service_refuses_other_arguments_also_for_a_name_that_comes_back(variant: Variant) {
+    let local = Local::kv(variant);
+    let swapped = Version::new("kv-swapped", &swapped(), variant);
     let read_only = Program::new("kv").method::<kv::get>();
-    let read_only = Version::new("kv-read-only", &read_only, Suite::Poseidon);
+    let read_only = Version::new("kv-read-only", &read_only, variant);
     local.prover().allow_all();
     read_only.prover.allow_all();
     let signed_long_ago = local.put(1, 2);
 
     for (running, next) in [(&local.version, &read_only), (&read_only, &local.version)] {
         let service = running.start(local.dir(), |_| {}).await;
-        let refusal = upgrade(&local, &service, &swapped).await.unwrap_err();
+        let refusal = local.upgrade(&service, &swapped).await.unwrap_err();
         assert!(refusal.to_string().contains(SWAP), "{refusal}");
         service.submit(local.get(1)).await.unwrap();
-        upgrade(&local, &service, next).await.unwrap();
-        assert!(matches!(service.ended().await, Ending::Amended));
+        local.upgrade(&service, next).await.unwrap();
         service.shutdown().await.unwrap();
     }
 
@@ -65,12 +56,10 @@ async fn the_service_refuses_other_arguments_also_for_a_name_that_comes_back() {
 }
 
 /// `sumac govern upgrade`, to the binary's own `kv`.
-fn upgrade_command(local: &Local) -> std::process::Command {
+fn upgrade_command(local: &Local, variant: Variant) -> std::process::Command {
     let mut command = sumac();
     command.args(["govern", "upgrade"]).arg(local.dir());
-    command
-        .arg("--keys")
-        .arg(common::keys("kv", Suite::Poseidon));
+    command.arg("--keys").arg(variant.keys("kv"));
     command
 }
 
@@ -82,7 +71,7 @@ async fn the_command_refuses_other_arguments_before_it_pauses_or_copies_keys() {
     let put = || local.sign(1, "put", &[2.into(), 1.into()], FAR);
     service.submit(put()).await.unwrap();
 
-    let refusal = failure(&mut upgrade_command(&local));
+    let refusal = failure(&mut upgrade_command(&local, Variant::poseidon()));
     let swap = "put(value: u64, key: u64) becomes put(key: u64, value: u64)";
     assert!(refusal.contains(swap), "{refusal}");
     assert!(refusal.contains("has never had"), "{refusal}");
@@ -105,25 +94,53 @@ async fn the_command_allows_another_result_and_says_what_clients_must_do() {
     let local = Local::new("kv-exists", &program, Suite::Poseidon);
     local.prover().allow_all();
     let service = local.start().await;
-    let output = upgrade_command(&local).output().unwrap();
+    let output = upgrade_command(&local, Variant::poseidon())
+        .output()
+        .unwrap();
     let notes = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success(), "{notes}");
     assert!(notes.contains("reasons of `get` have changed"), "{notes}");
     assert!(matches!(service.ended().await, Ending::Amended));
 }
 
-#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
-async fn the_mirror_is_whole_before_the_upgraded_service_starts_again() {
+under!(poseidon, spartan: threaded the_mirror_is_whole_before_the_upgraded_service_starts_again);
+
+async fn the_mirror_is_whole_before_the_upgraded_service_starts_again(variant: Variant) {
     let read_only = Program::new("kv").method::<kv::get>();
     let (local, scratch) = (
-        Local::new("kv-read-only", &read_only, Suite::Poseidon),
+        Local::new("kv-read-only", &read_only, variant),
         tempfile::tempdir().unwrap(),
     );
     let mirror = MirrorChoice::At(scratch.path().into());
     let service = local.start_with(|options| options.mirror = mirror).await;
-    common::json(&mut upgrade_command(&local), 0);
+    common::json(&mut upgrade_command(&local, variant), 0);
     service.shutdown().await.unwrap();
     for side in [local.dir(), scratch.path()] {
         assert_eq!(check_folder(&Disk::real(), side).unwrap(), []);
+    }
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn an_upgrade_to_the_other_backend_is_refused_and_the_service_goes_on() {
+    let (groth16, spartan) = (Variant::poseidon(), Variant::spartan());
+    for (from, to) in [(groth16, spartan), (spartan, groth16)] {
+        let (local, next) = (Local::kv(from), Version::new("kv", &kv::program(), to));
+        let service = local.start().await;
+        let cause = format!(
+            "changes the backend from {} to {}",
+            from.backend, to.backend
+        );
+        for refusal in [
+            failure(&mut upgrade_command(&local, to)),
+            local
+                .upgrade(&service, &next)
+                .await
+                .unwrap_err()
+                .to_string(),
+        ] {
+            assert!(refusal.contains(&cause), "{refusal}");
+        }
+        assert_eq!(service.submit(local.put(1, 2)).await.unwrap().seq, 1);
+        assert_eq!(service.status().amendments, 0);
     }
 }
