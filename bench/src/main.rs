@@ -13,9 +13,9 @@ mod report;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::{Parser, Subcommand};
-use sumac_primitives::Suite;
+use sumac_primitives::{Backend, Suite};
 
 use crate::experiments::Experiment;
 use crate::harness::Bench;
@@ -45,6 +45,9 @@ struct Settings {
     /// The hash suite: mimc or poseidon
     #[arg(long, global = true, default_value_t)]
     hash: Suite,
+    /// The proof system: groth16, or for the replays also spartan
+    #[arg(long, global = true, default_value_t)]
+    backend: Backend,
     /// Where results are saved. Scratch services lie here too, so it should be on a real disk
     #[arg(
         long,
@@ -109,6 +112,11 @@ fn main() -> Result<()> {
 
 /// Saves each experiment's results as it ends, so that a later failure loses none.
 fn run(experiments: &[Experiment], settings: Settings) -> Result<Vec<Saved>> {
+    ensure!(
+        settings.backend == Backend::Groth16,
+        "only replay-payments and replay-orders run under {}; leave --backend out",
+        settings.backend
+    );
     experiments
         .iter()
         .try_for_each(|experiment| experiment.check_tools())?;

@@ -18,7 +18,7 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use sumac_circuits::Program;
+use sumac_circuits::{Backend, Program};
 use sumac_primitives::groth16::CircuitId;
 use sumac_proving::Keys;
 use tempfile::TempDir;
@@ -80,13 +80,11 @@ impl Bench {
             return Ok(keys.clone());
         }
         let path = self.scratch("keys");
-        let keys = Keys::setup(
-            &path,
-            program,
-            self.settings.hash,
-            self.pick(16, 13),
-            |_| (),
-        )?;
+        let suite = self.settings.hash;
+        let keys = match self.settings.backend {
+            Backend::Spartan => Keys::setup_spartan(&path, program, suite)?,
+            _ => Keys::setup(&path, program, suite, self.pick(16, 13), |_| ())?,
+        };
         let folder = Rc::new(KeyFolder { path, keys });
         self.keys
             .borrow_mut()

@@ -10,7 +10,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
-use sumac_primitives::Suite;
+use sumac_primitives::{Backend, Suite};
 
 pub(crate) use self::page::fill_page;
 pub(crate) use self::text::{cores, markdown, number};
@@ -127,6 +127,8 @@ impl Target {
 pub(crate) struct Saved {
     version: u64,
     experiment: String,
+    #[serde(default)]
+    backend: Backend,
     hash: Suite,
     quick: bool,
     release_build: bool,
@@ -141,6 +143,7 @@ impl Saved {
         Self {
             version: VERSION,
             experiment: experiment.into(),
+            backend: settings.backend,
             hash: settings.hash,
             quick: settings.quick,
             release_build: !cfg!(debug_assertions),
@@ -153,7 +156,18 @@ impl Saved {
     /// Differs between runs that must not replace each other.
     fn name(&self) -> String {
         let quick = if self.quick { "-quick" } else { "" };
-        format!("{}-{}{quick}", self.experiment, self.hash)
+        let backend = self.other_backend().map(|backend| format!("-{backend}"));
+        format!(
+            "{}-{}{}{quick}",
+            self.experiment,
+            self.hash,
+            backend.unwrap_or_default()
+        )
+    }
+
+    /// Its backend, unless that is the default.
+    fn other_backend(&self) -> Option<Backend> {
+        Some(self.backend).filter(|backend| *backend != Backend::default())
     }
 
     pub(crate) fn write(&self, folder: &Path) -> Result<()> {

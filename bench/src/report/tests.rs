@@ -10,6 +10,7 @@ fn save(folder: &Path) {
     let settings = Settings {
         quick: false,
         hash: Suite::Mimc,
+        backend: Backend::Groth16,
         out: folder.into(),
     };
     Saved::new(

@@ -58,6 +58,9 @@ pub(super) fn targets(results: &[Saved]) -> String {
 
 fn command(saved: &Saved) -> String {
     let mut command = format!("sumac-bench {}", saved.experiment);
+    if let Some(backend) = saved.other_backend() {
+        command += &format!(" --backend {backend}");
+    }
     if saved.hash != Suite::default() {
         command += &format!(" --hash {}", saved.hash);
     }
