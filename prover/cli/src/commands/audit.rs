@@ -67,7 +67,10 @@ fn progress(status: &Status) -> String {
         status.proven, status.executed
     );
     match status.running.as_ref().and_then(|running| running.audit) {
-        Some(audit) => format!("{proven}, {} of {} mappers", audit.mapped, audit.mappers),
+        Some(audit) => format!(
+            "{proven}, {} of {} proofs of the state",
+            audit.mapped, audit.mappers
+        ),
         None => proven,
     }
 }

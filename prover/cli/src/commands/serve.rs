@@ -40,7 +40,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "KEYS")]
     keys: Option<PathBuf>,
 
-    /// How long a request waits for others to fill its batch
+    /// How long a request waits for others to fill its batch, under Groth16
     #[arg(long, value_name = "MILLISECONDS", default_value_t = Options::BATCH_WAIT.as_millis() as u64)]
     batch_wait: u64,
 

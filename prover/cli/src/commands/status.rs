@@ -59,7 +59,7 @@ fn text(status: &Status) -> String {
     }
     if let Some(audit) = status.running.as_ref().and_then(|running| running.audit) {
         let progress = format!(
-            "epoch {}: {} of {} mappers",
+            "epoch {}: {} of {} proofs of the state",
             audit.epoch, audit.mapped, audit.mappers
         );
         rows.push(("auditing", progress));

@@ -92,6 +92,10 @@ pub(super) fn catch_cheats(
         "The same verifier now gets altered copies of the trace.",
     )?;
     let mut changed = entries(published)?;
+    if changed.iter().any(|entry| matches!(entry, Entry::Seal(_))) {
+        printer
+            .say("Any change gives the epoch other challenges, so even its first proof fails.")?;
+    }
     let mut dropped = changed.clone();
     let (position, request) = victim(&mut changed)?;
     let seq = request.seq;
