@@ -29,7 +29,7 @@ pub(crate) struct Book {
     audit: Mutex<Audit>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Pages {
     unanswered: BTreeMap<[u8; 32], Arc<Ticket>>,
     /// By `seq`.
@@ -71,6 +71,16 @@ impl Book {
             pages: Mutex::default(),
             audit: Mutex::new(audit),
         })
+    }
+
+    /// The book of a copy of the service, which is checked afresh.
+    pub(crate) fn fork(&self, trace: &Path) -> Arc<Self> {
+        let fork = Self::new(trace);
+        *fork.pages() = Pages {
+            checked: 0,
+            ..self.pages().clone()
+        };
+        fork
     }
 
     fn pages(&self) -> MutexGuard<'_, Pages> {

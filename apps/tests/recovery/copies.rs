@@ -6,8 +6,12 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use crate::common::{Service, Suite, failure, json, sumac};
+use sumac_kvstore::{Disk, Store};
+use sumac_trace::internal::Entry;
+
+use crate::common::{Backend, Service, Suite, failure, json, sumac, wait_for};
 use crate::processes::Bank;
+use crate::site::{damaged, entries};
 
 pub(crate) fn copy(command: &str, from: &Path, to: &Path) -> Command {
     let mut copy = sumac();
@@ -54,9 +58,10 @@ fn idle_ledger() -> (Service, [&'static str; 2]) {
     )
 }
 
-#[test]
-fn after_the_loss_of_its_disk_a_service_goes_on_from_its_mirror_and_not_from_a_backup() {
-    let mut bank = Bank::new(3);
+fn after_the_loss_of_its_disk_a_service_goes_on_from_its_mirror_and_not_from_a_backup(
+    backend: Backend,
+) {
+    let mut bank = Bank::new(backend, 3);
     let [mirror, backup] = ["mirror", "backup"].map(|name| bank.service.path(name));
     let dir = bank.service.dir.clone();
     let server = bank.service.serve(&["--mirror", mirror.to_str().unwrap()]);
@@ -89,6 +94,39 @@ fn after_the_loss_of_its_disk_a_service_goes_on_from_its_mirror_and_not_from_a_b
     let server = bank.service.serve(&[]);
     bank.settle(&server);
     assert!(fs::read(mirror.join("trace")).unwrap() == fs::read(dir.join("trace")).unwrap());
+}
+under_each_backend!(
+    after_the_loss_of_its_disk_a_service_goes_on_from_its_mirror_and_not_from_a_backup
+);
+
+#[test]
+fn a_backup_of_epochs_that_close_one_after_the_other_has_each_close_that_its_journal_implies() {
+    let mut bank = Bank::new(Backend::Spartan, 5);
+    let (dir, backup) = (bank.service.dir.clone(), bank.service.path("backup"));
+    let server = bank.service.serve(&["--audit-interval", "1"]);
+    bank.repeat(&server);
+    let load = bank.load(&server, Duration::from_millis(500));
+    wait_for("a backup after a checkpoint", || {
+        _ = fs::remove_dir_all(&backup);
+        let answered = bank.book.last_seq();
+        assert!(executed(&mut copy("backup", &dir, &backup)) >= answered);
+        let [copied, original] = [&backup, &dir].map(|root| fs::read(root.join("trace")).unwrap());
+        assert!(original.starts_with(&copied) || copied.starts_with(&original));
+        let closes = entries(&backup.join("trace")).into_iter();
+        let closes = closes.filter(|at| matches!(at.0, Entry::Close(_))).count();
+        let (disk, store) = (Disk::real(), backup.join("store"));
+        assert!(Store::inspect(&disk, &store).unwrap().cuts <= closes as u64 + 1);
+        (Store::inspect_checkpoint(&disk, &store).unwrap().cuts > 0).then_some(())
+    });
+    server.kill();
+    bank.join(load);
+    assert!(damaged(&backup).is_empty());
+
+    fs::remove_dir_all(&dir).unwrap();
+    let restored = executed(copy("restore", &backup, &dir).arg("--risk-reusing-seq"));
+    let _server = bank.service.serve(&[]);
+    assert_eq!(bank.service.audit(), restored);
+    assert_eq!(bank.service.verify().audited, restored);
 }
 
 #[test]
@@ -189,9 +227,10 @@ fn a_damaged_journal_is_named_by_serve_and_by_backup_and_the_mirror_mends_it() {
     server.rejection("bob", &["create", "asset=USD"]);
 }
 
-#[test]
-fn the_mirror_follows_a_change_of_the_operators_key_and_drops_a_governors_key_that_was_moved() {
-    let (service, _) = idle_ledger();
+fn the_mirror_follows_a_change_of_the_operators_key_and_drops_a_governors_key_that_was_moved(
+    backend: Backend,
+) {
+    let service = Service::init_with("ledger", Suite::Mimc, backend, &[]);
     let [mirror, safe] = ["mirror", "safe"].map(|name| service.path(name));
     let server = service.serve(&["--mirror", mirror.to_str().unwrap()]);
     server.call("ann", &["create", "asset=USD"]);
@@ -210,3 +249,6 @@ fn the_mirror_follows_a_change_of_the_operators_key_and_drops_a_governors_key_th
     assert_eq!(service.audit(), 2);
     assert_eq!(service.verify().audited, 2);
 }
+under_each_backend!(
+    the_mirror_follows_a_change_of_the_operators_key_and_drops_a_governors_key_that_was_moved
+);

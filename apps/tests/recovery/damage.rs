@@ -7,7 +7,9 @@ use std::time::Duration;
 use sumac_trace::internal::Entry;
 use tonic::Code;
 
-use crate::common::{Server, Service, Suite, copy_private, failure, files_under, json, wait_for};
+use crate::common::{
+    Backend, Server, Service, Suite, copy_private, failure, files_under, json, wait_for,
+};
 use crate::copies::copy;
 use crate::ledger::Order;
 use crate::processes::Bank;
@@ -130,7 +132,7 @@ fn no_request_is_answered_once_its_journal_or_mirror_is_not_the_one_on_the_disk(
         "mirror",
         "service/store/journal-0000000001",
     ] {
-        let mut bank = Bank::new(0);
+        let mut bank = Bank::new(Backend::Groth16, 0);
         let [mirror, clone] = ["mirror", "clone"].map(|name| bank.service.path(name));
         let server = bank.service.serve(&[
             "--mirror",
@@ -293,7 +295,7 @@ fn damaged_or_missing_keys_and_replies_reach_neither_the_mirror_nor_a_backup() {
 
 #[test]
 fn a_resend_that_meets_a_damaged_reply_is_answered_from_the_mirror_or_alone_refused() {
-    let mut bank = Bank::new(0);
+    let mut bank = Bank::new(Backend::Groth16, 0);
     let mirror = bank.service.path("mirror");
     let flags = [
         "--mirror",
@@ -341,9 +343,8 @@ fn a_secret_that_is_lost_while_serving_is_written_again() {
     );
 }
 
-#[test]
-fn check_finds_nothing_in_a_service_or_its_mirror_while_epochs_close_under_it() {
-    let mut bank = Bank::new(4);
+fn check_finds_nothing_in_a_service_or_its_mirror_while_epochs_close_under_it(backend: Backend) {
+    let mut bank = Bank::new(backend, 4);
     let mirror = bank.service.path("mirror");
     let flags = ["--audit-interval", "1", "--scrub-interval", "1", "--mirror"];
     let server = bank
@@ -358,3 +359,4 @@ fn check_finds_nothing_in_a_service_or_its_mirror_while_epochs_close_under_it() 
     server.stop();
     bank.join(load);
 }
+under_each_backend!(check_finds_nothing_in_a_service_or_its_mirror_while_epochs_close_under_it);

@@ -17,9 +17,9 @@ use sumac_operator::{
 use tokio::time::timeout;
 use tonic::Code;
 
-use crate::common::{copy_private, files_under};
+use crate::common::{Backend, copy_private, files_under};
 use crate::run::{PATIENCE, Run, Tally};
-use crate::setting;
+use crate::{count, setting};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Harm {
@@ -86,17 +86,19 @@ struct Case<'a> {
     notes: Vec<String>,
 }
 
-/// A service with two closed epochs and requests beyond them, and copies of it from after the first.
+/// Adds a closed epoch and requests beyond it, and keeps copies of the service from before.
 async fn grow(run: &mut Run) -> Service {
     let service = run.start(&Arc::default()).await.unwrap();
     let mut dice = run.dice();
-    run.settle(&service).await;
     for side in ["service", "mirror"] {
         copy_private(&run.path(side), &run.path(&format!("old-{side}")));
     }
     run.round(&service, &mut dice).await;
     run.settle(&service).await;
     run.round(&service, &mut dice).await;
+    if run.backend == Backend::Spartan && dice.gen_bool(0.5) {
+        run.outgrow_snapshot(&service, &mut dice).await;
+    }
     service
 }
 
@@ -326,20 +328,20 @@ impl Case<'_> {
     }
 }
 
-#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
-async fn damage_to_any_file_ends_in_a_refusal_that_names_it_or_in_a_valid_trace() {
+async fn damage_to_any_file_ends_in_a_refusal_that_names_it_or_in_a_valid_trace(backend: Backend) {
     let (first, cases) = (
         setting("SUMAC_DAMAGE_SEED", 0),
-        setting("SUMAC_DAMAGES", 46),
+        count("SUMAC_DAMAGES", backend, 46, 3),
     );
-    let (mut other, mut tally) = (Run::new(u64::MAX, Tally::new()), Tally::new());
-    grow(&mut other).await.shutdown().await.unwrap();
+    let (original, mut tally) = (Run::with_history(backend, 0).await, Tally::new());
+    let mut other = Run::with_history(backend, u64::MAX).await;
+    other.mirror = Some("mirror");
+    let service = other.start(&Arc::default()).await.unwrap();
+    other.round(&service, &mut other.rng.clone()).await;
+    service.shutdown().await.unwrap();
     for seed in first..first + cases {
         println!("SUMAC_DAMAGE_SEED={seed}");
-        let (kind, mut run) = (
-            KINDS[seed as usize % KINDS.len()],
-            Run::new(seed, Tally::new()),
-        );
+        let (kind, mut run) = (KINDS[seed as usize % KINDS.len()], original.fork(seed));
         run.mirror = (run.rng.gen_bool(0.8) || kind.contains("mirror")).then_some("mirror");
         if run.mirror.is_none() {
             fs::create_dir(run.path("mirror")).unwrap();
@@ -367,5 +369,6 @@ async fn damage_to_any_file_ends_in_a_refusal_that_names_it_or_in_a_valid_trace(
             "no seed picks this file"
         );
     }
-    println!("{cases} cases: {tally:#?}");
+    println!("{cases} cases under {backend}: {tally:#?}");
 }
+under_each_backend!(async damage_to_any_file_ends_in_a_refusal_that_names_it_or_in_a_valid_trace);

@@ -12,22 +12,22 @@ use sumac_kvstore::{Fault, FaultKind, Operation};
 use tokio::time::{sleep, timeout};
 use tonic::Code;
 
+use crate::common::Backend;
 use crate::ledger::Order;
 use crate::run::{PATIENCE, Run, Tally};
-use crate::setting;
 use crate::stages::Stage;
+use crate::{count, setting};
 
-#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
-async fn no_fault_at_any_stage_loses_repeats_or_changes_anything() {
-    let per_seed = Stage::ALL.len() as u64;
-    let seeds = setting("SUMAC_FAULTS", 2 * per_seed).div_ceil(per_seed);
+async fn no_fault_at_any_stage_loses_repeats_or_changes_anything(backend: Backend) {
+    let faults = count("SUMAC_FAULTS", backend, 32, 4) as usize;
     let (first, mut tally) = (setting("SUMAC_FAULT_SEED", 0), Tally::new());
-    for seed in first..first + seeds {
+    let per_seed = Stage::all(backend).len();
+    for (seed, done) in (first..).zip((0..faults).step_by(per_seed)) {
         println!("SUMAC_FAULT_SEED={seed}");
-        let mut run = Run::new(seed, tally);
-        let mut stages = Stage::ALL;
+        let mut run = Run::new(backend, seed, tally);
+        let mut stages = Stage::all(backend);
         stages.shuffle(&mut run.rng);
-        for stage in stages {
+        for stage in stages.into_iter().take(faults - done) {
             let lived = timeout(PATIENCE, run.live(stage)).await;
             lived.expect("the service hangs");
         }
@@ -35,8 +35,9 @@ async fn no_fault_at_any_stage_loses_repeats_or_changes_anything() {
             .await
             .expect("the service hangs");
     }
-    println!("{} faults: {tally:#?}", seeds * per_seed);
+    println!("{faults} faults under {backend}: {tally:#?}");
 }
+under_each_backend!(async no_fault_at_any_stage_loses_repeats_or_changes_anything);
 
 /// After `kill -9` a file can be seen although its name is not durable. If the next process relies
 /// on it, a later power cut takes it away.
@@ -44,7 +45,7 @@ async fn no_fault_at_any_stage_loses_repeats_or_changes_anything() {
 async fn a_name_that_a_killed_process_left_unsynced_is_synced_before_it_is_relied_on() {
     // Even seeds have no mirror, whose catching up would sync more than the service does.
     for seed in [0, 2, 4, 6] {
-        let mut run = Run::new(seed, Tally::new());
+        let mut run = Run::new(Backend::Groth16, seed, Tally::new());
         let service = run.start(&Arc::default()).await.unwrap();
         run.settle(&service).await;
         let mut dice = run.dice();
@@ -71,7 +72,7 @@ async fn a_name_that_a_killed_process_left_unsynced_is_synced_before_it_is_relie
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn the_status_says_that_an_audit_waits_for_a_full_disk() {
-    let mut run = Run::new(0, Tally::new());
+    let mut run = Run::new(Backend::Groth16, 0, Tally::new());
     let service = run.start(&Arc::default()).await.unwrap();
     run.settle(&service).await;
     let mut dice = run.dice();
@@ -101,7 +102,7 @@ async fn the_status_says_that_an_audit_waits_for_a_full_disk() {
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn a_full_disk_refuses_requests_and_the_service_recovers_once_there_is_room() {
-    let mut run = Run::new(1, Tally::new());
+    let mut run = Run::new(Backend::Groth16, 1, Tally::new());
     let service = run.start(&Arc::default()).await.unwrap();
     run.settle(&service).await;
     let trouble = || service.status().running.unwrap().disk_error;

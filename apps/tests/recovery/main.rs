@@ -1,6 +1,29 @@
 //! The whole service under faults, kills and overload, and its backups and mirror.
 //! `docs/recovery.md` lists the variables that make these runs longer.
 
+/// Makes a test for each backend of a function that takes one.
+macro_rules! under_each_backend {
+    (async $name:ident) => {
+        under_each_backend!(#[tokio::test(flavor = "multi_thread", worker_threads = 2)] $name async .await);
+    };
+    ($name:ident) => {
+        under_each_backend!(#[test] $name);
+    };
+    (#[$test:meta] $name:ident $($async:ident . $await:tt)?) => {
+        mod $name {
+            #[$test]
+            $($async)? fn groth16() {
+                super::$name(crate::common::Backend::Groth16)$(.$await)?;
+            }
+
+            #[$test]
+            $($async)? fn spartan() {
+                super::$name(crate::common::Backend::Spartan)$(.$await)?;
+            }
+        }
+    };
+}
+
 #[path = "../common/mod.rs"]
 mod common;
 
@@ -12,6 +35,8 @@ mod faults;
 mod ledger;
 mod overload;
 mod processes;
+mod prover;
+mod replay;
 mod run;
 mod site;
 mod stages;
@@ -20,4 +45,10 @@ mod stand_in;
 /// A count from the environment.
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |text| text.parse().expect(name))
+}
+
+/// The same, by default `groth16` or `spartan`. Spartan's proofs are all real, and so take longer.
+fn count(name: &str, backend: common::Backend, groth16: u64, spartan: u64) -> u64 {
+    let is_spartan = backend == common::Backend::Spartan;
+    setting(name, if is_spartan { spartan } else { groth16 })
 }

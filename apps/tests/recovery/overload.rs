@@ -15,6 +15,7 @@ use tonic::Code;
 use tonic::transport::Channel;
 
 use crate::book::Book;
+use crate::common::Backend;
 use crate::ledger::Order;
 use crate::processes::Bank;
 use crate::setting;
@@ -72,7 +73,7 @@ fn resident_kib(pid: u32) -> u64 {
 #[test]
 fn tenfold_overload_leaves_memory_flat_and_all_that_was_accepted_is_audited() {
     let duration = Duration::from_secs(setting("SUMAC_SOAK_SECONDS", 4));
-    let mut bank = Bank::new(2);
+    let mut bank = Bank::new(Backend::Groth16, 2);
     let backlog = BACKLOG.to_string();
     let server = (bank.service).serve(&["--max-backlog", &backlog, "--audit-interval", "10"]);
     // Loads the proving keys, which is growth that says nothing about the load.

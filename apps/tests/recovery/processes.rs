@@ -14,9 +14,11 @@ use tokio::time::sleep;
 use tonic::transport::Channel;
 
 use crate::book::{Book, Ticket};
-use crate::common::{Server, Service, Suite, failure, wait_for};
+use crate::common::{Backend, Server, Service, Suite, failure, wait_for};
 use crate::ledger::Order;
-use crate::setting;
+use crate::run::Tally;
+use crate::site::phase;
+use crate::{count, setting};
 
 const CLIENTS: usize = 4;
 
@@ -32,8 +34,8 @@ pub(crate) struct Bank {
 pub(crate) struct Load(JoinSet<()>);
 
 impl Bank {
-    pub(crate) fn new(seed: u64) -> Self {
-        let service = Service::init("ledger", Suite::Mimc, &[]);
+    pub(crate) fn new(backend: Backend, seed: u64) -> Self {
+        let service = Service::init_with("ledger", Suite::Mimc, backend, &[]);
         let (book, mut rng) = (Book::new(&service.trace()), ChaCha8Rng::seed_from_u64(seed));
         book.sign(Order::CREATE, &mut rng);
         Self {
@@ -132,10 +134,12 @@ async fn send(
     Ok(())
 }
 
-#[test]
-fn kill_9_under_load_loses_nothing() {
-    let (kills, seed) = (setting("SUMAC_KILLS", 3), setting("SUMAC_KILL_SEED", 0));
-    let mut bank = Bank::new(seed);
+fn kill_9_under_load_loses_nothing(backend: Backend) {
+    let (kills, seed) = (
+        count("SUMAC_KILLS", backend, 3, 2),
+        setting("SUMAC_KILL_SEED", 0),
+    );
+    let mut bank = Bank::new(backend, seed);
     let mirror = bank.service.path("mirror");
     let flags = [
         "--audit-interval",
@@ -143,7 +147,7 @@ fn kill_9_under_load_loses_nothing() {
         "--mirror",
         mirror.to_str().unwrap(),
     ];
-    let mut audits = 1;
+    let (mut audits, mut phases) = (1, Tally::new());
     for kill in 0..kills {
         // The second half runs with a mirror.
         let server = bank
@@ -162,16 +166,21 @@ fn kill_9_under_load_loses_nothing() {
         bank.await_replies(replies);
         server.kill();
         bank.join(load);
+        *phases
+            .entry(phase(&bank.service.trace()).into())
+            .or_default() += 1;
     }
     let server = bank.service.serve(&flags);
     bank.settle(&server);
     let (requests, epochs) = (bank.book.answered(), &bank.service.status()["epochs"]);
-    println!("{kills} kills: {requests} requests, {epochs} epochs, {audits} audits verified");
+    println!("{kills} kills under {backend}, {phases:?}");
+    println!("{requests} requests, {epochs} epochs, {audits} audits verified");
 }
+under_each_backend!(kill_9_under_load_loses_nothing);
 
 #[test]
 fn sigterm_under_load_stops_cleanly_and_a_damaged_or_missing_sled_is_rebuilt() {
-    let mut bank = Bank::new(1);
+    let mut bank = Bank::new(Backend::Groth16, 1);
     let server = bank.service.serve(&[]);
     let second = failure(
         bank.service

@@ -9,19 +9,22 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use sumac_kvstore::{FaultKind, Simulation};
+use sumac_kvstore::{FaultKind, Simulation, Store};
 use sumac_operator::{
-    BackupOptions, InitOptions, MirrorChoice, Options, Recovered, RestoreOptions, Service, back_up,
-    init, restore,
+    AuditInterval, BackupOptions, InitOptions, MirrorChoice, Options, Recovered, RestoreOptions,
+    Service, back_up, init, restore,
 };
+use sumac_trace::internal::Entry;
 use tempfile::TempDir;
 use tokio::time::{sleep, timeout};
 use tonic::Code;
 
 use crate::book::{Book, Ticket};
+use crate::common::{Backend, copy_private};
 use crate::ledger::Order;
+use crate::prover::{self, Watched};
+use crate::site::{entries, phase};
 use crate::stages::Stage;
-use crate::stand_in::{STAND_IN, Watched};
 
 const CLIENTS: usize = 4;
 /// How many requests each client sends between two audits.
@@ -32,6 +35,7 @@ pub(crate) const PATIENCE: Duration = Duration::from_secs(180);
 
 /// One service's folder, through all its lives.
 pub(crate) struct Run {
+    pub(crate) backend: Backend,
     scratch: TempDir,
     pub(crate) simulation: Simulation,
     pub(crate) rng: ChaCha8Rng,
@@ -45,12 +49,12 @@ pub(crate) struct Run {
 pub(crate) type Tally = BTreeMap<String, u64>;
 
 impl Run {
-    pub(crate) fn new(seed: u64, tally: Tally) -> Self {
+    pub(crate) fn new(backend: Backend, seed: u64, tally: Tally) -> Self {
         let (scratch, simulation) = (tempfile::tempdir().unwrap(), Simulation::new(seed));
         let mut options = InitOptions::default();
         options.disk = simulation.disk();
         let root = scratch.path().join("service");
-        init(&root, &STAND_IN.keys, Vec::new(), &options).unwrap();
+        init(&root, prover::keys(backend), Vec::new(), &options).unwrap();
         simulation.cut_power().unwrap();
         let (book, mut rng) = (
             Book::new(&root.join("trace")),
@@ -58,6 +62,7 @@ impl Run {
         );
         book.sign(Order::CREATE, &mut rng);
         Self {
+            backend,
             scratch,
             simulation,
             rng,
@@ -66,6 +71,51 @@ impl Run {
             scrub_interval: None,
             tally,
         }
+    }
+
+    /// A stopped service with no mirror and two closed epochs. The first is behind a checkpoint,
+    /// and under Spartan the second is still in the journal.
+    pub(crate) async fn with_history(backend: Backend, seed: u64) -> Self {
+        let mut run = Self::new(backend, seed, Tally::new());
+        run.mirror = None;
+        let (service, mut dice) = (run.start(&Arc::default()).await.unwrap(), run.dice());
+        run.answer_all(&service).await;
+        run.outgrow_snapshot(&service, &mut dice).await;
+        run.settle(&service).await;
+        run.round(&service, &mut dice).await;
+        run.settle(&service).await;
+        service.shutdown().await.unwrap();
+        assert_eq!(
+            run.closed_in_journal(),
+            u64::from(backend == Backend::Spartan)
+        );
+        run
+    }
+
+    /// A copy of a stopped service with no mirror, which goes its own way.
+    pub(crate) fn fork(&self, seed: u64) -> Self {
+        let scratch = tempfile::tempdir().unwrap();
+        let root = scratch.path().join("service");
+        copy_private(&self.path("service"), &root);
+        Self {
+            backend: self.backend,
+            scratch,
+            simulation: Simulation::new(seed),
+            rng: ChaCha8Rng::seed_from_u64(seed),
+            book: self.book.fork(&root.join("trace")),
+            mirror: None,
+            scrub_interval: None,
+            tally: Tally::new(),
+        }
+    }
+
+    /// How many closed epochs a start has to go through again.
+    pub(crate) fn closed_in_journal(&self) -> u64 {
+        let pruned =
+            Store::inspect_checkpoint(&self.simulation.disk(), &self.path("service/store"));
+        let entries = entries(&self.path("service/trace")).into_iter();
+        let closes = entries.filter(|at| matches!(at.0, Entry::Close(_)));
+        (closes.count() as u64).saturating_sub(pruned.unwrap().cuts)
     }
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {
@@ -84,15 +134,16 @@ impl Run {
     pub(crate) async fn start(&self, prover: &Arc<Watched>) -> sumac_operator::Result<Service> {
         let mut options = Options::default();
         options.disk = self.simulation.disk();
-        (options.operator_calls, options.audit_interval) =
-            (false, sumac_operator::AuditInterval::Never);
+        (options.operator_calls, options.audit_interval) = (false, AuditInterval::Never);
         options.scrub_interval = self.scrub_interval;
         if let Some(name) = self.mirror {
             options.mirror = MirrorChoice::At(self.path(name));
         }
         let recovered = Recovered::open(&self.path("service"), options)?;
         recovered.keys_folder()?;
-        let service = recovered.start(&STAND_IN.keys, prover.clone()).await?;
+        let service = recovered
+            .start(prover::keys(self.backend), prover.clone())
+            .await?;
         assert!(
             service.status().executed >= self.book.last_seq(),
             "a receipt is lost"
@@ -135,7 +186,12 @@ impl Run {
         self.simulation.crash();
         self.see_trace(&service);
         _ = service.shutdown().await;
+        self.count(format!("ended {}", phase(&self.path("service/trace"))));
         self.restart();
+        self.count(format!(
+            "closed epochs in the journal: {}",
+            self.closed_in_journal()
+        ));
     }
 
     async fn strike_recovery(&mut self, kind: FaultKind, prover: &Arc<Watched>) {
@@ -161,9 +217,12 @@ impl Run {
     /// Keeps the service busy until the fault has struck.
     async fn strike(&mut self, stage: Stage, kind: FaultKind, service: &Service, prover: &Watched) {
         let mut dice = self.dice();
+        if stage.needs_checkpoint() && self.backend == Backend::Spartan && dice.gen_bool(0.7) {
+            self.outgrow_snapshot(service, &mut dice).await;
+        }
         if stage.is_quiet() {
             self.round(service, &mut dice).await;
-            service.proven(self.book.last_seq()).await.unwrap();
+            self.quiet(service).await;
         }
         let has_struck = stage.arm(kind, &self.simulation, prover, &mut self.rng);
         let mut work = std::pin::pin!(async {
@@ -176,7 +235,7 @@ impl Run {
                 if stage.is_quiet() {
                     service.audit().await.unwrap();
                     self.round(service, &mut dice).await;
-                    service.proven(self.book.last_seq()).await.unwrap();
+                    self.quiet(service).await;
                 } else {
                     let (audited, ()) =
                         tokio::join!(service.audit(), self.round(service, &mut dice));
@@ -189,6 +248,27 @@ impl Run {
         }
         // Replies that are under way may still come, and they count.
         _ = timeout(5 * POLL, &mut work).await;
+    }
+
+    /// Waits until nothing more is proven without an audit.
+    pub(crate) async fn quiet(&self, service: &Service) {
+        if self.backend == Backend::Groth16 {
+            service.proven(self.book.last_seq()).await.unwrap();
+        }
+    }
+
+    /// Sends so many requests that the next close is followed by a checkpoint under any backend.
+    pub(crate) async fn outgrow_snapshot(&self, service: &Service, dice: &mut ChaCha8Rng) {
+        let bytes_of = |start: &str| {
+            let files = fs::read_dir(self.path("service/store")).unwrap().flatten();
+            let files = files.filter(|file| file.file_name().to_str().unwrap().starts_with(start));
+            files
+                .map(|file| file.metadata().unwrap().len())
+                .sum::<u64>()
+        };
+        while bytes_of("journal") <= bytes_of("snapshot") + bytes_of("checkpoint") {
+            self.round(service, dice).await;
+        }
     }
 
     /// Concurrent clients send new requests.
@@ -217,8 +297,8 @@ impl Run {
         outcome.map(|reply| self.book.record(ticket, reply)).is_ok()
     }
 
-    /// Gets an answer to every request, has them all audited, and checks everything.
-    pub(crate) async fn settle(&mut self, service: &Service) {
+    /// Gets an answer to every request.
+    pub(crate) async fn answer_all(&mut self, service: &Service) {
         let mut dice = self.dice();
         let tickets = self.book.to_repeat(&mut dice);
         let insist = async |ticket| {
@@ -227,6 +307,11 @@ impl Run {
             }
         };
         join_all(tickets.iter().map(insist)).await;
+    }
+
+    /// Gets an answer to every request, has them all audited, and checks everything.
+    pub(crate) async fn settle(&mut self, service: &Service) {
+        self.answer_all(service).await;
         service.audit().await.unwrap();
         self.see_trace(service);
         self.book.check_audited();

@@ -84,15 +84,28 @@ impl Site {
     }
 }
 
-/// Each entry of a trace, and where it ends.
+/// Each whole entry of a trace, and where it ends.
 pub(crate) fn entries(trace: &Path) -> Vec<(Entry, u64)> {
     let (bytes, mut end) = (fs::read(trace).unwrap(), 0);
     let next = || {
-        let (entry, length) = Entry::parse(&bytes[end..]).unwrap()?;
+        let (entry, length) = Entry::parse(&bytes[end..]).ok()??;
         end += length;
         Some((entry, end as u64))
     };
     std::iter::from_fn(next).collect()
+}
+
+/// How far the last epoch of a trace has come. A torn end does not count.
+pub(crate) fn phase(trace: &Path) -> &'static str {
+    let of = |(entry, _): (Entry, u64)| match entry {
+        Entry::Close(_) => Some("between epochs"),
+        Entry::Cut(_) | Entry::Vectors(_) => Some("after a cut"),
+        Entry::Seal(_) => Some("after a seal"),
+        Entry::Mapper(_) | Entry::Argument(_) => Some("among an audit's proofs"),
+        _ => None,
+    };
+    let last = entries(trace).into_iter().rev().find_map(of);
+    last.unwrap_or("between epochs")
 }
 
 /// Changes one bit in place. A second call changes it back.

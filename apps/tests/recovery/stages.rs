@@ -4,9 +4,11 @@ use rand::Rng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 use sumac_kvstore::{Fault, FaultKind, Operation, Simulation};
-use sumac_proving::{Groth16Job, Inputs};
+use sumac_primitives::spartan::Part;
+use sumac_proving::{Inputs, Job};
 
-use crate::stand_in::Watched;
+use crate::common::Backend;
+use crate::prover::Watched;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Stage {
@@ -17,7 +19,8 @@ pub(crate) enum Stage {
     Batch,
     Cut,
     Snapshot,
-    Mapper,
+    /// The proof of a mapper, or of opens or drops.
+    StateProof,
     Close,
     TraceAppend,
     Replies,
@@ -27,10 +30,18 @@ pub(crate) enum Stage {
     AnyWrite,
     /// While the service starts after the fault before.
     Recovery,
+    /// The appends from a Spartan epoch's cut to its seal.
+    Seal,
+    /// After the seal, as the epoch's first proof is made.
+    Sealed,
+    /// The appends from then on.
+    Proofs,
+    /// When every proof is in the trace, which is read back before the close.
+    Proven,
 }
 
 impl Stage {
-    pub(crate) const ALL: [Self; 16] = [
+    const SHARED: [Self; 16] = [
         Self::JournalWrite,
         Self::JournalSync,
         Self::Head,
@@ -38,7 +49,7 @@ impl Stage {
         Self::Batch,
         Self::Cut,
         Self::Snapshot,
-        Self::Mapper,
+        Self::StateProof,
         Self::Close,
         Self::TraceAppend,
         Self::Replies,
@@ -49,15 +60,36 @@ impl Stage {
         Self::Recovery,
     ];
 
+    pub(crate) fn all(backend: Backend) -> Vec<Self> {
+        let mut all = Self::SHARED.to_vec();
+        if backend == Backend::Spartan {
+            // No job is known to be an epoch's last, so `Proofs` and `Proven` surround the close.
+            all.retain(|stage| *stage != Self::Close);
+            all.extend([Self::Seal, Self::Sealed, Self::Proofs, Self::Proven]);
+        }
+        all
+    }
+
     /// Whether clients hold still, so that the next write is the one meant.
     pub(crate) fn is_quiet(self) -> bool {
-        matches!(self, Self::Cut | Self::Close)
+        matches!(
+            self,
+            Self::Cut | Self::Close | Self::Seal | Self::Proofs | Self::Proven
+        )
+    }
+
+    /// Whether a service comes to it only when it saves a checkpoint.
+    pub(crate) fn needs_checkpoint(self) -> bool {
+        matches!(
+            self,
+            Self::Snapshot | Self::Replies | Self::Checkpoint | Self::Prune
+        )
     }
 
     pub(crate) fn choose_kind(self, rng: &mut impl Rng) -> FaultKind {
         use FaultKind::{Crash, Error, Full};
         match self {
-            Self::Batch | Self::Mapper => Crash,
+            Self::Batch | Self::StateProof | Self::Sealed => Crash,
             _ => *[Crash, Crash, Crash, Error, Full].choose(rng).unwrap(),
         }
     }
@@ -79,7 +111,11 @@ impl Stage {
             Self::AnyRead => (Some(Operation::Read), "", 60),
             Self::AnyWrite => (None, "", 120),
             Self::Recovery => (None, "", 110),
-            Self::Batch | Self::Mapper => (None, "", 2),
+            Self::Batch | Self::StateProof => (None, "", 2),
+            Self::Seal => (None, "trace", 8),
+            Self::Sealed => (None, "", 0),
+            Self::Proofs => (None, "trace", 24),
+            Self::Proven => (Some(Operation::Read), "trace", 0),
         }
     }
 
@@ -101,15 +137,17 @@ impl Stage {
         });
         let (before, disk) = (simulation.faults_struck(), simulation.clone());
         match self {
-            Self::Batch | Self::Mapper => prover.watch(move |job| {
-                if matches!(job.inputs(), Inputs::Batch(_)) == (self == Self::Batch) {
+            Self::Batch | Self::StateProof => prover.watch(move |job| {
+                if is_batch(job) == (self == Self::Batch) {
                     after
                         .checked_sub(1)
                         .map_or_else(|| disk.crash(), |n| after = n);
                 }
             }),
-            Self::Close => prover.watch(move |job| {
-                if let Some(fault) = fault.take_if(|_| is_last_mapper(job)) {
+            Self::Sealed => prover.watch(move |_| disk.crash()),
+            Self::Close | Self::Proofs | Self::Proven => prover.watch(move |job| {
+                let is_time = self != Self::Close || is_last_mapper(job);
+                if let Some(fault) = fault.take_if(|_| is_time) {
                     disk.inject(fault);
                 }
             }),
@@ -120,8 +158,17 @@ impl Stage {
     }
 }
 
+fn is_batch(job: &Job) -> bool {
+    match job {
+        Job::Groth16(job) => matches!(job.inputs(), Inputs::Batch(_)),
+        Job::Spartan(job) => matches!(job.statement.part, Part::Method(_)),
+    }
+}
+
 /// An audit whose last mapper happens to be full is let through, and the next one is struck.
-fn is_last_mapper(job: &Groth16Job) -> bool {
-    let size = usize::from(job.circuit().size());
-    matches!(job.inputs(), Inputs::Mapper(mapper) if mapper.records.len() < size)
+fn is_last_mapper(job: &Job) -> bool {
+    job.as_groth16().is_some_and(|job| {
+        let size = usize::from(job.circuit().size());
+        matches!(job.inputs(), Inputs::Mapper(mapper) if mapper.records.len() < size)
+    })
 }

@@ -1,4 +1,4 @@
-//! Cheap proofs, so that hundreds of faults fit in minutes.
+//! Cheap Groth16 proofs, so that hundreds of faults fit in minutes.
 //!
 //! Each job's real witness is checked against the real circuit and the job's public inputs. What is
 //! then proven, with real Groth16, is a circuit of one constraint with as many public inputs. The
@@ -6,7 +6,7 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::LazyLock;
 
 use rand::rngs::OsRng;
 use serde_json::{Value, json};
@@ -15,7 +15,7 @@ use sumac_circuits::internal::Synthesizer;
 use sumac_circuits::{Fr, Suite};
 use sumac_groth16::{ProvingKey, R1cs, TableBudget};
 use sumac_primitives::groth16::CircuitId;
-use sumac_proving::{Groth16Job, Inputs, Job, Keys, Manifest, Prover, Proving};
+use sumac_proving::{Groth16Job, Inputs, Keys, Manifest};
 use sumac_trace::Release;
 use sumac_trace::internal::groth16::{Circuit, Proof, VerifyingKey};
 
@@ -72,23 +72,22 @@ impl StandIn {
         Self { keys, circuits }
     }
 
-    fn prove(&self, job: &Groth16Job) -> Proof {
-        let (machine, size) = (self.keys.machine(), job.circuit().size());
+    pub(crate) fn prove(&self, job: &Groth16Job) -> Proof {
+        let circuit = job.circuit();
+        let (machine, size) = (self.keys.machine(), circuit.size());
         let witness = match job.inputs() {
             Inputs::Batch(batch) => Synthesizer(machine).batch_witness(size, batch),
             Inputs::Mapper(mapper) => Synthesizer(machine).mapper_witness(size, mapper),
         };
-        let (witness, (real, prover)) = (witness.unwrap(), &self.circuits[&job.circuit()]);
+        let (witness, (real, prover)) = (witness.unwrap(), &self.circuits[&circuit]);
         assert!(
             real.is_satisfied_by(&witness),
-            "{:?} has no real proof",
-            job.circuit()
+            "{circuit:?} has no real proof"
         );
         let public = &witness[..=real.public_inputs()];
         assert!(
             public[1..] == *job.public_inputs(),
-            "{:?} proves something else",
-            job.circuit()
+            "{circuit:?} proves something else"
         );
         Proof::from(&prover.prove(public, &mut OsRng).unwrap())
     }
@@ -100,36 +99,4 @@ fn trivial_prover(public_inputs: usize) -> sumac_groth16::Prover {
     let r1cs = R1cs::new(public_inputs, public_inputs + 1, [one(), one(), one()]).unwrap();
     let key = ProvingKey::setup(&r1cs, &mut OsRng);
     sumac_groth16::Prover::new(r1cs, key, &TableBudget::new(0)).unwrap()
-}
-
-type Watcher = Box<dyn FnMut(&Groth16Job) + Send>;
-
-/// The stand-in as a service's prover.
-#[derive(Default)]
-pub(crate) struct Watched(Arc<Mutex<Option<Watcher>>>);
-
-impl Watched {
-    /// Shows `watcher` each job, once its proof is made and before the service gets it.
-    pub(crate) fn watch(&self, watcher: impl FnMut(&Groth16Job) + Send + 'static) {
-        *self.0.lock().unwrap() = Some(Box::new(watcher));
-    }
-}
-
-impl Prover for Watched {
-    fn prove(&self, job: Job) -> Proving {
-        let watcher = self.0.clone();
-        let proving = tokio::task::spawn_blocking(move || {
-            let job = job.as_groth16().unwrap();
-            let proof = STAND_IN.prove(job);
-            if let Some(watcher) = watcher.lock().unwrap().as_mut() {
-                watcher(job);
-            }
-            sumac_proving::Proof::Groth16(proof)
-        });
-        Box::pin(async { Ok(proving.await.unwrap()) })
-    }
-
-    fn capacity(&self) -> usize {
-        2
-    }
 }
