@@ -45,7 +45,7 @@ const HARMS: [Harm; 7] = [
 ];
 
 /// How the path of each kind of file ends, or starts after its last slash. Seeds take them in turn.
-const KINDS: [&str; 23] = [
+const KINDS: [&str; 24] = [
     "/trace",
     "/trace",
     "/trace.pending",
@@ -69,6 +69,7 @@ const KINDS: [&str; 23] = [
     "/mirror.path",
     "/mirror.path.spare",
     "/is-a-mirror",
+    "/trace.closes",
 ];
 
 fn is_of(kind: &str, path: &Path) -> bool {
@@ -110,7 +111,7 @@ impl Case<'_> {
             Vec::from_iter(files.map(|path| (*side, path.clone())))
         };
         let (mut rng, choices) = (self.run.dice(), sides.iter().flat_map(of_kind));
-        // A running service has no seal.
+        // A running service has no seal, and Groth16 notes no closes.
         let fallback = ("service", self.run.path("service/trace"));
         let choices = Vec::from_iter(choices);
         let (side, path) = choices.choose(&mut rng).unwrap_or(&fallback).clone();

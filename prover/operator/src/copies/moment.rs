@@ -23,9 +23,12 @@ impl Moment {
     /// It is quick, since it only opens the files. It leaves out the replies that `copy` has.
     pub(super) fn of(source: &Folder, copy: &Folder) -> io::Result<Self> {
         let (disk, mut moment) = (&source.disk, Self::default());
-        // In this order the bookmark lies within the trace, and the copy can finish the last append.
-        if let Some(bookmark) = if_found(disk.open_read(&source.bookmark()))? {
-            moment.hold(bookmark, copy.bookmark())?;
+        // In this order the trace has all that the others speak of, and the copy can finish the
+        // last append.
+        for path_in in [Folder::closes, Folder::bookmark] {
+            if let Some(file) = if_found(disk.open_read(&path_in(source)))? {
+                moment.hold(file, path_in(copy))?;
+            }
         }
         moment.pending = if_found(disk.read(&source.pending_trace()))?;
         moment.hold(disk.open_read(&source.trace())?, copy.trace())?;
