@@ -4,9 +4,8 @@ use sumac_client::ReceiptFile;
 use sumac_trace::{ReceiptStatus, Verifier};
 
 use crate::common::{Backend, Service, Suite, failure, json, sumac};
-use crate::under_both_backends;
 
-under_both_backends!(calls_are_answered_and_their_receipts_hold_in_the_audited_trace);
+under_each_backend!(calls_are_answered_and_their_receipts_hold_in_the_audited_trace);
 
 fn calls_are_answered_and_their_receipts_hold_in_the_audited_trace(backend: Backend) {
     let service = Service::init_with("ledger", Suite::Poseidon, backend, &[]);

@@ -6,7 +6,6 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 use serde_json::Value;
 
 use crate::common::{Backend, Server, Service, Suite, failure};
-use crate::under_both_backends;
 
 const HEADER: &str = "caller,method,asset,to,amount\nbank,create,USD,,\n";
 
@@ -45,7 +44,7 @@ fn seqs(rows: &[Value]) -> Vec<u64> {
         .collect()
 }
 
-under_both_backends!(a_file_runs_once_in_its_order_and_only_if_every_row_is_good);
+under_each_backend!(a_file_runs_once_in_its_order_and_only_if_every_row_is_good);
 
 fn a_file_runs_once_in_its_order_and_only_if_every_row_is_good(backend: Backend) {
     let service = Service::init_with("ledger", Suite::Mimc, backend, &[]);

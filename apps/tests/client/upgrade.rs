@@ -10,7 +10,6 @@ use sumac_proving::{Keys, Pool, PoolOptions};
 use sumac_trace::Change;
 
 use crate::common::{Backend, Service, keys_of_with};
-use crate::under_both_backends;
 
 /// Returns the key.
 #[method]
@@ -36,7 +35,7 @@ async fn serve(dir: &Path, keys: &Arc<Keys>, port: u16) -> sumac_operator::Servi
     recovered.start(keys, pool).await.unwrap()
 }
 
-under_both_backends!(async a_connected_client_follows_an_upgrade);
+under_each_backend!(async a_connected_client_follows_an_upgrade);
 
 async fn a_connected_client_follows_an_upgrade(backend: Backend) {
     let kv = sumac_apps::kv::program;

@@ -35,6 +35,30 @@ pub(crate) const BACKENDS: [Backend; 2] = [Backend::Groth16, Backend::Spartan];
 /// Only a test that has hung takes this long.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(180);
 
+/// Makes a test for each backend of a function that takes one.
+#[allow(unused_macros, reason = "each test binary uses a part of this")]
+macro_rules! under_each_backend {
+    (async $name:ident) => {
+        under_each_backend!(#[tokio::test(flavor = "multi_thread", worker_threads = 2)] $name async .await);
+    };
+    ($name:ident) => {
+        under_each_backend!(#[test] $name);
+    };
+    (#[$test:meta] $name:ident $($async:ident . $await:tt)?) => {
+        mod $name {
+            #[$test]
+            $($async)? fn groth16() {
+                super::$name(crate::common::Backend::Groth16)$(.$await)?;
+            }
+
+            #[$test]
+            $($async)? fn spartan() {
+                super::$name(crate::common::Backend::Spartan)$(.$await)?;
+            }
+        }
+    };
+}
+
 /// The `sumac` binary, deaf to the variables of whoever runs the tests.
 pub(crate) fn sumac() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_sumac"));

@@ -1,29 +1,7 @@
 //! The whole service under faults, kills and overload, and its backups and mirror.
 //! `docs/recovery.md` lists the variables that make these runs longer.
 
-/// Makes a test for each backend of a function that takes one.
-macro_rules! under_each_backend {
-    (async $name:ident) => {
-        under_each_backend!(#[tokio::test(flavor = "multi_thread", worker_threads = 2)] $name async .await);
-    };
-    ($name:ident) => {
-        under_each_backend!(#[test] $name);
-    };
-    (#[$test:meta] $name:ident $($async:ident . $await:tt)?) => {
-        mod $name {
-            #[$test]
-            $($async)? fn groth16() {
-                super::$name(crate::common::Backend::Groth16)$(.$await)?;
-            }
-
-            #[$test]
-            $($async)? fn spartan() {
-                super::$name(crate::common::Backend::Spartan)$(.$await)?;
-            }
-        }
-    };
-}
-
+#[macro_use]
 #[path = "../common/mod.rs"]
 mod common;
 

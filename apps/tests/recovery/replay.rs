@@ -38,8 +38,8 @@ fn last_epoch(run: &Run) -> Vec<(Entry, u64)> {
 /// A copy whose trace ends at byte `end`, with nothing else to say how long it was or what it held.
 fn ending_at(original: &Run, end: u64) -> Run {
     let run = original.fork(end);
-    for name in ["service/trace.bookmark", "service/trace.pending"] {
-        fs::remove_file(run.path(name)).unwrap();
+    for name in ["trace.bookmark", "trace.closes", "trace.pending"] {
+        fs::remove_file(run.path("service").join(name)).unwrap();
     }
     let trace = fs::File::options()
         .write(true)
@@ -91,11 +91,19 @@ async fn closed_epochs_in_the_journal_are_neither_lost_nor_signed_again() {
     }
 }
 
-/// The checkpoint is older than that close, so only the journal's next cut tells of it.
+/// The checkpoint is older than either close. The journal's next cut tells of the first, and only
+/// `trace.closes` of the last.
 async fn a_trace_that_lacks_a_close_is_refused(original: &Run) {
     let all = entries(&original.path("service/trace"));
-    let mut closes = (0..all.len()).filter(|at| matches!(all[*at].0, Entry::Close(_)));
-    let run = ending_at(original, all[closes.nth_back(1).unwrap() - 1].1);
+    let closes = (0..all.len()).filter(|at| matches!(all[*at].0, Entry::Close(_)));
+    let runs = Vec::from_iter(closes.skip(1).map(|at| ending_at(original, all[at - 1].1)));
+    is_refused_for_a_close(&runs[0], 2).await;
+    let [from, to] = [original, &runs[1]].map(|run| run.path("service/trace.closes"));
+    fs::copy(from, to).unwrap();
+    is_refused_for_a_close(&runs[1], 3).await;
+}
+
+async fn is_refused_for_a_close(run: &Run, epoch: u64) {
     let (disk, root) = (run.simulation.disk(), run.path("service"));
     let found = check_folder(&disk, &root).unwrap();
     assert_eq!((found.len(), found[0].remedy), (1, Remedy::Restore));
@@ -103,7 +111,8 @@ async fn a_trace_that_lacks_a_close_is_refused(original: &Run) {
     let started = run.start(&Arc::default()).await;
     let errors = [copied.err().unwrap(), started.err().unwrap()].map(|error| error.to_string());
     for error in [&found[0].detail, &errors[0], &errors[1]] {
-        assert!(error.contains("lacks the close of epoch 2"), "{error}");
+        let cause = format!("lacks the close of epoch {epoch}");
+        assert!(error.contains(&cause), "{error}");
     }
 }
 

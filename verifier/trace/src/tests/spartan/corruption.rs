@@ -98,7 +98,8 @@ fn decoders_never_panic_and_accept_only_what_they_would_write() {
 #[test]
 fn a_release_whose_circuits_leave_their_bounds_is_refused() {
     let release = AUDITED.chain.charter().release();
-    let changes: [(Rule, fn(&mut Circuits)); 7] = [
+    type Change = fn(&mut Circuits);
+    let changes: [(Rule, Change); 7] = [
         (Rule::Circuits, |all| _ = all.list.pop()),
         (Rule::Circuits, |all| all.list.push(all.list[0].clone())),
         (Rule::Encoding, |all| all.list[0].accesses = 2049),
