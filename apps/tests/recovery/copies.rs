@@ -11,18 +11,7 @@ use sumac_trace::internal::Entry;
 
 use crate::common::{Backend, Service, Suite, failure, json, sumac, wait_for};
 use crate::processes::Bank;
-use crate::site::{damaged, entries};
-
-pub(crate) fn copy(command: &str, from: &Path, to: &Path) -> Command {
-    let mut copy = sumac();
-    copy.arg(command).arg(from).arg(to);
-    copy
-}
-
-#[track_caller]
-pub(crate) fn executed(command: &mut Command) -> u64 {
-    json(command, 0)["executed"].as_u64().unwrap()
-}
+use crate::site::{copy, damaged, entries, executed};
 
 #[track_caller]
 fn refused(command: &mut Command, cause: &str) {

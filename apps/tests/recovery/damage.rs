@@ -10,10 +10,9 @@ use tonic::Code;
 use crate::common::{
     Backend, Server, Service, Suite, copy_private, failure, files_under, json, wait_for,
 };
-use crate::copies::copy;
 use crate::ledger::Order;
 use crate::processes::Bank;
-use crate::site::{RESPONSE, SIGNATURE, Site, damaged, end_of, entries, flip, stops_for};
+use crate::site::{RESPONSE, SIGNATURE, Site, copy, damaged, end_of, entries, flip, stops_for};
 
 #[test]
 fn a_flipped_bit_anywhere_in_the_trace_is_never_copied_or_signed() {

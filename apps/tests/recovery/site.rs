@@ -4,12 +4,11 @@ use std::fs;
 use std::io::{BufRead, BufReader};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
 use sumac_trace::internal::Entry;
 
-use crate::common::{Server, Service, Suite, failure, sumac, wait_for};
-use crate::copies::{copy, executed};
+use crate::common::{Server, Service, Suite, failure, json, sumac, wait_for};
 
 /// A `kv` service with a mirror, one closed epoch, and three requests beyond it.
 pub(crate) struct Site {
@@ -82,6 +81,17 @@ impl Site {
         let _server = self.service.serve(&[]);
         assert_eq!(self.service.audit(), self.service.verify().audited);
     }
+}
+
+pub(crate) fn copy(command: &str, from: &Path, to: &Path) -> Command {
+    let mut copy = sumac();
+    copy.arg(command).arg(from).arg(to);
+    copy
+}
+
+#[track_caller]
+pub(crate) fn executed(command: &mut Command) -> u64 {
+    json(command, 0)["executed"].as_u64().unwrap()
 }
 
 /// Each whole entry of a trace, and where it ends.

@@ -7,6 +7,7 @@ mod file;
 mod inspect;
 mod pending;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -86,6 +87,10 @@ impl Trace {
             }),
             appended: Notify::new(),
         }
+    }
+
+    pub(crate) fn path(&self) -> PathBuf {
+        self.file.folder.trace()
     }
 
     /// Looks at the chain, with the entries that are not durable yet.

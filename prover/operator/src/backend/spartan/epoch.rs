@@ -1,6 +1,7 @@
 //! An epoch between its cut and its close: its instances, and what opens their early vectors.
 
 use std::ops::Range;
+use std::path::Path;
 use std::sync::Arc;
 
 use ark_bn254::G1Affine;
@@ -16,6 +17,7 @@ use sumac_trace::internal::spartan::{BagAudit, MAX_POINTS, Vectors};
 use super::pages::{Pages, Step};
 use super::request::Request;
 use super::service::Service;
+use crate::{Error, Result};
 
 /// An instance, and the blindings of its early vectors.
 pub(super) struct Opened {
@@ -78,18 +80,27 @@ impl Epoch {
         found.map_or(&[], |(_, opened, _)| opened)
     }
 
-    /// The early vectors that a trace which holds `held` lacks, or why they would not make its
-    /// instances these.
-    pub(super) fn lacking_in(&self, mut held: BagAudit) -> Result<Vec<Vectors>, String> {
+    /// The early vectors that the trace at `path`, which holds `held`, lacks. Fails if they would not
+    /// make its instances these.
+    pub(super) fn lacking_in(&self, path: &Path, mut held: BagAudit) -> Result<Vec<Vectors>> {
+        let unbalanced = |cause: String| Error::Unbalanced {
+            epoch: self.number,
+            cause,
+        };
         let mut lacking = Vec::new();
         while let Some(next) = self.next_vectors(&held).filter(|_| held.seed().is_none()) {
             held.rehearse(&next)
-                .map_err(|violation| violation.to_string())?;
+                .map_err(|violation| unbalanced(violation.to_string()))?;
             lacking.push(next);
         }
         self.differs_from(&held).map_or(Ok(lacking), |part| {
             let name = part.name(self.service.schema());
-            Err(format!("the trace holds other instances of {name}"))
+            let cause = format!("its instances of {name} are not those that the store gives");
+            // Until the seal, nothing else checks the trace's vectors.
+            Err(match held.seed() {
+                None => Error::damaged(path, cause),
+                Some(_) => unbalanced(cause),
+            })
         })
     }
 

@@ -100,14 +100,10 @@ impl Spartan {
     /// Appends the early vectors and the seal, as far as the trace lacks them. No proof may use
     /// challenges that a crash could take back, so this waits until they are durable.
     async fn seal(&self, epoch: &Epoch) -> Result<Seed> {
-        let unbalanced = |cause: String| Error::Unbalanced {
-            epoch: epoch.number,
-            cause,
-        };
         let held = self.trace.chain(|chain| chain.spartan().cloned());
         let held = held.ok_or_else(|| Error::bug("the trace is of another backend"))?;
         // Vectors that the epoch cannot be proven with must not reach the trace.
-        let mut lacking = epoch.lacking_in(held).map_err(unbalanced)?.into_iter();
+        let mut lacking = epoch.lacking_in(&self.trace.path(), held)?.into_iter();
         let next = |chain: &Chain| {
             let is_open = chain.spartan()?.seed().is_none();
             let seal = || is_open.then(|| Entry::Seal(Seal { head: chain.head() }));
