@@ -21,6 +21,7 @@ fn a_service_goes_on_after_a_kill_and_after_sigterm(variant: Variant) {
     let server = service.serve(&["--batch-wait", "3600000", "--audit-interval", "0"]);
     server.call("ann", &["put", "key=1", "value=7"]);
     assert!(service.status()["running"].is_object());
+    assert_eq!(service.status()["backend"], variant.backend.to_string());
 
     let address = server.kill();
     let status = service.status();

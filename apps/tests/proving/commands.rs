@@ -78,11 +78,15 @@ fn spartan_has_no_keys_to_trust_and_the_source_alone_verifies_its_release() {
     let scratch = tempfile::tempdir().unwrap();
     let run = |line: &str| json(sumac().current_dir(&scratch).args(line.split(' ')), 0);
     let costs = sumac_apps::kv::program().costs_with_backend(Suite::Mimc, Backend::Spartan);
-    let put = &run("circuits kv --backend spartan")["methods"]["put"];
+    let report = run("circuits kv --backend spartan");
     assert_eq!(
-        put["constraints_per_request"],
+        report["methods"]["put"]["constraints_per_request"],
         costs.unwrap().method("put").unwrap().each
     );
+    // A key's range check alone takes a row for each of its bits.
+    for part in ["open", "drop"] {
+        assert!(report[part]["constraints_per_key"].as_u64() > Some(32));
+    }
 
     let made = run("setup kv keys --backend spartan");
     assert_eq!(made["backend"], "spartan");

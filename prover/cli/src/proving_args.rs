@@ -93,7 +93,7 @@ pub(crate) struct ProvingArgs {
     #[command(flatten)]
     nats: NatsArgs,
 
-    /// Never prove here, not even when no job reaches a worker or one keeps failing
+    /// Prove nothing here but Spartan's scans, even when no job reaches a worker or one keeps failing
     #[arg(long, requires = "nats", help_heading = "NATS")]
     no_local_proving: bool,
 }

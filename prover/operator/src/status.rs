@@ -4,6 +4,7 @@ use std::net::SocketAddr;
 
 use serde::{Deserialize, Serialize};
 use sumac_kvstore::Store;
+use sumac_primitives::Backend;
 use sumac_proving::WorkerStatus;
 use sumac_trace::{Charter, Hash, PublicKey, ServiceId};
 
@@ -19,6 +20,9 @@ pub struct Status {
     pub service: ServiceId,
     /// The program's name.
     pub program: String,
+    /// The proof system.
+    #[serde(default)]
+    pub backend: Backend,
     /// The hash of the release in force.
     pub release: Hash,
     /// The operator's key in force.
@@ -127,6 +131,7 @@ impl Status {
         Self {
             service: charter.service(),
             program: charter.release().name().to_owned(),
+            backend: charter.release().backend(),
             release: charter.release().hash(),
             operator: charter.operator(),
             amendments: charter.amendments().len(),

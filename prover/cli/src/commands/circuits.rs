@@ -7,8 +7,9 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use serde_json::{Map, json};
 use sumac_circuits::Cost;
-use sumac_circuits::internal::Synthesizer;
+use sumac_circuits::internal::{Machine, Synthesizer, spartan};
 use sumac_primitives::groth16::CircuitId;
+use sumac_primitives::spartan::{Part, SPLITS};
 use sumac_primitives::{Backend, Suite};
 use sumac_proving::{Circuits, Measure};
 
@@ -133,9 +134,11 @@ fn spartan(args: &Args, context: &Context) -> Result<()> {
         hash,
         ..
     } = &args.circuits;
-    let costs = context
-        .program(program)?
-        .costs_with_backend(*hash, *backend)?;
+    let machine = Machine::new(context.program(program)?, *hash)?;
+    let synthesizer = spartan::Synthesizer::new(&machine)?;
+    let costs = synthesizer.costs(&machine);
+    let [open, drop] =
+        [Part::Open, Part::Drop].map(|part| synthesizer.rows(&machine, part).div_ceil(SPLITS));
     let row = |cost| Row {
         cost,
         sizes: Vec::new(),
@@ -146,12 +149,20 @@ fn spartan(args: &Args, context: &Context) -> Result<()> {
         write!(text, "\n{name:<20} {:>9}", cost.each)?;
         methods.insert(name.clone(), row(*cost).json("request"));
     }
-    write!(text, "\n{:<20} {:>9}", "(audited record)", costs.audit.each)?;
+    for (name, each) in [
+        ("(opened key)", open),
+        ("(dropped key)", drop),
+        ("(audited record)", costs.audit.each),
+    ] {
+        write!(text, "\n{name:<20} {each:>9}")?;
+    }
     let json = json!({
         "program": program,
         "backend": backend,
         "hash": hash,
         "methods": methods,
+        "open": { "constraints_per_key": open },
+        "drop": { "constraints_per_key": drop },
         "audit": row(costs.audit).json("record"),
     });
     context.print(&json, text)

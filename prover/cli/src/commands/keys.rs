@@ -256,7 +256,7 @@ fn describe(
     }
     text.push_str(match verdict {
         Verdict::Verified if backend == Backend::Spartan => {
-            "Verified: every circuit above is this source's, row for row."
+            "Verified: every circuit of each release above is this source's, row for row."
         }
         Verdict::Different if backend == Backend::Spartan => {
             "Different: do not rely on these circuits for this source."

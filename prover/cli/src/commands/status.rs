@@ -33,6 +33,7 @@ fn text(status: &Status) -> String {
             "program",
             format!("{}, release {}", status.program, status.release),
         ),
+        ("backend", status.backend.to_string()),
         ("state", state(status)),
         ("executed", status.executed.to_string()),
         (
