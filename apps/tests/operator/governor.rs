@@ -265,15 +265,15 @@ async fn a_power_cut_at_any_write_of_a_change_leaves_the_old_key_or_the_new() {
     let local = Local::kv(Suite::Poseidon);
     local.prover().allow_all();
     let governor = governor(&Folder::open(&Disk::real(), local.dir()).unwrap());
-    let mut seen = Vec::new();
-    for after in 0.. {
-        let simulation = Simulation::new(after);
+    let (mut seen, mut after) = (Vec::new(), 0);
+    for round in 0..300 {
+        let simulation = Simulation::new(round);
         let service = local
             .start_with(|options| options.disk = simulation.disk())
             .await;
         service.audit().await.unwrap();
-        let reply = service.submit(local.put(1, after)).await.unwrap();
-        assert_eq!(reply.seq, after + 1);
+        let reply = service.submit(local.put(1, round)).await.unwrap();
+        assert_eq!(reply.seq, round + 1);
         let old = service.status().operator;
         assert!(
             Receipt::from_bytes(&reply.receipt)
@@ -303,11 +303,15 @@ async fn a_power_cut_at_any_write_of_a_change_leaves_the_old_key_or_the_new() {
 
         let recovered = Recovered::open(local.dir(), Options::default()).unwrap();
         seen.push((confirmed, recovered.charter().operator() != old));
-        if confirmed {
-            break;
-        }
+        // The number of writes varies with timing, so a sweep can step over the last few.
+        after = match confirmed {
+            true if seen.contains(&(false, true)) => break,
+            true => after.saturating_sub(8),
+            false => after + 1,
+        };
     }
     assert_eq!(seen.last(), Some(&(true, true)));
+    assert!(!seen.contains(&(true, false)), "{seen:?}");
     assert!(
         seen.contains(&(false, false)) && seen.contains(&(false, true)),
         "{seen:?}"
