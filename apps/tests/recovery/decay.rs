@@ -332,7 +332,7 @@ impl Case<'_> {
 async fn damage_to_any_file_ends_in_a_refusal_that_names_it_or_in_a_valid_trace(backend: Backend) {
     let (first, cases) = (
         setting("SUMAC_DAMAGE_SEED", 0),
-        count("SUMAC_DAMAGES", backend, 46, 3),
+        count("SUMAC_DAMAGES", backend, 2 * KINDS.len() as u64, 3),
     );
     let (original, mut tally) = (Run::with_history(backend, 0).await, Tally::new());
     let mut other = Run::with_history(backend, u64::MAX).await;
@@ -342,7 +342,8 @@ async fn damage_to_any_file_ends_in_a_refusal_that_names_it_or_in_a_valid_trace(
     service.shutdown().await.unwrap();
     for seed in first..first + cases {
         println!("SUMAC_DAMAGE_SEED={seed}");
-        let (kind, mut run) = (KINDS[seed as usize % KINDS.len()], original.fork(seed));
+        let (lap, place) = (seed as usize / KINDS.len(), seed as usize % KINDS.len());
+        let (kind, mut run) = (KINDS[place], original.fork(seed));
         run.mirror = (run.rng.gen_bool(0.8) || kind.contains("mirror")).then_some("mirror");
         if run.mirror.is_none() {
             fs::create_dir(run.path("mirror")).unwrap();
@@ -355,7 +356,8 @@ async fn damage_to_any_file_ends_in_a_refusal_that_names_it_or_in_a_valid_trace(
             is_in_mirror: false,
             notes: Vec::new(),
         };
-        let played = timeout(PATIENCE, case.play(seed % 2 == 1)).await;
+        // Two laps strike each kind both stopped and running.
+        let played = timeout(PATIENCE, case.play((lap + place) % 2 == 1)).await;
         played.expect("the service hangs");
         for note in case.notes {
             *tally.entry(note).or_default() += 1;
