@@ -13,7 +13,7 @@ mod report;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
 use sumac_primitives::{Backend, Suite};
 
@@ -45,7 +45,7 @@ struct Settings {
     /// The hash suite: mimc or poseidon
     #[arg(long, global = true, default_value_t)]
     hash: Suite,
-    /// The proof system: groth16, or for the replays also spartan
+    /// The proof system: groth16 or spartan
     #[arg(long, global = true, default_value_t)]
     backend: Backend,
     /// Where results are saved. Scratch services lie here too, so it should be on a real disk
@@ -93,8 +93,8 @@ fn main() -> Result<()> {
                 replay.run(bench)
             })?]
         }
-        Command::All => run(&Experiment::ALL, settings)?,
-        Command::Targets => run(&Experiment::WITH_TARGETS, settings)?,
+        Command::All => run(&Experiment::all(settings.backend), settings)?,
+        Command::Targets => run(&Experiment::with_targets(settings.backend), settings)?,
         Command::Report { page } => {
             let results = Saved::read_all(&settings.out, settings.quick)?;
             if let Some(page) = page {
@@ -112,14 +112,9 @@ fn main() -> Result<()> {
 
 /// Saves each experiment's results as it ends, so that a later failure loses none.
 fn run(experiments: &[Experiment], settings: Settings) -> Result<Vec<Saved>> {
-    ensure!(
-        settings.backend == Backend::Groth16,
-        "only replay-payments and replay-orders run under {}; leave --backend out",
-        settings.backend
-    );
     experiments
         .iter()
-        .try_for_each(|experiment| experiment.check_tools())?;
+        .try_for_each(|experiment| experiment.check(settings.backend))?;
     let bench = Bench::new(settings)?;
     let run =
         |experiment: &Experiment| save(&bench, experiment.name(), |bench| experiment.run(bench));

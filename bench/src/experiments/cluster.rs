@@ -3,6 +3,7 @@
 
 use anyhow::{Result, ensure};
 use sumac_apps::ledger;
+use sumac_primitives::Backend;
 
 use super::workloads::Ledger;
 use crate::harness::{Bench, NatsServer, Node, Order, Role, Usage, wait_for};
@@ -33,11 +34,10 @@ pub(super) fn run(bench: &Bench) -> Result<Findings> {
         start(Role::Worker { nats: nats.clone() })?,
         start(Role::Worker { nats })?,
     ];
-    let circuit = local.keys.largest("transfer")?;
     workers
         .iter()
         .chain([&local])
-        .try_for_each(|node| node.build_tables(circuit))?;
+        .try_for_each(|node| node.prepare("transfer"))?;
     wait_for("the workers to join", || {
         Ok((operator.workers()? == WORKERS).then_some(()))
     })?;
@@ -45,11 +45,11 @@ pub(super) fn run(bench: &Bench) -> Result<Findings> {
 
     // A service's first batch pays once for threads, and for the tables that verify its proofs.
     for ledger in &mut ledgers {
-        let tasks = ledger.transfers(circuit.size().into());
+        let tasks = ledger.transfers(local.round("transfer", 1)?);
         ledger.service.prove(&tasks, Order::AsGiven)?;
     }
 
-    let count = usize::from(circuit.size()) * bench.pick(16, 2);
+    let count = local.round("transfer", bench.pick(16, 2))?;
     let workers_cpu = || {
         workers
             .iter()
@@ -58,7 +58,7 @@ pub(super) fn run(bench: &Bench) -> Result<Findings> {
     };
     let mut best = [Spent::NEVER; 2];
     let mut costs = ARRIVALS.map(|_| OwnCost::default());
-    for _ in 0..bench.pick(2, 1) {
+    for _ in 0..bench.rounds(2) {
         for ((order, _), own) in ARRIVALS.into_iter().zip(&mut costs) {
             let tasks = ledgers[0].transfers(count);
             best[0].keep_best(ledgers[0].service.prove(&tasks, order)?);
@@ -69,7 +69,8 @@ pub(super) fn run(bench: &Bench) -> Result<Findings> {
     }
     ledgers[1].service.verify()?;
 
-    let mut table = Table::new("Proven transfers a second", &["proving on"], ["transfers"]);
+    let title = format!("{} transfers a second", bench.counted());
+    let mut table = Table::new(&title, &["proving on"], ["transfers"]);
     table.row(&["two local threads"], [best[0].wall.recip()]);
     table.row(&["two workers, over NATS"], [best[1].wall.recip()]);
     let what = "the throughput of two workers over that of two local threads";
@@ -80,6 +81,8 @@ pub(super) fn run(bench: &Bench) -> Result<Findings> {
     for ((_, arrival), own) in ARRIVALS.into_iter().zip(costs) {
         own.report(arrival, &mut findings);
     }
+    // Spartan's proofs cost about what the operator does, so no such bound is its aim.
+    (findings.targets).retain(|_| bench.settings.backend == Backend::Groth16);
     Ok(findings)
 }
 
@@ -103,7 +106,7 @@ impl OwnCost {
     }
 
     fn report(&self, arrival: &str, findings: &mut Findings) {
-        let Usage { cpu, stages } = &self.operator;
+        let Usage { cpu, stages, .. } = &self.operator;
         let is_serial = |stage: &str| SERIAL_STAGES.contains(&stage);
         let serial: f64 = stages
             .iter()

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use sumac_circuits::Costs;
 use sumac_circuits::internal::primitive_costs;
-use sumac_primitives::Suite;
+use sumac_primitives::{Backend, Suite};
 
 use crate::report::{Findings, Table, Target};
 
@@ -39,7 +39,13 @@ mod probe {
     }
 }
 
-pub(super) fn run() -> Result<Findings> {
+pub(super) fn run(backend: Backend) -> Result<Findings> {
+    if backend != Backend::Groth16 {
+        return Ok(Findings {
+            tables: vec![methods(backend)?],
+            targets: Vec::new(),
+        });
+    }
     let poseidon = sumac_apps::ledger::program().costs(Suite::Poseidon)?;
     let target = Target::at_most(
         3000.0,
@@ -47,7 +53,7 @@ pub(super) fn run() -> Result<Findings> {
         "constraints of a transfer with Poseidon",
     );
     Ok(Findings {
-        tables: vec![primitives()?, methods()?],
+        tables: vec![primitives()?, methods(backend)?],
         targets: vec![target],
     })
 }
@@ -94,14 +100,14 @@ fn primitives() -> Result<Table> {
     Ok(table)
 }
 
-fn methods() -> Result<Table> {
+fn methods(backend: Backend) -> Result<Table> {
     let mut table = Table::new(
         "Constraints of a whole request",
         &["program", "method"],
         ["MiMC", "Poseidon"],
     );
     for program in sumac_apps::programs() {
-        let [mimc, poseidon] = SUITES.map(|suite| program.costs(suite));
+        let [mimc, poseidon] = SUITES.map(|suite| program.costs_with_backend(suite, backend));
         let (mimc, poseidon) = (mimc?, poseidon?);
         for (method, cost) in &mimc.methods {
             table.row(

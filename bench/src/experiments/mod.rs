@@ -5,53 +5,61 @@ mod audit;
 mod cluster;
 mod constraints;
 mod prover;
+mod spartan;
 mod store;
 mod streams;
 mod transfers;
 mod verifier;
 mod workloads;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
+use sumac_primitives::Backend;
 
 use crate::harness::{Bench, NatsServer};
 use crate::report::Findings;
 
 #[derive(Clone, Copy, clap::Subcommand)]
 pub(crate) enum Experiment {
-    /// The engine against ark-groth16 and gnark (needs gnark-peer)
+    /// The prover against its peers (needs gnark-peer, or for Spartan spartan2-peer)
     Prover,
     /// The constraints of primitives and methods (the paper's Figures 6 and 7)
     Constraints,
-    /// Proven gets and puts, by state size, distribution and cores (Figures 8 and 9)
+    /// Gets and puts a second, by state size, distribution and cores (Figures 8 and 9)
     Store,
-    /// Proven requests of every method of the apps (Figure 10)
+    /// Requests a second of every method of the apps (Figure 10)
     Apps,
-    /// The audit's time and memory against the size of the state
+    /// What an audit costs against the size of the state, and for Spartan a restart
     Audit,
-    /// The server against the bare engine, a lone transfer's delay, and the verifier's costs
+    /// Transfers from end to end and the verifier's costs. Spartan's are held against Groth16's
     Transfers,
     /// Workers against local threads, and the operator's own cost (needs nats-server)
     Cluster,
+    /// For Spartan: a million records by real requests, and then ten times too many transfers
+    Overload,
 }
 
 impl Experiment {
-    pub(crate) const ALL: [Self; 7] = [
-        Self::Prover,
-        Self::Constraints,
-        Self::Transfers,
-        Self::Store,
-        Self::Audit,
-        Self::Cluster,
-        Self::Apps,
-    ];
-    pub(crate) const WITH_TARGETS: [Self; 6] = [
-        Self::Prover,
-        Self::Constraints,
-        Self::Transfers,
-        Self::Store,
-        Self::Audit,
-        Self::Cluster,
-    ];
+    pub(crate) fn all(backend: Backend) -> Vec<Self> {
+        let without_targets: &[Self] = match backend {
+            Backend::Groth16 => &[Self::Apps],
+            _ => &[Self::Constraints, Self::Store, Self::Cluster, Self::Apps],
+        };
+        [&Self::with_targets(backend), without_targets].concat()
+    }
+
+    pub(crate) fn with_targets(backend: Backend) -> Vec<Self> {
+        match backend {
+            Backend::Groth16 => vec![
+                Self::Prover,
+                Self::Constraints,
+                Self::Transfers,
+                Self::Store,
+                Self::Audit,
+                Self::Cluster,
+            ],
+            _ => vec![Self::Prover, Self::Transfers, Self::Audit, Self::Overload],
+        }
+    }
 
     pub(crate) fn name(self) -> &'static str {
         match self {
@@ -62,26 +70,35 @@ impl Experiment {
             Self::Audit => "audit",
             Self::Transfers => "transfers",
             Self::Cluster => "cluster",
+            Self::Overload => "overload",
         }
     }
 
     pub(crate) fn run(self, bench: &Bench) -> Result<Findings> {
+        let is_spartan = bench.settings.backend == Backend::Spartan;
         match self {
+            Self::Prover if is_spartan => spartan::prover::run(bench),
             Self::Prover => prover::run(bench),
-            Self::Constraints => constraints::run(),
+            Self::Constraints => constraints::run(bench.settings.backend),
             Self::Store => store::run(bench),
             Self::Apps => apps::run(bench),
+            Self::Audit if is_spartan => spartan::audit::run(bench),
             Self::Audit => audit::run(bench),
+            Self::Transfers if is_spartan => spartan::transfers::run(bench),
             Self::Transfers => transfers::run(bench),
             Self::Cluster => cluster::run(bench),
+            Self::Overload => spartan::overload::run(bench),
         }
     }
 
-    /// Fails before anything has run if a program that it needs is missing.
-    pub(crate) fn check_tools(self) -> Result<()> {
-        let tool = match self {
-            Self::Prover => prover::GNARK_PEER,
-            Self::Cluster => NatsServer::PROGRAM,
+    /// Fails before anything has run if it is not for `backend`, or a program that it needs is
+    /// missing.
+    pub(crate) fn check(self, backend: Backend) -> Result<()> {
+        let tool = match (self, backend) {
+            (Self::Overload, Backend::Groth16) => bail!("`overload` needs --backend spartan"),
+            (Self::Prover, Backend::Groth16) => prover::GNARK_PEER,
+            (Self::Prover, _) => spartan::prover::PEER,
+            (Self::Cluster, _) => NatsServer::PROGRAM,
             _ => return Ok(()),
         };
         let path = std::env::var_os("PATH").unwrap_or_default();

@@ -1,11 +1,12 @@
-//! Proven gets and puts on the paper's key-value store.
+//! Gets and puts on the paper's key-value store.
 
 use anyhow::Result;
 use rand::Rng;
 use rand::distributions::{Distribution, WeightedIndex};
 use sumac_apps::kv;
+use sumac_primitives::Backend;
 
-use super::workloads::{self, account, preloaded_store};
+use super::workloads::{self, HOLDERS, account, preloaded_store};
 use crate::harness::{Bench, Node, Order, Role, Task};
 use crate::measure::{self, Spent};
 use crate::report::{self, Findings, Table, Target, number};
@@ -44,9 +45,9 @@ pub(super) fn run(bench: &Bench) -> Result<Findings> {
     let columns = columns.collect::<Result<Vec<_>>>()?;
 
     let headings = counts.iter().map(|&count| report::cores(count));
-    let title = "Proven operations a second";
+    let title = format!("{} operations a second", bench.counted());
     let mut table =
-        Table::new(title, &["method", "keys", "drawn"], headings).plotting(0..counts.len());
+        Table::new(&title, &["method", "keys", "drawn"], headings).plotting(0..counts.len());
     for (row, case) in cases.iter().enumerate() {
         let drawn = if case.zipfian { "Zipfian" } else { "uniform" };
         table.row(
@@ -66,7 +67,7 @@ pub(super) fn run(bench: &Bench) -> Result<Findings> {
     let worst = |a, b| mean(a).min(mean(b)) / mean((small, false));
     let base = format!("over that at {} uniform keys", number(small as f64));
     let at_large = format!("throughput at {} keys {base}", number(large as f64));
-    let targets = vec![
+    let mut targets = vec![
         Target::at_least(0.9, worst((large, false), (large, true)), at_large),
         Target::at_least(
             0.9,
@@ -74,6 +75,8 @@ pub(super) fn run(bench: &Bench) -> Result<Findings> {
             format!("throughput with Zipfian keys {base}"),
         ),
     ];
+    // Spartan's rate includes the audit, which does grow with the state.
+    targets.retain(|_| bench.settings.backend == Backend::Groth16);
     Ok(Findings {
         tables: vec![table],
         targets,
@@ -86,13 +89,13 @@ fn rates(bench: &Bench, cores: usize, sizes: &[u64], cases: &[Case]) -> Result<V
     let start = |&keys| preloaded_store(&node, keys);
     let services = sizes.iter().map(start).collect::<Result<Vec<_>>>()?;
     for method in METHODS {
-        node.build_tables(node.keys.largest(method)?)?;
+        node.prepare(method)?;
     }
     let (mut rng, mut best) = (workloads::seeded(), vec![Spent::NEVER; cases.len()]);
-    for _ in 0..bench.pick(4, 1) {
+    for _ in 0..bench.rounds(4) {
         for (case, best) in cases.iter().zip(&mut best) {
-            let batch = usize::from(node.keys.largest(case.method)?.size());
-            let tasks = tasks(*case, batch * bench.pick(2 * cores, 1), &mut rng)?;
+            let count = node.round(case.method, bench.pick(2 * cores, 1))?;
+            let tasks = tasks(*case, count, &mut rng)?;
             let service = &services[sizes.partition_point(|&size| size < case.keys)];
             best.keep_best(service.prove(&tasks, Order::Any)?);
         }
@@ -105,12 +108,15 @@ fn tasks(case: Case, count: usize, rng: &mut impl Rng) -> Result<Vec<Task>> {
     const STRIDE: u64 = 7919;
     // As in the paper, Zipf's exponent is 1.
     let weight = |rank: u64| if case.zipfian { 1.0 / rank as f64 } else { 1.0 };
-    let (ranks, caller) = (WeightedIndex::new((1..=case.keys).map(weight))?, account(0));
-    let task = |_| {
+    let ranks = WeightedIndex::new((1..=case.keys).map(weight))?;
+    // One caller would meet the limit on its rate.
+    let callers = Vec::from_iter((0..HOLDERS).map(account));
+    let task = |number: usize| {
+        let caller = &callers[number % HOLDERS];
         let key = ranks.sample(rng) as u64 * STRIDE % case.keys;
         match case.method {
-            "get" => Task::new(&caller, kv::get(key)),
-            _ => Task::new(&caller, kv::put(key, rng.r#gen())),
+            "get" => Task::new(caller, kv::get(key)),
+            _ => Task::new(caller, kv::put(key, rng.r#gen())),
         }
     };
     Ok((0..count).map(task).collect())

@@ -133,7 +133,7 @@ fn credit(suite: Suite, n: u64, to: Address) -> Task {
 
 /// One large ask is the best throughout. Submitted orders take turns to rest behind it and to
 /// trade with it, and withdrawals shrink it.
-fn dark_pool() -> App {
+pub(super) fn dark_pool() -> App {
     const CASH: Code = Code::new("USD");
     const SHARE: Code = Code::new("ACME");
     const BEST: u64 = 100;

@@ -1,14 +1,15 @@
 //! Made-up accounts, state and requests. They are the same in every run.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use sumac_apps::{kv, ledger};
-use sumac_circuits::{Address, Code};
+use sumac_circuits::{Address, Code, Data};
 use sumac_client::SigningKey;
-use sumac_primitives::Fr;
+use sumac_primitives::{Fr, Type};
 
 use crate::harness::{Node, Order, Service, ServiceOptions, Task};
+use crate::measure::Spent;
 
 pub(super) const HOLDERS: usize = 8;
 /// More than any run spends.
@@ -54,6 +55,7 @@ pub(super) fn preloaded_store<'a>(node: &'a Node, keys: u64) -> Result<Service<'
 /// A ledger whose holders are rich enough for any run.
 pub(super) struct Ledger<'a> {
     pub(super) service: Service<'a>,
+    holders: usize,
     rng: ChaCha8Rng,
 }
 
@@ -70,22 +72,64 @@ impl<'a> Ledger<'a> {
         service.prove(&ledger_opening(), Order::AsGiven)?;
         Ok(Self {
             service,
+            holders: HOLDERS,
             rng: seeded(),
         })
     }
 
-    /// Transfers between two different holders, drawn uniformly.
-    pub(super) fn transfers(&mut self, count: usize) -> Vec<Task> {
-        let transfer = |_| {
-            let from = self.rng.gen_range(0..HOLDERS);
-            let to = address((from + self.rng.gen_range(1..HOLDERS)) % HOLDERS);
-            Task::new(
-                &account(from),
-                ledger::transfer(code(0), to, self.rng.gen_range(1..1000)),
-            )
-        };
-        (0..count).map(transfer).collect()
+    /// With so many `records` besides: balances of another asset, which no request wrote.
+    pub(super) fn preloaded(node: &'a Node, records: u64) -> Result<Self> {
+        let schema = node.keys.keys.machine().schema();
+        let balances = schema.tables.last().context("the ledger has no tables")?;
+        let (layout, tag) = (schema.layout, balances.tag);
+        let widths = [&balances.key, &balances.value].map(Type::widths);
+        let mut asset = Vec::new();
+        code(1).write(&mut asset);
+        // Addresses are hashes, so these are spread over all 160 bits.
+        let stride = Fr::from(u128::MAX / u128::from(records) - 1) * Fr::from(u32::MAX);
+        let records = (1..=records).map(move |number| {
+            let key = layout.key(tag, &widths[0], &[asset[0], stride * Fr::from(number)]);
+            (key, layout.value(&widths[1], &[FORTUNE.into()]))
+        });
+        let options = ServiceOptions::new(()).preload(records);
+        Self::on(Service::start(node, options.full_batches())?)
     }
+
+    /// Issues a fortune to new holders until there are `holders`. Gives what each request took.
+    pub(super) fn grow(&mut self, holders: usize) -> Result<Spent> {
+        /// Fewer than a request's lifetime.
+        const SIGNED_AT_ONCE: usize = 100_000;
+        let (new, issuer) = (self.holders..holders, account(0));
+        let mut total = Spent {
+            wall: 0.0,
+            cpu: 0.0,
+        };
+        for first in new.clone().step_by(SIGNED_AT_ONCE) {
+            let issue =
+                |to| Task::new(&issuer, ledger::issue(code(0), address(to), FORTUNE.into()));
+            let tasks = Vec::from_iter((first..holders).take(SIGNED_AT_ONCE).map(issue));
+            let each = self.service.prove(&tasks, Order::AsGiven)?;
+            total.wall += each.wall * tasks.len() as f64;
+            total.cpu += each.cpu * tasks.len() as f64;
+        }
+        self.holders = holders;
+        Ok(total.per(new.len()))
+    }
+
+    pub(super) fn transfers(&mut self, count: usize) -> Vec<Task> {
+        transfers(self.holders, count, &mut self.rng)
+    }
+}
+
+/// Transfers between two different holders, drawn uniformly.
+pub(super) fn transfers(holders: usize, count: usize, rng: &mut impl Rng) -> Vec<Task> {
+    let transfer = |_| {
+        let from = rng.gen_range(0..holders);
+        let to = address((from + rng.gen_range(1..holders)) % holders);
+        let call = ledger::transfer(code(0), to, rng.gen_range(1..1000));
+        Task::new(&account(from), call)
+    };
+    (0..count).map(transfer).collect()
 }
 
 /// Account 0 creates the asset `code(0)`, and gives each holder a fortune.

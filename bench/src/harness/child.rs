@@ -9,6 +9,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use sumac_operator::{AuditInterval, Error, Options, Recovered, Service};
+use sumac_primitives::Backend;
 use sumac_proving::{Cluster, Keys, NatsOptions, Pool, PoolOptions, Prover, Worker};
 
 use super::protocol::{Ask, Role, Start, Usage};
@@ -92,20 +93,27 @@ impl Host {
             Ask::Usage => json!(self.usage()?),
             Ask::Open { folder, batch_wait } => {
                 let mut options = Options::default();
-                (options.batch_wait, options.audit_interval) = (batch_wait, AuditInterval::Never);
+                if self.is_groth16() {
+                    options.batch_wait = batch_wait;
+                    options.audit_interval = AuditInterval::Never;
+                }
                 let recovered = Recovered::open(&folder, options)?;
                 let service = recovered.start(&self.keys, self.prover.clone()).await?;
                 json!(self.services.entry(folder).or_insert(service).address())
             }
             Ask::Prove(folder) => {
                 let service = self.service(&folder)?;
-                service.proven(service.status().executed).await?;
+                match self.is_groth16() {
+                    true => service.proven(service.status().executed).await?,
+                    false => _ = service.audit().await?,
+                }
                 Value::Null
             }
             Ask::Audit(folder) => match self.service(&folder)?.audit().await {
                 Err(Error::Unbalanced { .. }) => json!(false),
                 other => json!(other.map(|_| true)?),
             },
+            Ask::Status(folder) => json!(self.service(&folder)?.status()),
             Ask::Close(folder) => {
                 self.services
                     .remove(&folder)
@@ -117,6 +125,10 @@ impl Host {
         })
     }
 
+    fn is_groth16(&self) -> bool {
+        self.keys.release().backend() == Backend::Groth16
+    }
+
     fn service(&self, folder: &Path) -> Result<&Service> {
         self.services.get(folder).context("no such service")
     }
@@ -124,6 +136,7 @@ impl Host {
     fn usage(&self) -> Result<Usage> {
         let mut usage = Usage {
             cpu: measure::process_cpu(),
+            written: measure::proc_field("/proc/self/io", "write_bytes")?.parse()?,
             ..Usage::default()
         };
         for (stage, time) in self.services.values().flat_map(Service::stage_times) {

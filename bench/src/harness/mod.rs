@@ -37,7 +37,7 @@ pub(crate) struct Bench {
     runtime: Runtime,
     scratch: TempDir,
     scratch_paths: Cell<usize>,
-    keys: RefCell<HashMap<&'static str, Rc<KeyFolder>>>,
+    keys: RefCell<HashMap<(Backend, &'static str), Rc<KeyFolder>>>,
 }
 
 impl Bench {
@@ -63,6 +63,22 @@ impl Bench {
         if self.settings.quick { quick } else { full }
     }
 
+    /// What a request is by the time that it counts, as a title begins.
+    pub(crate) fn counted(&self) -> &'static str {
+        match self.settings.backend {
+            Backend::Groth16 => "Proven",
+            _ => "Audited",
+        }
+    }
+
+    /// How many rounds to run, where Groth16 takes `groth16`. Spartan's are long, and so steady.
+    pub(crate) fn rounds(&self, groth16: usize) -> usize {
+        match self.settings.backend {
+            Backend::Groth16 => self.pick(groth16, 1),
+            _ => 1,
+        }
+    }
+
     /// A scratch path that nothing has yet.
     pub(crate) fn scratch(&self, name: &str) -> PathBuf {
         let number = self.scratch_paths.replace(self.scratch_paths.get() + 1);
@@ -74,21 +90,26 @@ impl Bench {
         self.runtime.block_on(future)
     }
 
-    /// The keys of one of `sumac_apps::programs()`, made at the first call.
+    /// The keys of one of `sumac_apps::programs()` under the chosen backend.
     pub(crate) fn keys(&self, program: &Program) -> Result<Rc<KeyFolder>> {
-        if let Some(keys) = self.keys.borrow().get(program.name()) {
+        self.keys_under(self.settings.backend, program)
+    }
+
+    /// They are made at the first call.
+    fn keys_under(&self, backend: Backend, program: &Program) -> Result<Rc<KeyFolder>> {
+        if let Some(keys) = self.keys.borrow().get(&(backend, program.name())) {
             return Ok(keys.clone());
         }
         let path = self.scratch("keys");
         let suite = self.settings.hash;
-        let keys = match self.settings.backend {
+        let keys = match backend {
             Backend::Spartan => Keys::setup_spartan(&path, program, suite)?,
             _ => Keys::setup(&path, program, suite, self.pick(16, 13), |_| ())?,
         };
         let folder = Rc::new(KeyFolder { path, keys });
         self.keys
             .borrow_mut()
-            .insert(program.name(), folder.clone());
+            .insert((backend, program.name()), folder.clone());
         Ok(folder)
     }
 }
@@ -100,6 +121,10 @@ pub(crate) struct KeyFolder {
 }
 
 impl KeyFolder {
+    pub(crate) fn backend(&self) -> Backend {
+        self.keys.release().backend()
+    }
+
     /// The circuit of a method's full batches.
     pub(crate) fn largest(&self, method: &str) -> Result<CircuitId> {
         self.circuits_of(method)

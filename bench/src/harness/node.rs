@@ -8,7 +8,8 @@ use std::rc::Rc;
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use sumac_circuits::Program;
+use sumac_circuits::{Backend, Program};
+use sumac_operator::Limits;
 use sumac_primitives::groth16::CircuitId;
 
 use super::protocol::{Ask, Role, Start, Usage};
@@ -25,7 +26,17 @@ pub(crate) struct Node<'a> {
 
 impl<'a> Node<'a> {
     pub(crate) fn start(bench: &'a Bench, program: &Program, role: Role) -> Result<Self> {
-        let keys = bench.keys(program)?;
+        Self::under(bench.settings.backend, bench, program, role)
+    }
+
+    /// Whichever backend was chosen for the run.
+    pub(crate) fn under(
+        backend: Backend,
+        bench: &'a Bench,
+        program: &Program,
+        role: Role,
+    ) -> Result<Self> {
+        let keys = bench.keys_under(backend, program)?;
         let cores = match role {
             Role::Local { cores } => cores,
             Role::Dispatcher { .. } | Role::Worker { .. } => usize::MAX,
@@ -59,6 +70,23 @@ impl<'a> Node<'a> {
             "the tables do not fit their budget"
         );
         Ok(())
+    }
+
+    /// The same for a method's full batches, if its backend has tables for each circuit.
+    pub(crate) fn prepare(&self, method: &str) -> Result<()> {
+        match self.keys.backend() {
+            Backend::Groth16 => self.build_tables(self.keys.largest(method)?),
+            _ => Ok(()),
+        }
+    }
+
+    /// How many requests make a round: so many full `batches` under Groth16, and under Spartan an
+    /// epoch as long as those of a busy service.
+    pub(crate) fn round(&self, method: &str, batches: usize) -> Result<usize> {
+        Ok(match self.keys.backend() {
+            Backend::Groth16 => batches * usize::from(self.keys.largest(method)?.size()),
+            _ => self.bench.pick(Limits::DEFAULT.backlog as usize / 2, 20),
+        })
     }
 
     /// How many workers prove for it.

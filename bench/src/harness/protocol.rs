@@ -44,18 +44,22 @@ pub(super) enum Ask {
         folder: PathBuf,
         batch_wait: Duration,
     },
-    /// Waits until all that was executed is proven.
+    /// Waits until all that was executed is proven, and under Spartan audited.
     Prove(PathBuf),
     /// Answer: whether the audit balanced.
     Audit(PathBuf),
+    /// Answer: the operator's `Status`.
+    Status(PathBuf),
     Close(PathBuf),
 }
 
-/// A node's CPU time so far, in seconds.
+/// What a node has used so far. Times are CPU seconds.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Usage {
     /// Of the whole process.
     pub(crate) cpu: f64,
+    /// The bytes that it has sent to the disk, in whole pages.
+    pub(crate) written: f64,
     /// Of each stage of the operator's own work, and of the threads that write the `journal`.
     pub(crate) stages: BTreeMap<String, f64>,
 }

@@ -7,20 +7,21 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, ensure};
 use futures_util::{StreamExt, TryStreamExt, stream};
-use sumac_circuits::{Call, Data};
+use sumac_circuits::{Address, Call, Data};
 use sumac_client::{Client, Endpoint, Reply, Request, SigningKey};
-use sumac_operator::{Folder, InitOptions, Options};
+use sumac_operator::{Folder, InitOptions, Options, Status};
 use sumac_primitives::{Fr, Key, Value};
-use sumac_trace::{Verdict, Verifier};
+use sumac_trace::{ServiceId, Verdict, Verifier};
 
 use super::Node;
 use super::protocol::Ask;
-use crate::measure::Spent;
+use crate::measure::{Spent, timed};
 
 /// How many requests are under way at once when their order does not matter.
 const CONCURRENT_CALLS: usize = 64;
 
-/// How a service starts. Audits run only when asked for.
+/// How a service starts. Under Groth16 audits run only when asked for, and under Spartan every
+/// option is the default.
 pub(crate) struct ServiceOptions {
     params: Vec<Fr>,
     batch_wait: Duration,
@@ -76,6 +77,14 @@ impl Task {
     pub(crate) fn method(&self) -> &'static str {
         self.method
     }
+
+    pub(crate) fn caller(&self) -> Address {
+        self.caller.public_key().address()
+    }
+
+    pub(crate) fn args(&self) -> &[Fr] {
+        &self.args
+    }
 }
 
 /// How requests are sent.
@@ -91,6 +100,8 @@ pub(crate) enum Order {
 pub(crate) struct Service<'a> {
     node: &'a Node<'a>,
     folder: Folder,
+    batch_wait: Duration,
+    url: String,
     client: Client,
 }
 
@@ -109,17 +120,34 @@ impl<'a> Service<'a> {
             Some(records) => sumac_operator::preload_unproven(&root, keys, params, &init, records)?,
         };
         let folder = Folder::open(&init.disk, &root)?;
-        let address: SocketAddr = node.ask(&Ask::Open {
-            folder: root,
-            batch_wait,
-        })?;
-        let endpoint = Endpoint::new(format!("http://{address}")).service(genesis.id());
-        let client = node.bench.block_on(endpoint.connect())?;
+        let (url, client) = open(node, &folder, genesis.id(), batch_wait)?;
         Ok(Self {
             node,
             folder,
+            batch_wait,
+            url,
             client,
         })
+    }
+
+    /// Stops it, and starts it on `node`. Gives the seconds from that start until it has
+    /// caught up with its journal.
+    pub(crate) fn move_to(&mut self, node: &'a Node<'a>) -> Result<f64> {
+        self.node.ask::<()>(&Ask::Close(self.root()))?;
+        let (started, id) = (Instant::now(), self.client.service());
+        (self.url, self.client) = open(node, &self.folder, id, self.batch_wait)?;
+        self.node = node;
+        self.await_proofs()?;
+        Ok(started.elapsed().as_secs_f64())
+    }
+
+    /// Where it listens.
+    pub(crate) fn url(&self) -> &str {
+        &self.url
+    }
+
+    pub(crate) fn status(&self) -> Result<Status> {
+        self.node.ask(&Ask::Status(self.root()))
     }
 
     /// Its client, whose futures run under `Bench::block_on`.
@@ -151,32 +179,37 @@ impl<'a> Service<'a> {
         })
     }
 
-    /// Waits until every answered request has its proof in the trace.
+    /// Waits until every answered request has its proof in the trace, and under Spartan its close.
     pub(crate) fn await_proofs(&self) -> Result<()> {
         self.node.ask(&Ask::Prove(self.root()))
     }
 
-    /// Runs tasks, which must all be accepted. Gives the time from the first request until the
-    /// last proof is in the trace, and the node's CPU time over that span, both for each request.
+    /// Runs tasks, which must all be accepted. Gives the time from the first request until
+    /// [`Self::await_proofs`] ends, and the node's CPU time over that span, both for each request.
     pub(crate) fn prove(&self, tasks: &[Task], order: Order) -> Result<Spent> {
+        Ok(self.prove_with_client(tasks, order)?.0)
+    }
+
+    /// The same, and the client's CPU time for each over that span.
+    pub(crate) fn prove_with_client(&self, tasks: &[Task], order: Order) -> Result<(Spent, f64)> {
         let requests = self.sign(tasks)?;
-        let (cpu, started) = (self.node.usage()?.cpu, Instant::now());
-        let replies = self.submit(requests, order)?;
-        self.await_proofs()?;
-        let spent = Spent {
-            wall: started.elapsed().as_secs_f64(),
-            cpu: self.node.usage()?.cpu - cpu,
-        };
+        let cpu = self.node.usage()?.cpu;
+        let (replies, client) = timed(|| {
+            let replies = self.submit(requests, order)?;
+            self.await_proofs().map(|()| replies)
+        });
+        let (replies, cpu) = (replies?, self.node.usage()?.cpu - cpu);
         for (task, reply) in tasks.iter().zip(&replies) {
             reply
                 .result()
                 .map_err(|reason| anyhow!("a {} was rejected: {reason}", task.method))?;
         }
-        Ok(spent.per(tasks.len()))
+        let server = Spent { cpu, ..client };
+        Ok((server.per(tasks.len()), client.per(tasks.len()).cpu))
     }
 
     /// Audits all answered requests, and says whether the epoch closed. Over preloaded records
-    /// it proves every mapper, and then does not.
+    /// Groth16 proves every mapper, and then does not.
     pub(crate) fn audit(&self) -> Result<bool> {
         self.node.ask(&Ask::Audit(self.root()))
     }
@@ -201,6 +234,21 @@ impl<'a> Service<'a> {
     fn root(&self) -> PathBuf {
         self.folder.root().to_owned()
     }
+}
+
+fn open(
+    node: &Node,
+    folder: &Folder,
+    id: ServiceId,
+    batch_wait: Duration,
+) -> Result<(String, Client)> {
+    let folder = folder.root().to_owned();
+    let address: SocketAddr = node.ask(&Ask::Open { folder, batch_wait })?;
+    let url = format!("http://{address}");
+    let client = node
+        .bench
+        .block_on(Endpoint::new(&url).service(id).connect())?;
+    Ok((url, client))
 }
 
 impl Drop for Service<'_> {

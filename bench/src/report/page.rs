@@ -1,8 +1,10 @@
 //! Writes saved results into a page.
 //!
 //! What stands between `<!-- bench NAME -->` and `<!-- end -->` is replaced with the results of
-//! the experiment `NAME`, or for `targets` with the table of all targets.
+//! the experiment `NAME`. Those of another backend than the default go to `NAME BACKEND`. Targets
+//! are for the benchmark's own output.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
@@ -18,7 +20,13 @@ const PLOTS: &str = "plots";
 pub(crate) fn fill_page(path: &Path, results: &[Saved]) -> Result<()> {
     let mut page = fs::read_to_string(path).with_context(|| format!("cannot read {path:?}"))?;
     let mut plots = Vec::new();
-    for runs in results.chunk_by(|a, b| a.experiment == b.experiment) {
+    let mut places = BTreeMap::<String, Vec<&Saved>>::new();
+    for saved in results {
+        let backend = saved.other_backend().map(|backend| format!(" {backend}"));
+        let place = saved.experiment.clone() + &backend.unwrap_or_default();
+        places.entry(place).or_default().push(saved);
+    }
+    for (place, runs) in places {
         let mut sections = String::new();
         for saved in runs {
             let tables = saved.findings.tables.iter().enumerate();
@@ -29,9 +37,8 @@ pub(crate) fn fill_page(path: &Path, results: &[Saved]) -> Result<()> {
                 |index| Some(name(index)).filter(|name| plots.iter().any(|plot| plot.0 == *name));
             sections += &text::section(saved, drawn);
         }
-        replace(&mut page, &runs[0].experiment, &sections)?;
+        replace(&mut page, &place, &sections)?;
     }
-    replace(&mut page, "targets", &text::targets(results))?;
 
     fs::create_dir_all(path.with_file_name(PLOTS))?;
     for (name, svg) in plots {

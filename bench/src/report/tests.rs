@@ -1,6 +1,6 @@
 use super::*;
 
-fn save(folder: &Path) {
+fn save(folder: &Path, backend: Backend) {
     let mut table = Table::new("Speed", &["who"], ["fast", "slow"]).plotting(0..2);
     table.row(&["<b>|"], [Some(1234.0), None]);
     let targets = vec![
@@ -10,7 +10,7 @@ fn save(folder: &Path) {
     let settings = Settings {
         quick: false,
         hash: Suite::Mimc,
-        backend: Backend::Groth16,
+        backend,
         out: folder.into(),
     };
     Saved::new(
@@ -50,10 +50,11 @@ fn figures_have_three_digits_or_commas() {
 #[test]
 fn saved_results_replace_only_their_parts_of_a_page() {
     let folder = tempfile::tempdir().unwrap();
-    save(folder.path());
+    save(folder.path(), Backend::Groth16);
+    save(folder.path(), Backend::Spartan);
     let results = Saved::read_all(folder.path(), false).unwrap();
     let path = folder.path().join("page.md");
-    let parts = ["prover", "audit", "targets"]
+    let parts = ["prover", "audit", "prover spartan"]
         .map(|name| format!("<!-- bench {name} -->old {name}<!-- end -->"));
     fs::write(&path, parts.join("\nprose\n")).unwrap();
     let fill = || fill_page(&path, &results).map(|()| fs::read_to_string(&path).unwrap());
@@ -61,9 +62,13 @@ fn saved_results_replace_only_their_parts_of_a_page() {
     let page = fill().unwrap();
     assert!(page.contains("| &#60;b&#62;&#124; | 1,234 |  |"), "{page}");
     assert!(
-        page.contains("| enough | ≥ 2 | 1.50 | **no** |")
-            && page.contains("| little | ≤ 2 | 1.50 | yes |")
+        page.contains(
+            "<!-- bench prover spartan -->\n\nFrom `sumac-bench prover --backend spartan`"
+        )
     );
+    let printed = markdown(&results);
+    assert!(printed.contains("| enough | ≥ 2 | 1.50 | **no** |") && !page.contains("enough"));
+    assert!(printed.contains("| little | ≤ 2 | 1.50 | yes |"));
     assert!(
         page.contains("\nprose\n<!-- bench audit -->old audit<") && !page.contains("old prover")
     );
@@ -71,7 +76,7 @@ fn saved_results_replace_only_their_parts_of_a_page() {
     let plot = fs::read_to_string(folder.path().join("plots/prover-mimc-0.svg")).unwrap();
     assert!(plot.contains(">1,234</text>") && !plot.contains("<b>"));
 
-    let unclosed = "<!-- bench prover --> prose <!-- bench targets --><!-- end -->";
+    let unclosed = "<!-- bench prover --> prose <!-- bench audit --><!-- end -->";
     fs::write(&path, unclosed).unwrap();
     assert!(
         fill()
@@ -85,7 +90,7 @@ fn saved_results_replace_only_their_parts_of_a_page() {
 #[test]
 fn results_of_another_version_or_mode_are_not_read() {
     let folder = tempfile::tempdir().unwrap();
-    save(folder.path());
+    save(folder.path(), Backend::Groth16);
     assert!(Saved::read_all(folder.path(), true).is_err());
     fs::write(folder.path().join("next.json"), r#"{"version": 2}"#).unwrap();
     let error = Saved::read_all(folder.path(), false).err().unwrap();

@@ -33,7 +33,7 @@ pub(super) fn section(saved: &Saved, plot: impl Fn(usize) -> Option<String>) -> 
 }
 
 /// Every target of these runs, or nothing if they have none.
-pub(super) fn targets(results: &[Saved]) -> String {
+fn targets(results: &[Saved]) -> String {
     let mut rows = String::new();
     for saved in results {
         for target in &saved.findings.targets {

@@ -11,7 +11,7 @@ mod arith;
 mod msm;
 
 pub use arith::{Arithmetic, Base, Coordinate, Cpu, FR, Limbs, Modulus, Quadratic, to_ark};
-pub use msm::{Bases, Generator, Multiples, Pace, SparseTable, Table};
+pub use msm::{Bases, BatchTable, Generator, Pace, SparseTable, Sums, Table};
 
 #[cfg(test)]
 fn seeded(seed: u64) -> rand_chacha::ChaCha8Rng {

@@ -45,7 +45,8 @@ pub fn init(root: &Path, keys: &Keys, params: Vec<Fr>, options: &InitOptions) ->
 }
 
 /// For benchmarks: as [`init`], but the state starts with `records`, by rising key. No request
-/// accounts for them, so an audit proves all its mappers and then fails as [`Error::Unbalanced`].
+/// accounts for them, so under Groth16 an audit proves all its mappers and then fails as
+/// [`Error::Unbalanced`]. Under Spartan epochs close, and no verifier accepts the first.
 #[cfg(feature = "preload")]
 pub fn preload_unproven(
     root: &Path,

@@ -1,41 +1,82 @@
 //! Sums of the generators, by tables (clause C1).
 
-use std::sync::{LazyLock, OnceLock};
+use std::iter::zip;
+use std::sync::LazyLock;
 
-use ark_bn254::G1Projective;
+use ark_bn254::{G1Affine, G1Projective};
 use ark_ff::{Field, PrimeField, Zero};
-use sumac_msm::{Base, Bases, Cpu, Limbs, Multiples, SparseTable};
+use rayon::prelude::*;
+use sumac_msm::{Base, Bases, BatchTable, Cpu, Limbs, SparseTable, Sums};
 use sumac_primitives::Fr;
-use sumac_primitives::spartan::{MAX_LENGTH, blinding_base, generators, scalar_base};
+use sumac_primitives::spartan::{MAX_LENGTH, Point, blinding_base, generators, scalar_base};
 
 use crate::verifier::{Checks, Proof, Statement};
 
-/// How many of the first generators get a table of their own, which makes a short sum faster.
-const FIRST: usize = 16;
+/// How many of the first generators have a table for any scalar. A circuit's wide wires come before
+/// its bits, so those of a small one need no others.
+const FIRST: usize = 64;
+/// The places of `U` and `H` in [`SHORT`], after those.
+const U: usize = FIRST;
+const H: usize = FIRST + 1;
+/// The vectors whose additions share their inversions.
+const VECTORS_PER_TASK: usize = 32;
 
-// None of these is built with rayon, whose threads may be waiting for it.
-static U: LazyLock<Multiples<Base>> =
-    LazyLock::new(|| Multiples::new(scalar_base(), Cpu::detect()));
-static H: LazyLock<Multiples<Base>> =
-    LazyLock::new(|| Multiples::new(blinding_base(), Cpu::detect()));
-static EACH: [OnceLock<Multiples<Base>>; FIRST] = [const { OnceLock::new() }; FIRST];
-static ALL: LazyLock<SparseTable<Base>> =
+// Neither is built with rayon, whose threads may be waiting for it.
+static SHORT: LazyLock<BatchTable<Base>> = LazyLock::new(|| {
+    let wide = [generators(FIRST), &[scalar_base(), blinding_base()]].concat();
+    BatchTable::new(&wide, generators(MAX_LENGTH), Cpu::detect())
+});
+static LONG: LazyLock<SparseTable<Base>> =
     LazyLock::new(|| SparseTable::new(generators(MAX_LENGTH), Cpu::detect()));
 
 /// `Σ values[j]·Gⱼ + blinding·H`, for at most [`MAX_LENGTH`] values.
 pub fn commit(values: &[Fr], blinding: Fr) -> G1Projective {
-    sum(values.iter().copied().enumerate()) + H.times(blinding)
+    let mut batch = Batch::new();
+    batch.push(values.iter().copied().enumerate(), &[(H, blinding)]);
+    batch.finish()[0]
+}
+
+/// The same for each vector and its blinding, at about half the cost.
+pub fn commit_all<V: AsRef<[Fr]> + Sync>(openings: &[(V, Fr)]) -> Vec<Point> {
+    let task = |openings: &[(V, Fr)]| {
+        let mut batch = Batch::new();
+        for (values, blinding) in openings {
+            let entries = values.as_ref().iter().copied().enumerate();
+            batch.push(entries, &[(H, *blinding)]);
+        }
+        // A point that is affine already takes no inversion.
+        batch.finish().into_iter().map(Point::from)
+    };
+    let tasks = openings.par_chunks(VECTORS_PER_TASK);
+    tasks.flat_map_iter(task).collect()
+}
+
+/// Each point plus its blinding times `H`.
+pub fn blind_all(points: &[G1Affine], blindings: &[Fr]) -> Vec<Point> {
+    let task = |(points, blindings): (&[G1Affine], &[Fr])| {
+        let mut batch = Batch::new();
+        (blindings.iter()).for_each(|blinding| batch.push([], &[(H, *blinding)]));
+        zip(batch.finish(), points)
+            .map(|(hiding, point)| Point::from(hiding + point))
+            .collect::<Vec<_>>()
+    };
+    let tasks = (points.par_chunks(VECTORS_PER_TASK)).zip(blindings.par_chunks(VECTORS_PER_TASK));
+    tasks.flat_map_iter(task).collect()
 }
 
 /// `Σ value·Gⱼ` over the entries `(j, value)`, with no blinding. Each `j` is below [`MAX_LENGTH`],
 /// and may come more than once.
 pub fn commit_sparse(entries: &[(usize, Fr)]) -> G1Projective {
-    sum(entries.iter().copied())
+    let mut batch = Batch::new();
+    batch.push(entries.iter().copied(), &[]);
+    batch.finish()[0]
 }
 
 /// `value·U + blinding·H`.
 pub fn commit_scalar(value: Fr, blinding: Fr) -> G1Projective {
-    U.times(value) + H.times(blinding)
+    let mut batch = Batch::new();
+    batch.push([], &[(U, value), (H, blinding)]);
+    batch.finish()[0]
 }
 
 /// Whether the verifier accepts `proof`. These are its own equations, summed faster.
@@ -56,20 +97,47 @@ pub fn check(statement: Statement, proof: &Proof) -> bool {
     })
 }
 
-fn sum(entries: impl Iterator<Item = (usize, Fr)> + Clone) -> G1Projective {
-    let entries = entries.filter(|(_, value)| !value.is_zero());
-    if entries.clone().all(|(j, _)| j < FIRST) {
-        let table =
-            |j: usize| EACH[j].get_or_init(|| Multiples::new(generators(FIRST)[j], Cpu::detect()));
-        return entries.map(|(j, value)| table(j).times(value)).sum();
+/// Commitments that are summed together.
+struct Batch {
+    short: Sums<'static, Base>,
+    /// For each, the sum of the terms that [`SHORT`] has no table for.
+    long: Vec<G1Projective>,
+}
+
+impl Batch {
+    fn new() -> Self {
+        Self {
+            short: SHORT.sums(),
+            long: Vec::new(),
+        }
     }
-    let terms: Vec<_> = entries.map(|(j, value)| (j, limbs(value))).collect();
-    ALL.multiply(&terms)
+
+    /// Adds a commitment to `entries`, with `others` as the multiples of [`U`] and [`H`].
+    fn push(&mut self, entries: impl IntoIterator<Item = (usize, Fr)>, others: &[(usize, Fr)]) {
+        let mut long = Vec::new();
+        for (j, value) in entries.into_iter().filter(|(_, value)| !value.is_zero()) {
+            match j {
+                _ if value == Fr::ONE => self.short.add_bit(j),
+                ..FIRST => self.short.add(j, &limbs(value)),
+                _ => long.push((j, limbs(value))),
+            }
+        }
+        for (base, value) in others {
+            self.short.add(*base, &limbs(*value));
+        }
+        self.short.close();
+        self.long.push(match long.is_empty() {
+            true => G1Projective::zero(),
+            false => LONG.multiply(&long),
+        });
+    }
+
+    fn finish(self) -> Vec<G1Projective> {
+        let add = |(long, short): (G1Projective, G1Affine)| long + short;
+        zip(self.long, self.short.finish()).map(add).collect()
+    }
 }
 
 fn limbs(value: Fr) -> Limbs {
-    match value == Fr::ONE {
-        true => [1, 0, 0, 0],
-        false => value.into_bigint().0,
-    }
+    value.into_bigint().0
 }

@@ -7,6 +7,7 @@
 //!
 //! This crate is internal to Sumac, and its API may change in any release.
 
+mod bits;
 mod channel;
 mod columns;
 mod commit;
@@ -14,6 +15,7 @@ mod opening;
 mod product;
 mod prove;
 mod rows;
+mod table;
 #[cfg(test)]
 mod tests;
 mod witness;
@@ -26,6 +28,6 @@ mod verifier;
 #[cfg(not(test))]
 use sumac_spartan_verifier as verifier;
 
-pub use self::commit::{check, commit, commit_scalar, commit_sparse};
+pub use self::commit::{blind_all, check, commit, commit_all, commit_scalar, commit_sparse};
 pub use self::prove::prove;
 pub use self::witness::Witness;

@@ -1,13 +1,14 @@
 //! A whole proof, step by step.
 
+use std::iter::zip;
+
 use ark_ff::UniformRand;
 use rand::{CryptoRng, Rng};
-use rayon::prelude::*;
 use sumac_primitives::Fr;
 use sumac_primitives::spartan::{Point, R1cs};
 
 use crate::channel::Channel;
-use crate::commit::commit;
+use crate::commit::commit_all;
 use crate::opening::Opening;
 use crate::verifier::transcript::label;
 use crate::verifier::{Proof, Statement};
@@ -23,17 +24,17 @@ use crate::{columns, product, rows};
 /// # Panics
 ///
 /// If the witnesses or the instances do not have the dimensions that the rows fix.
-pub fn prove(
+pub fn prove<V: AsRef<[Fr]>>(
     statement: Statement,
-    witnesses: &[Witness],
+    witnesses: &[Witness<V>],
     total_blinding: Fr,
     rng: &mut (impl Rng + CryptoRng),
 ) -> Proof {
     let r1cs = statement.r1cs;
-    let fits = |witness: &Witness| {
+    let fits = |witness: &Witness<V>| {
         witness.blindings.len() == r1cs.early
             && witness.vectors.len() == r1cs.early + r1cs.late
-            && witness.vectors.iter().all(|one| one.len() <= r1cs.length)
+            && witness.slices().all(|one| one.len() <= r1cs.length)
     };
     assert!(
         witnesses.len() == statement.instances.len() && witnesses.iter().all(fits),
@@ -51,19 +52,17 @@ pub fn prove(
 }
 
 /// The late commitments, and for each instance the blindings of all its vectors.
-pub(crate) fn commit_late(
+pub(crate) fn commit_late<V: AsRef<[Fr]>>(
     r1cs: &R1cs,
-    witnesses: &[Witness],
+    witnesses: &[Witness<V>],
     rng: &mut dyn rand::RngCore,
 ) -> (Vec<Point>, Vec<Vec<Fr>>) {
-    let all = |witness: &Witness| {
+    let all = |witness: &Witness<V>| {
         let fresh = (0..r1cs.late).map(|_| Fr::rand(rng));
         witness.blindings.iter().copied().chain(fresh).collect()
     };
     let blindings: Vec<Vec<Fr>> = witnesses.iter().map(all).collect();
-    let late = (witnesses.par_iter().zip(&blindings))
-        .flat_map(|(witness, all)| witness.vectors.par_iter().zip(all).skip(r1cs.early))
-        .map(|(vector, blinding)| commit(vector, *blinding).into())
-        .collect();
-    (late, blindings)
+    let late = zip(witnesses, &blindings)
+        .flat_map(|(witness, all)| zip(witness.slices(), all.iter().copied()).skip(r1cs.early));
+    (commit_all(&Vec::from_iter(late)), blindings)
 }

@@ -3,19 +3,23 @@
 //! The instances are bound first, so each row is a table of its own until they are. The rows' values
 //! at that point then come from the mixed vectors, which the later steps need anyway.
 
-use std::array::from_fn;
 use std::iter::zip;
 
 use ark_ff::{AdditiveGroup, Field, Zero};
+use rayon::iter::Either;
 use rayon::prelude::*;
 use sumac_primitives::Fr;
 use sumac_primitives::spartan::{Form, Place, R1cs};
 
+use crate::bits::{self, BitRow};
 use crate::channel::{Channel, Hidden};
+use crate::table::{self, Table};
 use crate::verifier::Statement;
 use crate::verifier::algebra::{eq, eq_table};
 use crate::verifier::transcript::label;
-use crate::witness::{Witness, between, bind, last, mix, pairs, times};
+use crate::witness::{
+    Vectors, Witness, between, bind, evaluate, last, mix_instances, pairs, value_at,
+};
 
 /// Where the first sumcheck ends.
 pub(crate) struct Reduced {
@@ -31,19 +35,10 @@ pub(crate) struct Reduced {
     pub(crate) vectors: Vec<Vec<Fr>>,
 }
 
-/// One instance's vectors, the public one first.
-type Vectors<'a> = Vec<&'a Vec<Fr>>;
-
-/// `[a, b, c]` at each value of the variables that are being bound, and their weight in the sum.
-struct Table {
-    weight: Fr,
-    entries: Vec<[Fr; 3]>,
-}
-
-pub(crate) fn reduce(
+pub(crate) fn reduce<V: AsRef<[Fr]>>(
     channel: &mut Channel,
     statement: Statement,
-    witnesses: &[Witness],
+    witnesses: &[Witness<V>],
     total_blinding: Fr,
 ) -> Reduced {
     let (r1cs, rounds) = (statement.r1cs, statement.rounds());
@@ -55,7 +50,7 @@ pub(crate) fn reduce(
     let publics: Vec<Vec<Fr>> =
         (publics.map(|one| [&[Fr::ONE], &one.public[..]].concat())).collect();
     let instances: Vec<Vectors> = zip(&publics, witnesses)
-        .map(|(public, witness)| [public].into_iter().chain(&witness.vectors).collect())
+        .map(|(public, witness)| [&public[..]].into_iter().chain(witness.slices()).collect())
         .collect();
     let outputs = instances.par_iter().map(|z| evaluate(&r1cs.output, z));
     let outputs: Vec<Fr> = outputs.collect();
@@ -69,21 +64,18 @@ pub(crate) fn reduce(
         mu,
         outputs,
     };
-    let mut tables = match tau_instance {
-        [] => Vec::new(),
+    let (tables, bit_rows) = match tau_instance {
+        [] => Default::default(),
         _ => row_tables(r1cs, &instances, &eq_table(tau_row)),
     };
-    let by_instance = eq_table(&sumcheck.bind(channel, tau_instance, &mut tables));
+    let by_instance = eq_table(&sumcheck.bind_instances(channel, tau_instance, tables, &bit_rows));
 
-    let vectors: Vec<Vec<Fr>> = (0..1 + r1cs.early + r1cs.late)
-        .into_par_iter()
-        .map(|vector| mix(zip(instances.iter().map(|z| z[vector]), &by_instance)))
-        .collect();
-    let z: Vectors = vectors.iter().collect();
+    let vectors = mix_instances(&instances, &by_instance);
+    let z: Vectors = vectors.iter().map(Vec::as_slice).collect();
     let row = |row: &[Form; 3]| row.each_ref().map(|form| evaluate(form, &z));
     let mut table = [Table {
         weight: Fr::ONE,
-        entries: r1cs.rows.iter().map(row).collect(),
+        entries: r1cs.rows.par_iter().map(row).collect(),
     }];
     // The one output that is left is that of row 0.
     let by_row = eq_table(&sumcheck.bind(channel, tau_row, &mut table));
@@ -99,35 +91,23 @@ pub(crate) fn reduce(
     }
 }
 
-fn evaluate(form: &Form, z: &Vectors) -> Fr {
-    let term = |(place, weight): &(Place, Fr)| {
-        let value = z[place.vector as usize].get(place.position as usize)?;
-        Some(if *weight == Fr::ONE {
-            *value
-        } else {
-            times(*value, *weight)
-        })
-    };
-    form.iter().filter_map(term).sum()
-}
-
-/// Each row's values on all instances. A row whose `a` and `c` are zero on all adds nothing to the
-/// sum, and gets no table: most rows of a scan are such.
-fn row_tables(r1cs: &R1cs, instances: &[Vectors], weights: &[Fr]) -> Vec<Table> {
+/// Each row's values on all instances. A row whose `a` is zero on all gets no table: its `c` is then
+/// zero too, if the witness is true, so it adds nothing to the sum. Most rows of a scan are such.
+fn row_tables(r1cs: &R1cs, instances: &[Vectors], weights: &[Fr]) -> (Vec<Table>, Vec<BitRow>) {
     let longest = |vector: usize| instances.iter().map(|z| z[vector].len()).max();
     let lengths: Vec<usize> = (0..instances[0].len()).filter_map(longest).collect();
-    let values = |form: &Form| -> Vec<Fr> {
-        let is_used = |(at, _): &(Place, Fr)| (at.position as usize) < lengths[at.vector as usize];
-        let form = form.iter().copied().filter(is_used).collect();
-        instances.iter().map(|z| evaluate(&form, z)).collect()
-    };
-    let table = |([a, b, c], &weight): (&[Form; 3], &Fr)| {
-        let (a, c) = (values(a), values(c));
-        let matters = a.iter().chain(&c).any(|value| !value.is_zero());
-        matters.then(|| {
-            let entries = zip(a, zip(values(b), c)).map(|(a, (b, c))| [a, b, c]);
-            let entries = entries.collect();
-            Table { weight, entries }
+    let is_used = |(at, _): &(Place, Fr)| (at.position as usize) < lengths[at.vector as usize];
+    let table = |(row, &weight): (&[Form; 3], &Fr)| {
+        if let Some(bits) = BitRow::new(row, weight, instances) {
+            return Some(Either::Right(bits));
+        }
+        let row = row.each_ref();
+        let row = row.map(|form| -> Form { form.iter().copied().filter(is_used).collect() });
+        let is_set = |(at, _): &(Place, Fr)| instances.iter().any(|z| !value_at(z, *at).is_zero());
+        row[0].iter().any(is_set).then(|| {
+            let entry = |z| row.each_ref().map(|form| evaluate(form, z));
+            let entries = instances.iter().map(entry).collect();
+            Either::Left(Table { weight, entries })
         })
     };
     let rows = r1cs.rows.par_iter().zip(weights);
@@ -143,46 +123,56 @@ struct Sumcheck {
 }
 
 impl Sumcheck {
+    /// As [`Self::bind`], with the rows of bits beside the `tables`.
+    fn bind_instances(
+        &mut self,
+        channel: &mut Channel,
+        tau: &[Fr],
+        mut tables: Vec<Table>,
+        bit_rows: &[BitRow],
+    ) -> Vec<Fr> {
+        if bit_rows.is_empty() {
+            return self.bind(channel, tau, &mut tables);
+        }
+        let (first, rest) = tau.split_at(bits::ROUNDS);
+        let mut patterns = bits::pattern_tables(bit_rows, rest);
+        let round = |round: usize| {
+            let of_bits = table::sums(&patterns, &first[round + 1..]);
+            let sums = table::add(of_bits, table::sums(&tables, &tau[round + 1..]));
+            let r = self.round(channel, tau[round], sums);
+            table::bind(&mut patterns, r);
+            table::bind(&mut tables, r);
+            r
+        };
+        let mut point: Vec<Fr> = (0..bits::ROUNDS).map(round).collect();
+        tables.par_extend(bit_rows.par_iter().map(|row| row.table(&patterns)));
+        point.extend(self.bind(channel, rest, &mut tables));
+        point
+    }
+
     /// Runs a round for each coordinate of `tau`, and returns the challenges.
     fn bind(&mut self, channel: &mut Channel, tau: &[Fr], tables: &mut [Table]) -> Vec<Fr> {
         let round = |round: usize| {
-            let later = eq_table(&tau[round + 1..]);
-            let sums = tables.par_iter().map(|table| table.sums(&later));
-            let [zero, one, leading] =
-                sums.reduce(Default::default, |x, y| from_fn(|at| x[at] + y[at]));
-            let add = |(low, high), (x, y)| (low + x, high + y);
-            let (low, high) = pairs(&self.outputs).fold((Fr::ZERO, Fr::ZERO), add);
-            let at = |t: Fr| {
-                let rows = between(zero, one, t) + leading * t * (t - Fr::ONE);
-                self.eq * eq(&[tau[round]], &[t]) * rows + self.mu * between(low, high, t)
-            };
-            let values = [0, 2, 3].map(Fr::from).map(at);
-
-            let r = channel.round(&mut self.claim, &values);
-            self.eq *= eq(&[tau[round]], &[r]);
-            bind(&mut self.outputs, r);
-            tables.par_iter_mut().for_each(|table| table.bind(r));
+            let r = self.round(channel, tau[round], table::sums(tables, &tau[round + 1..]));
+            table::bind(tables, r);
             r
         };
         (0..tau.len()).map(round).collect()
     }
-}
 
-impl Table {
-    /// `Σ later·(a·b − c)` is quadratic in the lowest variable. These are its values at 0 and 1, and
-    /// its leading coefficient.
-    fn sums(&self, later: &[Fr]) -> [Fr; 3] {
-        let mut sums = [Fr::ZERO; 3];
-        for (([a0, b0, c0], [a1, b1, c1]), weight) in zip(pairs(&self.entries), later) {
-            sums[0] += times(times(a0, b0) - c0, *weight);
-            sums[1] += times(times(a1, b1) - c1, *weight);
-            sums[2] += times(times(a1 - a0, b1 - b0), *weight);
-        }
-        sums.map(|sum| sum * self.weight)
-    }
+    /// Sends the polynomial whose rows have these [sums](table::sums), and returns the challenge.
+    fn round(&mut self, channel: &mut Channel, tau: Fr, [zero, one, leading]: [Fr; 3]) -> Fr {
+        let add = |(low, high), (x, y)| (low + x, high + y);
+        let (low, high) = pairs(&self.outputs).fold((Fr::ZERO, Fr::ZERO), add);
+        let at = |t: Fr| {
+            let rows = between(zero, one, t) + leading * t * (t - Fr::ONE);
+            self.eq * eq(&[tau], &[t]) * rows + self.mu * between(low, high, t)
+        };
+        let values = [0, 2, 3].map(Fr::from).map(at);
 
-    fn bind(&mut self, r: Fr) {
-        let entry = |(low, high): ([Fr; 3], [Fr; 3])| from_fn(|at| between(low[at], high[at], r));
-        self.entries = pairs(&self.entries).map(entry).collect();
+        let r = channel.round(&mut self.claim, &values);
+        self.eq *= eq(&[tau], &[r]);
+        bind(&mut self.outputs, r);
+        r
     }
 }

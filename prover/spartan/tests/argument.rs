@@ -8,7 +8,7 @@ use ark_ff::{AdditiveGroup, Field, UniformRand};
 use rand::Rng;
 use sumac_primitives::Fr;
 use sumac_primitives::spartan::{self, MAX_LENGTH, Place, Point, R1cs, scalar_base};
-use sumac_spartan::{Witness, check, commit, commit_scalar, commit_sparse, prove};
+use sumac_spartan::{Witness, check, commit, commit_all, commit_scalar, commit_sparse, prove};
 use sumac_spartan_verifier::{Checks, Proof, Refusal, Statement, verify};
 
 use self::common::{Case, SMALL, Size, seeded, shift, value};
@@ -240,7 +240,7 @@ fn joined_checks_hold_only_if_each_proof_does() {
 #[test]
 fn fast_commitments_are_the_plain_ones() {
     let rng = &mut seeded(0);
-    for length in [0, 1, 2, 3, 15, 16, 17, 30, 33, 200, MAX_LENGTH] {
+    for length in [0, 1, 2, 3, 15, 16, 17, 33, 64, 65, 66, 200, MAX_LENGTH] {
         let mut values: Vec<Fr> = (0..length).map(|_| value(rng)).collect();
         values
             .last_mut()
@@ -248,7 +248,12 @@ fn fast_commitments_are_the_plain_ones() {
             .for_each(|last| *last = Fr::rand(rng));
         let blinding = value(rng);
         let fast = commit(&values, blinding);
-        assert_eq!(Point::from(fast), spartan::commit(&values, blinding));
+        let terms = spartan::generators(length).iter().zip(&values);
+        let plain = terms.fold(spartan::blinding_base() * blinding, |sum, (base, value)| {
+            sum + *base * value
+        });
+        assert_eq!(fast, plain);
+        assert_eq!(spartan::commit(&values, blinding), plain.into());
 
         // In any order, and each position twice.
         let halves = |(j, value): (usize, &Fr)| [(j, *value - Fr::ONE), (j, Fr::ONE)];
@@ -258,5 +263,52 @@ fn fast_commitments_are_the_plain_ones() {
         let scalar = value(rng);
         let plain = scalar_base() * scalar + spartan::blinding_base() * blinding;
         assert_eq!(commit_scalar(scalar, blinding), plain);
+    }
+}
+
+#[test]
+fn many_commitments_at_once_are_those_of_each() {
+    let rng = &mut seeded(1);
+    let opening = |length| (Vec::from_iter((0..length).map(|_| value(rng))), value(rng));
+    let openings = Vec::from_iter((0..80).map(opening));
+    let each = (openings.iter()).map(|(values, blinding)| Point::from(commit(values, *blinding)));
+    assert_eq!(commit_all(&openings), Vec::from_iter(each));
+}
+
+/// Twelve rows `z·z = z`, and one that says that the early vector holds the sum of those bits.
+fn sum_of_bits(values: &[Vec<Fr>]) -> Case {
+    let bit = |at| vec![(Place::new(2, at), Fr::ONE)];
+    let mut rows = Vec::from_iter((0..12).map(|at| [bit(at), bit(at), bit(at)]));
+    let sum = vec![(Place::new(1, 0), Fr::ONE)];
+    let all = (0..12).flat_map(bit).collect();
+    rows.push([all, vec![(Place::ONE, Fr::ONE)], sum.clone()]);
+    let r1cs = R1cs {
+        public: 0,
+        early: 1,
+        late: 1,
+        length: 16,
+        rows,
+        output: sum,
+    };
+    let witness = |bits: &Vec<Fr>| Witness {
+        vectors: vec![vec![bits.iter().sum()], bits.clone()],
+        blindings: vec![Fr::ONE],
+    };
+    let witnesses = values.iter().map(witness).collect();
+    Case::new(r1cs, vec![Vec::new(); values.len()], witnesses, Fr::ONE)
+}
+
+#[test]
+fn rows_of_bits_hold_for_any_number_of_instances_and_only_for_bits() {
+    let rng = &mut seeded(2);
+    for instances in [1, 7, 8, 9, 16, 29, 70] {
+        let instance =
+            |index| Vec::from_iter((0..12 - index % 3).map(|_| rng.r#gen::<bool>().into()));
+        let mut values = Vec::from_iter((0..instances).map(instance));
+        let case = sum_of_bits(&values);
+        assert!(check(case.statement(), &case.prove(rng)), "{instances}");
+        values[instances - 1][3] = Fr::from(2);
+        let case = sum_of_bits(&values);
+        assert!(!check(case.statement(), &case.prove(rng)), "{instances}");
     }
 }

@@ -1,4 +1,4 @@
-//! Many multiples of one point: of a group's generator for keys, or of a base of commitments.
+//! Many multiples of a group's generator, for keys.
 
 use ark_bn254::Fr;
 use ark_ec::short_weierstrass::{Affine, Projective};
@@ -69,40 +69,14 @@ impl<F: Coordinate> Generator<F> {
     }
 }
 
-/// Any point times every digit in every position, for one multiple at a time. It takes 256 KiB in G1.
-pub struct Multiples<F: Coordinate>(Vec<Affine<F::Curve>>);
-
-impl<F: Coordinate> Multiples<F> {
-    const WINDOW: Window = Window(8);
-
-    /// Builds the table, on this thread alone.
-    pub fn new(base: Affine<F::Curve>, cpu: Cpu) -> Self {
-        let powers = powers(base.into(), Self::WINDOW);
-        let row = |power: Projective<_>| {
-            multiples::<F>(Point::from_ark(&power.into()), Self::WINDOW, cpu)
-        };
-        Self(powers.flat_map(row).map(Point::to_ark).collect())
-    }
-
-    /// The point times `scalar`.
-    pub fn times(&self, scalar: Fr) -> Projective<F::Curve> {
-        let mut sum = Projective::ZERO;
-        Self::WINDOW.for_each_digit(&scalar.into_bigint().0, |position, magnitude, negative| {
-            let point = self.0[position * Self::WINDOW.magnitudes() + magnitude];
-            sum += if negative { -point } else { point };
-        });
-        sum
-    }
-}
-
 /// `base` times the weight of each digit's position.
-fn powers<G: AdditiveGroup>(base: G, window: Window) -> impl Iterator<Item = G> {
+pub(super) fn powers<G: AdditiveGroup>(base: G, window: Window) -> impl Iterator<Item = G> {
     let shift = move |base: &G| Some((0..window.0).fold(*base, |base, _| base.double()));
     std::iter::successors(Some(base), shift).take(window.digits())
 }
 
 /// `base` times each magnitude. Adding the last multiple to all that are known doubles their number.
-fn multiples<F: Coordinate>(base: Point<F>, window: Window, cpu: Cpu) -> Vec<Point<F>> {
+pub(super) fn multiples<F: Coordinate>(base: Point<F>, window: Window, cpu: Cpu) -> Vec<Point<F>> {
     let mut summer = Summer::new(cpu);
     let mut row = vec![base];
     while row.len() < window.magnitudes() {

@@ -116,7 +116,7 @@ impl<F: Coordinate> Summer<F> {
         Self {
             cpu,
             batch: Batch::new(),
-            partial: vec![Point::default(); 3 * Batch::<F>::FULL],
+            partial: Vec::with_capacity(3 * Batch::<F>::FULL),
             open: Vec::new(),
         }
     }

@@ -1,5 +1,6 @@
 //! Multi-scalar multiplication over bases that do not change.
 
+mod batched;
 mod buckets;
 mod digits;
 mod generator;
@@ -17,9 +18,10 @@ use ark_ec::AffineRepr;
 use ark_ec::short_weierstrass::{Affine, Projective};
 use zeroize::Zeroize;
 
+pub use self::batched::{BatchTable, Sums};
 use self::buckets::{Dealt, Entry};
 use self::digits::Window;
-pub use self::generator::{Generator, Multiples};
+pub use self::generator::Generator;
 use self::groups::Member;
 use self::point::Point;
 pub use self::sparse::SparseTable;

@@ -77,13 +77,32 @@ fn multiples_of_the_generator_are_those_of_arkworks() {
 }
 
 #[test]
-fn multiples_of_any_point_are_those_of_arkworks() {
-    let base = Projective::generator() * Fr::rand(&mut seeded(4));
+fn a_batch_table_sums_any_scalars_and_bits() {
+    let (mut rng, extremes) = (seeded(4), extreme_scalars());
+    // Equal and opposite bases, and a last block that is not full.
+    let p = Fr::rand(&mut rng);
+    let mut logs = vec![p, -p, p, p.double()];
+    logs.resize_with(19, || Fr::rand(&mut rng));
+    let points = Generator::<Base>::new(logs.len(), Cpu::detect()).times(&logs);
     for cpu in Cpu::all() {
-        let multiples = Multiples::<Base>::new(base.into(), cpu);
-        for scalar in extreme_scalars().into_iter().step_by(3) {
-            assert_eq!(multiples.times(scalar), base * scalar, "{cpu:?}");
+        let table = BatchTable::<Base>::new(&points[..5], &points, cpu);
+        let (mut sums, mut expected) = (table.sums(), Vec::new());
+        for count in 0..60 {
+            let mut log = Fr::ZERO;
+            for _ in 0..count % 7 {
+                let (base, scalar) = (rng.gen_range(0..5), extremes.choose(&mut rng).unwrap());
+                sums.add(base, &scalar.into_bigint().0);
+                log += logs[base] * scalar;
+            }
+            for _ in 0..count {
+                let base = rng.gen_range(0..logs.len());
+                sums.add_bit(base);
+                log += logs[base];
+            }
+            sums.close();
+            expected.push(Projective::generator() * log);
         }
+        assert_eq!(sums.finish(), expected, "{cpu:?}");
     }
 }
 

@@ -12,7 +12,7 @@ use crate::{Blinding, Commitment, Error, Fr, Suite};
 /// A proof system, with its way of auditing the state. A release names one, and programs do not
 /// depend on it.
 // Each crate that depends on the choice makes it in one `match`, in its own `backend` module.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Backend {

@@ -128,7 +128,7 @@ impl Checker for BagChecker {
         }
         for (bag, before) in Bag::ALL.into_iter().zip(before) {
             for page in 0..before.max(self.state.pages(bag)) {
-                let old = self.state.old_page(&changes, bag, page);
+                let old = self.state.old_page(&changes, bag, page).into_owned();
                 let new = self.state.page(bag, page).to_vec();
                 let (wires, _) = scan_wires(layout, bag, SEED, &old, &new);
                 total += self.run(machine, Part::Scan(bag), &[], &[old, new, wires])?;

@@ -3,6 +3,7 @@
 //! The record in slot `i` has the gap above its key in slot `i + 1`, and slot 0 holds the lowest
 //! gap. So one ordered index serves both bags.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use ark_ff::{AdditiveGroup, PrimeField};
@@ -197,9 +198,10 @@ impl State {
     }
 
     /// The page as it was before `changes`, the latest.
-    pub fn old_page(&self, changes: &Changes, bag: Bag, page: usize) -> Vec<Fr> {
-        let mut old = self.page(bag, page).to_vec();
+    pub fn old_page(&self, changes: &Changes, bag: Bag, page: usize) -> Cow<'_, [Fr]> {
+        let mut old = Cow::Borrowed(self.page(bag, page));
         for (position, value) in self.written(changes, bag, page) {
+            let old = old.to_mut();
             old.resize(old.len().max(position + 1), Fr::ZERO);
             old[position] = value;
         }
@@ -235,6 +237,20 @@ impl State {
             bytes.extend(stamp(slot + 1));
         }
         bytes
+    }
+
+    /// For benchmarks: `count` records, by rising key, as if they had always been there.
+    pub fn unproven(
+        layout: Layout,
+        count: usize,
+        records: impl Iterator<Item = Record>,
+    ) -> Option<Self> {
+        let mut saved = Self::new(layout).save();
+        for slot in 0..u32::try_from(count).ok()? {
+            saved.extend(slot.to_be_bytes());
+            saved.extend(0_u64.to_be_bytes());
+        }
+        Self::restore(layout, &saved, records, count)
     }
 
     /// The state that was `saved`, from its present `records` by rising key. There is none if the

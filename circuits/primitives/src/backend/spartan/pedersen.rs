@@ -1,10 +1,11 @@
 //! Pedersen commitments in BN254's G1 (clause C1).
 
 use std::fmt;
-use std::sync::LazyLock;
+use std::iter::{once, successors, zip};
+use std::sync::{LazyLock, OnceLock};
 
 use ark_bn254::{Fq, G1Affine, G1Projective};
-use ark_ff::{PrimeField, Zero};
+use ark_ff::{BigInteger, Field, PrimeField, Zero, serial_batch_inversion_and_mul};
 use ark_serialize::{CanonicalDeserialize, CanonicalSerialize};
 use sha2::{Digest, Sha256};
 
@@ -110,12 +111,46 @@ pub fn blinding_base() -> G1Affine {
     *H
 }
 
-/// `Σ values[j]·Gⱼ + blinding·H`, with no tables: for a client's few blocks, not for a prover.
+/// `Σ values[j]·Gⱼ + blinding·H`: for a message's few blocks, not for a prover's vectors.
 pub fn commit(values: &[Fr], blinding: Fr) -> Point {
-    let terms = generators(values.len()).iter().zip(values);
-    let terms = terms.filter(|(_, value)| !value.is_zero());
-    let sum: G1Projective = terms
-        .map(|(base, value)| G1Projective::from(*base) * value)
-        .sum();
-    (sum + G1Projective::from(blinding_base()) * blinding).into()
+    static TABLES: [OnceLock<Multiples>; 1 + FEW] = [const { OnceLock::new() }; 1 + FEW];
+    let terms = zip(generators(values.len()).iter().copied(), values);
+    let terms = once((blinding_base(), &blinding)).chain(terms).enumerate();
+    let terms = terms.filter(|(_, (_, value))| !value.is_zero());
+    let term = |(index, (base, value)): (usize, (G1Affine, &Fr))| match TABLES.get(index) {
+        Some(table) => table.get_or_init(|| Multiples::new(base)).times(*value),
+        None => G1Projective::from(base) * value,
+    };
+    terms.map(term).sum::<G1Projective>().into()
+}
+
+/// A point times each byte but 0, in each place of a scalar. It takes half a megabyte, and a few
+/// milliseconds to build.
+struct Multiples(Vec<G1Affine>);
+
+impl Multiples {
+    const ROW: usize = u8::MAX as usize;
+
+    /// arkworks' own tables are built with rayon, whose threads may be waiting for this one.
+    fn new(base: G1Affine) -> Self {
+        let (mut points, mut step) = (Vec::new(), base);
+        for _ in 0..size_of::<Fr>() {
+            let row = successors(Some(G1Projective::from(step)), |last| Some(*last + step));
+            points.extend(row.take(Self::ROW));
+            step = (points[points.len() - 1] + step).into();
+        }
+        let mut inverses: Vec<Fq> = points.iter().map(|point| point.z).collect();
+        serial_batch_inversion_and_mul(&mut inverses, &Fq::ONE);
+        let affine = |(point, inverse): (G1Projective, Fq)| {
+            let square = inverse.square();
+            G1Affine::new_unchecked(point.x * square, point.y * square * inverse)
+        };
+        Self(zip(points, inverses).map(affine).collect())
+    }
+
+    fn times(&self, scalar: Fr) -> G1Projective {
+        let digits = zip(self.0.chunks(Self::ROW), scalar.into_bigint().to_bytes_le());
+        let points = digits.filter_map(|(row, byte)| Some(row[usize::from(byte.checked_sub(1)?)]));
+        points.sum()
+    }
 }

@@ -38,6 +38,9 @@ pub(super) fn r1cs(layout: &Layout, bag: Bag, seed: Seed) -> R1cs {
 /// whole entries, and may leave out the empty slots at their end. A slot that is the same in both
 /// has zeros.
 pub fn scan_wires(layout: &Layout, bag: Bag, seed: Seed, old: &[Fr], new: &[Fr]) -> (Vec<Fr>, Fr) {
+    if std::ptr::eq(old, new) {
+        return Default::default();
+    }
     let (challenges, width) = (seed.challenges(bag), bag.width(layout));
     let entries = |slot: usize| {
         [old, new].map(|page| (page.get(slot * width..(slot + 1) * width)).unwrap_or_default())

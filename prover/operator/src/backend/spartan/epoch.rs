@@ -1,5 +1,6 @@
 //! An epoch between its cut and its close: its instances, and what opens their early vectors.
 
+use std::iter::zip;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -10,7 +11,7 @@ use rayon::prelude::*;
 use sumac_circuits::internal::spartan::{Changes, Splits};
 use sumac_primitives::spartan::{Bag, Instance, Part, Point, SPLITS, Seed, Split, Statement};
 use sumac_primitives::{Fr, field_to_bytes};
-use sumac_spartan::{commit, commit_scalar};
+use sumac_spartan::{blind_all, commit_all, commit_scalar};
 use sumac_trace::internal::NetBlinding;
 use sumac_trace::internal::spartan::{BagAudit, MAX_POINTS, Vectors};
 
@@ -32,6 +33,8 @@ pub(super) struct Epoch {
     /// As they are at its cut. Nothing changes them before its close.
     pub(super) pages: Arc<RwLock<Pages>>,
     pub(super) changes: Changes,
+    /// How many keys its methods name, which is public.
+    pub(super) accesses: usize,
     /// For each of [`Part::OF_STATE`], its instances, and how many of them have a vector of this
     /// epoch. A bag that shrinks has fewer new pages than scans.
     parts: Vec<(Vec<Opened>, usize)>,
@@ -44,20 +47,23 @@ impl Epoch {
         number: u64,
         requests: Vec<Request>,
         pages: Arc<RwLock<Pages>>,
-        Step { changes, before }: Step,
+        Step {
+            changes,
+            accesses,
+            before,
+        }: Step,
     ) -> Self {
         let splits = [(Part::Open, &changes.opens), (Part::Drop, &changes.drops)];
         let splits = splits.map(|(part, splits)| {
-            let open = |index| open_split(&service, number, part, splits, index);
-            let opened = (0..splits.instances).into_par_iter().map(open);
-            (opened.collect(), splits.instances)
+            (
+                open_splits(&service, number, part, splits),
+                splits.instances,
+            )
         });
         let after = pages.read().unblinded.clone();
         let scans = Bag::ALL.map(|bag| {
             let sides = [&before[bag as usize][..], &after[bag as usize]];
-            let open = |index| open_scan(&service, number, bag, sides, index);
-            let opened = (0..sides[0].len().max(sides[1].len())).into_par_iter();
-            (opened.map(open).collect(), sides[1].len())
+            (open_scans(&service, number, bag, sides), sides[1].len())
         });
         Self {
             parts: splits.into_iter().chain(scans).collect(),
@@ -66,6 +72,7 @@ impl Epoch {
             requests,
             pages,
             changes,
+            accesses,
         }
     }
 
@@ -177,37 +184,46 @@ impl Epoch {
     }
 }
 
-fn open_split(service: &Service, epoch: u64, part: Part, splits: &Splits, index: usize) -> Opened {
-    let moves = Split::moves(&service.schema().layout, splits.of(index, 1));
-    let blinding = service.split_blinding(epoch, part, index, &moves);
-    Opened {
+fn open_splits(service: &Service, epoch: u64, part: Part, splits: &Splits) -> Vec<Opened> {
+    let opening = |index: usize| {
+        let moves = Split::moves(&service.schema().layout, splits.of(index, 1));
+        let blinding = service.split_blinding(epoch, part, index, &moves);
+        (moves, blinding)
+    };
+    let openings: Vec<_> = (0..splits.instances).into_par_iter().map(opening).collect();
+    let opened = |(index, (point, (_, blinding))): (usize, (Point, _))| Opened {
         instance: Instance {
             public: vec![(splits.time + (index * SPLITS) as u64).into()],
-            early: vec![commit(&moves, blinding).into()],
+            early: vec![point],
         },
         blindings: vec![blinding],
-    }
+    };
+    let points = zip(commit_all(&openings), openings);
+    points.enumerate().map(opened).collect()
 }
 
 /// `sides` are a bag's unblinded pages before and after `epoch`.
-fn open_scan(
-    service: &Service,
-    epoch: u64,
-    bag: Bag,
-    sides: [&[G1Affine]; 2],
-    index: usize,
-) -> Opened {
-    let blind = |(epoch, pages): (u64, &[G1Affine])| match pages.get(index) {
-        Some(page) => {
-            let blinding = service.page_blinding(epoch, bag, index, (*page).into());
-            (Point::from(commit(&[], blinding) + page), blinding)
-        }
-        None => (Point::IDENTITY, Fr::default()),
+fn open_scans(service: &Service, epoch: u64, bag: Bag, sides: [&[G1Affine]; 2]) -> Vec<Opened> {
+    let blind = |epoch: u64, pages: &[G1Affine]| {
+        let blinding = |(index, page): (usize, &G1Affine)| {
+            service.page_blinding(epoch, bag, index, (*page).into())
+        };
+        let blindings: Vec<Fr> = pages.par_iter().enumerate().map(blinding).collect();
+        Vec::from_iter(zip(blind_all(pages, &blindings), blindings))
     };
-    let (early, blindings) = (epoch - 1..).zip(sides).map(blind).unzip();
-    let public = Vec::new();
-    Opened {
-        instance: Instance { public, early },
-        blindings,
-    }
+    let sides = [blind(epoch - 1, sides[0]), blind(epoch, sides[1])];
+    let opened = |index: usize| {
+        let missing = (Point::IDENTITY, Fr::default());
+        let pages = sides
+            .iter()
+            .map(|side| *side.get(index).unwrap_or(&missing));
+        let ((early, blindings), public) = (pages.unzip(), Vec::new());
+        Opened {
+            instance: Instance { public, early },
+            blindings,
+        }
+    };
+    (0..sides[0].len().max(sides[1].len()))
+        .map(opened)
+        .collect()
 }

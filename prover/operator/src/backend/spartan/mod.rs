@@ -4,6 +4,8 @@
 mod batches;
 mod epoch;
 mod pages;
+#[cfg(feature = "preload")]
+mod preload;
 mod proofs;
 mod request;
 mod scans;
@@ -170,7 +172,7 @@ impl Driver for Spartan {
 
     /// A snapshot costs as much as the state is large, so it waits until the journal is as large.
     fn carried(&self, epoch: u64) -> Result<Option<Vec<u8>>> {
-        let is_due = self.store.outgrows_snapshot(epoch)?;
+        let is_due = self.store.outgrows_snapshot(epoch)? || self.pages.read().is_sham(epoch);
         Ok(is_due.then(|| self.pages.read().save()))
     }
 

@@ -18,11 +18,15 @@ pub(super) struct Pages {
     pub(super) state: State,
     /// For each bag. They would give a page away to a guess.
     pub(super) unblinded: [Vec<G1Affine>; 2],
+    /// Whether a benchmark gave the service records before its first request.
+    is_preloaded: bool,
 }
 
 /// What an epoch did to the pages.
 pub(super) struct Step {
     pub(super) changes: Changes,
+    /// How many keys its methods name.
+    pub(super) accesses: usize,
     /// [`Pages::unblinded`], as it was before.
     pub(super) before: [Vec<G1Affine>; 2],
 }
@@ -30,13 +34,6 @@ pub(super) struct Step {
 impl Pages {
     /// The pages at the checkpoint: its snapshot's records, in the slots that it carries.
     pub(super) fn load(layout: Layout, store: &Store, closed: &ClosedEpoch) -> Result<Self> {
-        if closed.epoch == 0 {
-            let first = sumac_spartan::commit(&Bag::first_gap(&layout), 0.into());
-            return Ok(Self {
-                state: State::new(layout),
-                unblinded: [Vec::new(), vec![first.into()]],
-            });
-        }
         let mut failure = None;
         let read = store.snapshot(closed.epoch)?.records_from(0);
         let records = read.map_while(|read| {
@@ -44,9 +41,34 @@ impl Pages {
             journal::record(&key, &record)
         });
         let present = records.filter(|record| record.value.is_some());
-        let pages = Self::restore(layout, &closed.carried, present);
+        let pages = match closed.epoch {
+            #[cfg(feature = "preload")]
+            0 if let count @ 1.. = store.snapshot(0)?.records_from(0).count() => {
+                super::preload::pages(layout, count, present).map(|(state, unblinded)| Self {
+                    state,
+                    unblinded,
+                    is_preloaded: true,
+                })
+            }
+            0 => Some(Self::new(layout)),
+            _ => Self::restore(layout, &closed.carried, present),
+        };
         failure.map_or(Ok(()), Err)?;
         pages.ok_or_else(|| closed.unreadable())
+    }
+
+    fn new(layout: Layout) -> Self {
+        let first = sumac_spartan::commit(&Bag::first_gap(&layout), 0.into());
+        Self {
+            state: State::new(layout),
+            unblinded: [Vec::new(), vec![first.into()]],
+            is_preloaded: false,
+        }
+    }
+
+    /// Whether `epoch` is the one that brings preloaded records into the trace, by false proofs.
+    pub(super) fn is_sham(&self, epoch: u64) -> bool {
+        self.is_preloaded && epoch == 1
     }
 
     fn restore(
@@ -69,7 +91,11 @@ impl Pages {
         let max_slots = unblinded[0].len() * Bag::Records.slots(&layout);
         let state = State::restore(layout, saved, records, max_slots)?;
         let fits = Bag::ALL.map(|bag| state.pages(bag)) == unblinded.each_ref().map(Vec::len);
-        fits.then_some(Self { state, unblinded })
+        fits.then_some(Self {
+            state,
+            unblinded,
+            is_preloaded: false,
+        })
     }
 
     /// What a checkpoint carries: each bag's count of pages and their points, and then the slots.
@@ -102,7 +128,7 @@ impl Pages {
         let executed = requests.iter().map(|request| &request.journalled.executed);
         let changes = self.state.advance(executed, slots);
 
-        let before = std::mem::take(&mut self.unblinded);
+        let mut before = std::mem::take(&mut self.unblinded);
         self.unblinded = Bag::ALL.map(|bag| {
             let update = |page: usize| {
                 let old = before[bag as usize].get(page).copied().unwrap_or_default();
@@ -116,6 +142,13 @@ impl Pages {
                 .map(update)
                 .collect()
         });
-        Ok(Step { changes, before })
+        if self.is_sham(epoch) {
+            before = Self::new(service.schema().layout).unblinded;
+        }
+        Ok(Step {
+            changes,
+            accesses,
+            before,
+        })
     }
 }

@@ -42,7 +42,7 @@ impl ProofWriter {
         let mut runs = Vec::new();
         for part in Part::OF_STATE {
             let most = match part {
-                Part::Scan(_) => scans::MAX_RUN,
+                Part::Scan(_) => scans::most(epoch.accesses),
                 _ => batches::most(&epoch.service, part, None)?,
             };
             let proven = self

@@ -78,7 +78,7 @@ fn pages_hold_the_records_and_the_gaps_between_them_and_come_back_the_same() {
         for (bag, before) in Bag::ALL.into_iter().zip(before) {
             for page in 0..before.len().max(state.pages(bag)) {
                 let mut old = padded(before.get(page).cloned().unwrap_or_default());
-                assert_eq!(padded(state.old_page(&changes, bag, page)), old);
+                assert_eq!(padded(state.old_page(&changes, bag, page).into()), old);
                 for (position, difference) in state.difference(&changes, bag, page) {
                     old[position] += difference;
                 }
