@@ -2,9 +2,10 @@
 
 use std::fmt;
 
-use ark_ff::{PrimeField, UniformRand};
+use ark_ff::UniformRand;
 use rand::{CryptoRng, Rng, rngs::OsRng};
 
+use crate::field::field_from_wide;
 use crate::{Fr, Suite, field_from_bytes, field_to_bytes, hash::Domain};
 
 /// The secret `r` of a commitment. It hides the message only if it is random and used once.
@@ -26,7 +27,7 @@ impl Blinding {
     /// The blinding that uniformly random bytes stand for, such as the output of a PRF.
     #[doc(hidden)]
     pub fn from_uniform_bytes(bytes: &[u8; 64]) -> Self {
-        Self(Fr::from_be_bytes_mod_order(bytes))
+        Self(field_from_wide(bytes))
     }
 }
 

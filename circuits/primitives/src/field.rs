@@ -26,6 +26,14 @@ pub fn field_from_bytes(bytes: &[u8]) -> Option<Fr> {
     Fr::from_bigint(BigInt([d, c, b, a].map(u64::from_be_bytes)))
 }
 
+/// The big-endian number that 64 bytes are, reduced. arkworks takes a product for each byte.
+pub(crate) fn field_from_wide(bytes: &[u8; 64]) -> Fr {
+    let digits = bytes.as_chunks().0.iter().copied().map(u128::from_be_bytes);
+    digits.fold(Fr::ZERO, |high, low| {
+        high * power_of_two(u128::BITS) + Fr::from(low)
+    })
+}
+
 /// Whether `value`, as an integer, is below `2^bits`.
 pub fn fits(value: Fr, bits: u32) -> bool {
     value.into_bigint().num_bits() <= bits
@@ -45,4 +53,17 @@ pub fn bit_range(value: Fr, start: u32, bits: u32) -> Fr {
     let spare = 256 - bits;
     let range = ((value.into_bigint() >> start) << spare) >> spare;
     Fr::from_bigint(range).expect("a part of a field element is no larger than it")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wide_bytes_are_reduced_as_arkworks_does() {
+        let counting = std::array::from_fn(|at| (at * 37 + 11) as u8);
+        for bytes in [[0; 64], [0xff; 64], counting] {
+            assert_eq!(field_from_wide(&bytes), Fr::from_be_bytes_mod_order(&bytes));
+        }
+    }
 }

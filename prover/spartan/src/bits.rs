@@ -5,14 +5,14 @@
 
 use std::iter::zip;
 
-use ark_ff::{AdditiveGroup, Field, Zero};
+use ark_ff::{AdditiveGroup, Field};
 use rayon::prelude::*;
 use sumac_primitives::Fr;
 use sumac_primitives::spartan::Form;
 
 use crate::table::Table;
 use crate::verifier::algebra::eq_table;
-use crate::witness::{Vectors, value_at};
+use crate::witness::{Vectors, as_bit, value_at};
 
 /// The rounds that run on patterns.
 pub(crate) const ROUNDS: usize = 3;
@@ -34,12 +34,8 @@ impl BitRow {
             return None;
         }
         let pattern = |group: &[Vectors]| {
-            group.iter().rev().try_fold(0, |pattern, z| {
-                let value = value_at(z, place);
-                let is_set = !value.is_zero();
-                (value == [Fr::ZERO, Fr::ONE][usize::from(is_set)])
-                    .then_some(pattern << 1 | u8::from(is_set))
-            })
+            let mut bits = group.iter().rev().map(|z| as_bit(value_at(z, place)));
+            bits.try_fold(0, |pattern, bit| Some(pattern << 1 | u8::from(bit?)))
         };
         let patterns = instances.chunks(GROUP).map(pattern);
         Some(Self {
@@ -48,13 +44,13 @@ impl BitRow {
         })
     }
 
-    /// Its table for the later rounds, from those of the patterns after the first.
-    pub(crate) fn table(&self, bound: &[Table]) -> Table {
-        let entry = |pattern: &u8| bound[usize::from(*pattern)].entries[0];
-        Table {
-            weight: self.weight,
-            entries: self.patterns.iter().map(entry).collect(),
-        }
+    /// Its table for the later rounds, from each pattern's value after the first.
+    pub(crate) fn table(&self, bound: &[Fr]) -> Table {
+        let entries = self
+            .patterns
+            .iter()
+            .map(|pattern| bound[usize::from(*pattern)]);
+        Table::of_bit(self.weight, entries)
     }
 }
 
@@ -71,9 +67,8 @@ pub(crate) fn pattern_tables(rows: &[BitRow], tau: &[Fr]) -> Vec<Table> {
     let add = |x: Vec<Fr>, y: Vec<Fr>| zip(x, y).map(|(x, y)| x + y).collect();
     let weights = rows.par_iter().fold(none, count).reduce(none, add);
     let table = |(pattern, weight): (usize, Fr)| {
-        let entry = |bit: usize| [[Fr::ZERO, Fr::ONE][pattern >> bit & 1]; 3];
-        let entries = (0..GROUP).map(entry).collect();
-        Table { weight, entries }
+        let entry = |bit: usize| [Fr::ZERO, Fr::ONE][pattern >> bit & 1];
+        Table::of_bit(weight, (0..GROUP).map(entry))
     };
     weights.into_iter().enumerate().map(table).collect()
 }

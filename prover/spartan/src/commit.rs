@@ -4,13 +4,14 @@ use std::iter::zip;
 use std::sync::LazyLock;
 
 use ark_bn254::{G1Affine, G1Projective};
-use ark_ff::{Field, PrimeField, Zero};
+use ark_ff::{PrimeField, Zero};
 use rayon::prelude::*;
 use sumac_msm::{Base, Bases, BatchTable, Cpu, Limbs, SparseTable, Sums};
 use sumac_primitives::Fr;
 use sumac_primitives::spartan::{MAX_LENGTH, Point, blinding_base, generators, scalar_base};
 
 use crate::verifier::{Checks, Proof, Statement};
+use crate::witness::as_bit;
 
 /// How many of the first generators have a table for any scalar. A circuit's wide wires come before
 /// its bits, so those of a small one need no others.
@@ -20,6 +21,8 @@ const U: usize = FIRST;
 const H: usize = FIRST + 1;
 /// The vectors whose additions share their inversions.
 const VECTORS_PER_TASK: usize = 32;
+/// Fewer terms are not worth buckets of their own.
+const MIN_TERMS_PER_TASK: usize = 512;
 
 // Neither is built with rayon, whose threads may be waiting for it.
 static SHORT: LazyLock<BatchTable<Base>> = LazyLock::new(|| {
@@ -115,21 +118,24 @@ impl Batch {
     /// Adds a commitment to `entries`, with `others` as the multiples of [`U`] and [`H`].
     fn push(&mut self, entries: impl IntoIterator<Item = (usize, Fr)>, others: &[(usize, Fr)]) {
         let mut long = Vec::new();
-        for (j, value) in entries.into_iter().filter(|(_, value)| !value.is_zero()) {
-            match j {
-                _ if value == Fr::ONE => self.short.add_bit(j),
-                ..FIRST => self.short.add(j, &limbs(value)),
-                _ => long.push((j, limbs(value))),
+        for (j, value) in entries {
+            match (as_bit(value), j) {
+                (Some(bit), _) => self.short.add_bit(j, bit),
+                (None, ..FIRST) => self.short.add(j, &limbs(value)),
+                (None, _) => long.push((j, limbs(value))),
             }
         }
         for (base, value) in others {
             self.short.add(*base, &limbs(*value));
         }
         self.short.close();
-        self.long.push(match long.is_empty() {
-            true => G1Projective::zero(),
-            false => LONG.multiply(&long),
-        });
+        // Callers work on at least two commitments at once, which leaves each half of the threads.
+        let share = long
+            .len()
+            .div_ceil(rayon::current_num_threads().div_ceil(2));
+        let parts = long.par_chunks(share.max(MIN_TERMS_PER_TASK));
+        self.long
+            .push(parts.map(|terms| LONG.multiply(terms)).sum());
     }
 
     fn finish(self) -> Vec<G1Projective> {

@@ -73,13 +73,11 @@ pub(crate) fn reduce<V: AsRef<[Fr]>>(
     let vectors = mix_instances(&instances, &by_instance);
     let z: Vectors = vectors.iter().map(Vec::as_slice).collect();
     let row = |row: &[Form; 3]| row.each_ref().map(|form| evaluate(form, &z));
-    let mut table = [Table {
-        weight: Fr::ONE,
-        entries: r1cs.rows.par_iter().map(row).collect(),
-    }];
+    let entries: Vec<_> = r1cs.rows.par_iter().map(row).collect();
+    let mut table = [Table::new(Fr::ONE, entries.into_iter())];
     // The one output that is left is that of row 0.
     let by_row = eq_table(&sumcheck.bind(channel, tau_row, &mut table));
-    let [a, b, c] = table[0].entries.first().copied().unwrap_or_default();
+    let [a, b, c] = table[0].last();
     Reduced {
         claim: sumcheck.claim,
         eq: sumcheck.eq,
@@ -106,8 +104,7 @@ fn row_tables(r1cs: &R1cs, instances: &[Vectors], weights: &[Fr]) -> (Vec<Table>
         let is_set = |(at, _): &(Place, Fr)| instances.iter().any(|z| !value_at(z, *at).is_zero());
         row[0].iter().any(is_set).then(|| {
             let entry = |z| row.each_ref().map(|form| evaluate(form, z));
-            let entries = instances.iter().map(entry).collect();
-            Either::Left(Table { weight, entries })
+            Either::Left(Table::new(weight, instances.iter().map(entry)))
         })
     };
     let rows = r1cs.rows.par_iter().zip(weights);
@@ -145,7 +142,8 @@ impl Sumcheck {
             r
         };
         let mut point: Vec<Fr> = (0..bits::ROUNDS).map(round).collect();
-        tables.par_extend(bit_rows.par_iter().map(|row| row.table(&patterns)));
+        let bound: Vec<Fr> = patterns.iter().map(|table| table.last()[0]).collect();
+        tables.par_extend(bit_rows.par_iter().map(|row| row.table(&bound)));
         point.extend(self.bind(channel, rest, &mut tables));
         point
     }

@@ -5,6 +5,7 @@ use std::iter::zip;
 
 use ark_ff::{AdditiveGroup, Field, Zero};
 use rayon::prelude::*;
+use sumac_msm::{Arithmetic, Cpu, FR, Limbs, to_ark, with_arithmetic};
 use sumac_primitives::Fr;
 use sumac_primitives::spartan::{Form, Place};
 
@@ -36,65 +37,94 @@ pub(crate) fn value_at(z: &Vectors, place: Place) -> Fr {
 
 /// The value of a form.
 pub(crate) fn evaluate(form: &Form, z: &Vectors) -> Fr {
-    let term = |(place, weight): &(Place, Fr)| match *weight == Fr::ONE {
-        true => value_at(z, *place),
-        false => times(value_at(z, *place), *weight),
-    };
-    form.iter().map(term).sum()
+    if let [(place, weight)] = form[..]
+        && weight == Fr::ONE
+    {
+        return value_at(z, place);
+    }
+    to_ark(with_arithmetic!(Cpu::detect(), |arith| {
+        let add =
+            |sum, (at, weight): &(Place, Fr)| add_product(sum, value_at(z, *at), *weight, arith);
+        form.iter().fold([0; 4], add)
+    }))
 }
 
-/// `value·weight`, which is free for the bits that fill most witnesses.
+/// Which bit a value is, if any. No branch depends on which, since none could be predicted.
+#[inline(always)]
+pub(crate) fn as_bit(value: Fr) -> Option<bool> {
+    let differs = |other: Fr| zip(value.0.0, other.0.0).fold(0, |any, (a, b)| any | (a ^ b));
+    let is_one = differs(Fr::ONE) == 0;
+    (differs(Fr::ZERO).min(differs(Fr::ONE)) == 0).then_some(is_one)
+}
+
+/// `sum + value·weight`, with no product for the bits that fill most witnesses.
+#[inline(always)]
+fn add_product(sum: Limbs, value: Fr, weight: Fr, arith: impl Arithmetic) -> Limbs {
+    let product = match as_bit(value) {
+        Some(bit) => weight.0.0.map(|limb| limb & u64::from(bit).wrapping_neg()),
+        None => arith.mul(FR, &value.0.0, &weight.0.0),
+    };
+    arith.add(FR, &sum, &product)
+}
+
+/// `value·weight`, which is free for the zeros of a sparse table.
 #[inline]
 pub(crate) fn times(value: Fr, weight: Fr) -> Fr {
-    if value.is_zero() {
-        value
-    } else if value == Fr::ONE {
-        weight
-    } else {
-        value * weight
+    match value.is_zero() {
+        true => value,
+        false => value * weight,
     }
 }
 
 /// `Σ weight·vector`.
 pub(crate) fn mix<'a>(terms: impl Iterator<Item = (&'a Vec<Fr>, &'a Fr)>) -> Vec<Fr> {
-    let mut sum = Vec::new();
-    for (vector, weight) in terms {
-        add_multiple(&mut sum, vector, *weight);
-    }
-    sum
+    let mut sum = Sum::default();
+    terms.for_each(|(vector, weight)| sum.add(vector, *weight));
+    sum.finish()
 }
 
 /// Each vector of the instances, mixed over them.
 pub(crate) fn mix_instances(instances: &[Vectors], weights: &[Fr]) -> Vec<Vec<Fr>> {
     // A sum for each run of vectors that are one slice in some instance.
-    type Sums = BTreeMap<(usize, usize), Vec<Fr>>;
+    type Sums = BTreeMap<(usize, usize), Sum>;
     let add = |mut sums: Sums, (z, weight): (&Vectors, &Fr)| {
         let mut start = 0;
         for run in z.chunk_by(|a, b| std::ptr::eq(*a, *b)) {
-            add_multiple(sums.entry((start, run.len())).or_default(), run[0], *weight);
+            sums.entry((start, run.len()))
+                .or_default()
+                .add(run[0], *weight);
             start += run.len();
         }
         sums
     };
-    let per_thread = instances.len().div_ceil(rayon::current_num_threads());
-    let tasks = instances
-        .par_iter()
-        .zip(weights)
-        .with_min_len(per_thread / 2);
-    let mut mixed = vec![Vec::new(); instances.first().map_or(0, Vec::len)];
-    for ((start, count), sum) in tasks
-        .fold(Sums::new, add)
-        .flatten_iter()
-        .collect::<Vec<_>>()
-    {
-        (mixed[start..][..count].iter_mut()).for_each(|all| add_multiple(all, &sum, Fr::ONE));
+    let per_task = instances.len() / (2 * rayon::current_num_threads());
+    let tasks = instances.par_iter().zip(weights).with_min_len(per_task);
+    let sums: Vec<_> = tasks.fold(Sums::new, add).flatten_iter().collect();
+    let mut mixed = vec![Sum::default(); instances.first().map_or(0, Vec::len)];
+    for ((start, count), sum) in sums {
+        let sum = sum.finish();
+        (mixed[start..][..count].iter_mut()).for_each(|all| all.add(&sum, Fr::ONE));
     }
-    mixed
+    mixed.into_iter().map(Sum::finish).collect()
 }
 
-fn add_multiple(sum: &mut Vec<Fr>, vector: &[Fr], weight: Fr) {
-    sum.resize(sum.len().max(vector.len()), Fr::ZERO);
-    zip(sum, vector).for_each(|(sum, value)| *sum += times(*value, weight));
+/// A sum of multiples of vectors.
+#[derive(Clone, Default)]
+struct Sum(Vec<Limbs>);
+
+impl Sum {
+    fn add(&mut self, vector: &[Fr], weight: Fr) {
+        self.0.resize(self.0.len().max(vector.len()), [0; 4]);
+        with_arithmetic!(Cpu::detect(), |arith| {
+            for (sum, value) in zip(&mut self.0, vector) {
+                *sum = add_product(*sum, *value, weight, arith);
+            }
+        });
+    }
+
+    fn finish(self) -> Vec<Fr> {
+        self.0.into_iter().map(to_ark).collect()
+    }
 }
 
 /// The entries two by two: those whose indices differ only in the lowest bit.

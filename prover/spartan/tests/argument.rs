@@ -306,9 +306,9 @@ fn rows_of_bits_hold_for_any_number_of_instances_and_only_for_bits() {
             |index| Vec::from_iter((0..12 - index % 3).map(|_| rng.r#gen::<bool>().into()));
         let mut values = Vec::from_iter((0..instances).map(instance));
         let case = sum_of_bits(&values);
-        assert!(check(case.statement(), &case.prove(rng)), "{instances}");
+        assert!(check(case.statement(), &case.prove(0)), "{instances}");
         values[instances - 1][3] = Fr::from(2);
         let case = sum_of_bits(&values);
-        assert!(!check(case.statement(), &case.prove(rng)), "{instances}");
+        assert!(!check(case.statement(), &case.prove(0)), "{instances}");
     }
 }

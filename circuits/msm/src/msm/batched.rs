@@ -83,10 +83,10 @@ impl<F: Coordinate> Sums<'_, F> {
         });
     }
 
-    /// Adds a base of bits. Neighbours that are added in a row cost one addition.
+    /// Adds a base of bits, if its bit is set. Neighbours that are added in a row cost one addition.
     #[inline]
-    pub fn add_bit(&mut self, base: usize) {
-        let (block, bit) = (base / BLOCK, 1 << (base % BLOCK));
+    pub fn add_bit(&mut self, base: usize, is_set: bool) {
+        let (block, bit) = (base / BLOCK, u8::from(is_set) << (base % BLOCK));
         if block != self.block.0 || self.block.1 & bit != 0 {
             self.flush();
         }

@@ -96,8 +96,9 @@ fn a_batch_table_sums_any_scalars_and_bits() {
             }
             for _ in 0..count {
                 let base = rng.gen_range(0..logs.len());
-                sums.add_bit(base);
-                log += logs[base];
+                let is_set: bool = rng.r#gen();
+                sums.add_bit(base, is_set);
+                log += logs[base] * Fr::from(is_set);
             }
             sums.close();
             expected.push(Projective::generator() * log);

@@ -26,9 +26,10 @@ use crate::{Options, Result};
 /// It keeps nothing of its own on disk but what it carries into a checkpoint. After a restart it is
 /// told again of all that follows that, closed epochs too, and the trace says which work is done.
 pub(crate) trait Driver: Send + Sync {
-    /// What the entry of a request of the method with this number holds beyond the journal's word.
-    fn points(&self, _method: u8, _request: &Journalled) -> Result<Option<RequestPoints>> {
-        Ok(None)
+    /// What the entry of each request, of the method with that number, holds beyond the journal's
+    /// word. A backend has points for all or for none.
+    fn points(&self, _requests: &[(u8, &Journalled)]) -> Result<Vec<RequestPoints>> {
+        Ok(Vec::new())
     }
 
     /// Takes the next request of the journal, which the trace holds by now.

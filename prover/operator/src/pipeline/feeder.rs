@@ -17,8 +17,8 @@ use crate::task::DISK_RETRY;
 use crate::trace::Trace;
 use crate::{Error, Result};
 
-/// The most entries that are read between two looks at the stop signal.
-const MAX_STEP: usize = 1024;
+/// The most requests that are held at once, and read between two looks at the stop signal.
+const MAX_STEP: usize = 128;
 
 pub(crate) struct Feeder {
     pub(crate) release: Release,
@@ -92,36 +92,59 @@ impl Feeder {
     /// It can be run again after a failure of the disk.
     fn step(&self, cursor: &mut Cursor) -> Result<()> {
         self.counters.time(Stage::Feed, || {
-            for _ in 0..MAX_STEP {
-                match cursor.journal.next_entry()? {
-                    Some(store::Entry::Commit(commit)) => self.request(cursor, &commit)?,
-                    Some(store::Entry::Cut(cut)) => self.cut(cursor, &cut)?,
-                    None => break,
+            let mut commits = Vec::new();
+            let end = loop {
+                match cursor.journal.next_entry() {
+                    Ok(Some(store::Entry::Commit(commit))) => commits.push(commit),
+                    Ok(Some(store::Entry::Cut(cut))) => break Ok(Some(cut)),
+                    other => break other.map(|_| None),
                 }
+                if commits.len() == MAX_STEP {
+                    break Ok(None);
+                }
+            };
+            // The journal does not give these again, whatever came after them.
+            self.requests(cursor, &commits)?;
+            if let Some(cut) = end? {
+                self.cut(cursor, &cut)?;
             }
             self.replies.spill(cursor.seq)
         })
     }
 
-    fn request(&self, cursor: &mut Cursor, commit: &Commit) -> Result<()> {
-        let journalled = Journalled::of(commit)?;
-        cursor.seq = commit.seq;
-        let is_new = commit.seq > cursor.traced.requests;
-        if !is_new && !cursor.traced.unproven.remove(&commit.seq) {
-            self.driver.request(cursor.epoch, journalled, None);
-            return Ok(());
+    fn requests(&self, cursor: &mut Cursor, commits: &[Commit]) -> Result<()> {
+        let mut requests = Vec::new();
+        for commit in commits {
+            let journalled = Journalled::of(commit)?;
+            let is_new = commit.seq > cursor.traced.requests;
+            let is_unproven = is_new || cursor.traced.unproven.remove(&commit.seq);
+            let method = is_unproven.then(|| self.method(&journalled)).transpose()?;
+            requests.push((method, journalled, is_new));
         }
-        let mut entry = journalled.entry();
-        let (method, _) = (self.release.schema().method_named(entry.request.method()))
-            .ok_or_else(|| Error::bug(format!("request {} calls no method", commit.seq)))?;
-        entry.points = self.driver.points(method, &journalled)?;
-        if is_new {
-            self.trace.append(Entry::Request(entry.clone()))?;
+        // All at once, which costs a fraction.
+        let unproven = requests
+            .iter()
+            .filter_map(|(method, request, _)| Some(((*method)?, request)));
+        let mut points = self.driver.points(&Vec::from_iter(unproven))?.into_iter();
+        for (method, journalled, is_new) in requests {
+            let unproven = method.map(|method| {
+                let mut entry = journalled.entry();
+                entry.points = points.next();
+                Unproven { method, entry }
+            });
+            if let Some(Unproven { entry, .. }) = unproven.as_ref().filter(|_| is_new) {
+                self.trace.append(Entry::Request(entry.clone()))?;
+            }
+            cursor.seq = journalled.executed.seq.get();
+            self.driver.request(cursor.epoch, journalled, unproven);
         }
-        let unproven = Unproven { method, entry };
-        self.driver
-            .request(cursor.epoch, journalled, Some(unproven));
         Ok(())
+    }
+
+    fn method(&self, request: &Journalled) -> Result<u8> {
+        let method = self.release.schema().method_named(request.signed.method());
+        let unknown = || Error::bug(format!("request {} calls no method", request.executed.seq));
+        Ok(method.ok_or_else(unknown)?.0)
     }
 
     fn cut(&self, cursor: &mut Cursor, cut: &store::Cut) -> Result<()> {

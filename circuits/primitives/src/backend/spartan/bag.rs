@@ -1,9 +1,10 @@
 //! The two multisets that make up the state, and the weights of their entries (clauses D1 and D2).
 
-use ark_ff::{AdditiveGroup, Field, PrimeField};
+use ark_ff::{AdditiveGroup, Field};
 use sha2::{Digest, Sha512};
 
 use super::{Form, MAX_LENGTH, Place};
+use crate::field::field_from_wide;
 use crate::hash::labels;
 use crate::{Fr, Layout, power_of_two};
 
@@ -50,7 +51,7 @@ impl Seed {
             let hash = Sha512::new_with_prefix(labels::CHALLENGE)
                 .chain_update(self.0)
                 .chain_update([bag as u8, which]);
-            Fr::from_be_bytes_mod_order(&hash.finalize())
+            field_from_wide(&hash.finalize().into())
         });
         Challenges { alpha, gamma }
     }

@@ -12,7 +12,6 @@ mod pedersen;
 mod r1cs;
 mod scan;
 
-use ark_ff::PrimeField;
 use sha2::{Digest, Sha512};
 
 pub use self::bag::{Bag, Challenges, Seed};
@@ -23,6 +22,7 @@ pub use self::part::{Part, Shape, request_inputs};
 pub use self::pedersen::{MAX_LENGTH, Point, blinding_base, commit, generators, scalar_base};
 pub use self::r1cs::{Form, Instance, Place, R1cs};
 pub use self::scan::scan_wires;
+use crate::field::field_from_wide;
 use crate::hash::labels;
 use crate::{Blinding, Fr, field_to_bytes};
 
@@ -36,5 +36,5 @@ pub fn response_blinding(r: Blinding, id: &[u8; 32], response: &[Fr]) -> Fr {
     for block in response {
         hash.update(field_to_bytes(*block));
     }
-    Fr::from_be_bytes_mod_order(&hash.finalize())
+    field_from_wide(&hash.finalize().into())
 }

@@ -137,7 +137,7 @@ impl Epoch {
             self.service
                 .total_term(self.number, seed, Some(part), index as u64)
         };
-        run.map(term).sum()
+        run.into_par_iter().map(term).sum()
     }
 
     /// The same for some requests.
@@ -146,8 +146,9 @@ impl Epoch {
         seed: Seed,
         requests: impl Iterator<Item = &'a Request>,
     ) -> Fr {
-        let seqs = requests.map(|request| request.journalled.executed.seq.get());
-        seqs.map(|seq| self.service.total_term(self.number, seed, None, seq))
+        let seqs = Vec::from_iter(requests.map(|request| request.journalled.executed.seq.get()));
+        (seqs.into_par_iter())
+            .map(|seq| self.service.total_term(self.number, seed, None, seq))
             .sum()
     }
 

@@ -141,8 +141,8 @@ fn check_limits(release: &Release, limits: &Limits) -> Result<()> {
 }
 
 impl Driver for Spartan {
-    fn points(&self, method: u8, request: &Journalled) -> Result<Option<RequestPoints>> {
-        request::points(&self.service, method, request).map(Some)
+    fn points(&self, requests: &[(u8, &Journalled)]) -> Result<Vec<RequestPoints>> {
+        request::points(&self.service, requests)
     }
 
     fn request(&self, epoch: u64, journalled: Journalled, unproven: Option<Unproven>) {

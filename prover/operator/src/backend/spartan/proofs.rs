@@ -6,9 +6,9 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use futures_util::TryStreamExt;
 use futures_util::future::try_join_all;
 use futures_util::stream::FuturesOrdered;
+use futures_util::{StreamExt, TryStreamExt, stream};
 use sumac_primitives::spartan::{Bag, Job, Part, Seed};
 use sumac_proving::Proof;
 use sumac_trace::internal::Entry;
@@ -21,6 +21,9 @@ use crate::jobs::JobLimit;
 use crate::task::blocking;
 use crate::trace::Trace;
 use crate::{Error, Result};
+
+/// Each takes all cores for most of its steps, and the other fills the rest.
+const SCANS_AT_ONCE: usize = 2;
 
 pub(super) struct ProofWriter {
     pub(super) jobs: Arc<JobLimit>,
@@ -73,9 +76,13 @@ impl ProofWriter {
         // The scans come last and alone, so that their time is their own.
         let ((), mut proofs) = tokio::try_join!(self.requests(epoch, seed), try_join_all(splits))?;
         let started = Instant::now();
-        for (bag, run) in pages {
-            proofs.push(self.scan(epoch, seed, bag, run).await?);
-        }
+        let scans = stream::iter(pages).map(|(bag, run)| self.scan(epoch, seed, bag, run));
+        proofs.extend(
+            scans
+                .buffered(SCANS_AT_ONCE)
+                .try_collect::<Vec<_>>()
+                .await?,
+        );
         let scanned = started.elapsed();
         // Together, or their times would hint at which slots are used and which pages changed.
         let bytes = self

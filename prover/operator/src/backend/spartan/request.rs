@@ -38,25 +38,35 @@ pub(super) fn openings(
     ])
 }
 
-/// What the request's entry holds. A verifier derives the caller's and the receipt's commitments
+/// What each request's entry holds. A verifier derives the caller's and the receipt's commitments
 /// from it, so an entry with other points would end the trace.
 pub(super) fn points(
     service: &Service,
-    method: u8,
-    journalled: &Journalled,
-) -> Result<RequestPoints> {
-    let [request, response, moves] = openings(service, method, journalled)?
-        .map(|(vector, blinding)| Point::from(sumac_spartan::commit(&vector, blinding)));
-    let signed = [journalled.signed.commitment(), journalled.response];
-    if [request, response].map(Point::commitment) != signed {
-        let seq = journalled.executed.seq;
-        return Err(Error::bug(format!(
-            "request {seq} does not open its commitments"
-        )));
-    }
-    Ok(RequestPoints {
-        request,
-        response,
-        moves,
-    })
+    requests: &[(u8, &Journalled)],
+) -> Result<Vec<RequestPoints>> {
+    let open = |(method, journalled): &(u8, &Journalled)| openings(service, *method, journalled);
+    let openings = requests.iter().map(open).collect::<Result<Vec<_>>>()?;
+    let points = sumac_spartan::commit_all(openings.as_flattened());
+    let check =
+        |(&[request, response, moves], (_, journalled)): (&[Point; 3], &(u8, &Journalled))| {
+            let signed = [journalled.signed.commitment(), journalled.response];
+            if [request, response].map(Point::commitment) != signed {
+                let seq = journalled.executed.seq;
+                return Err(Error::bug(format!(
+                    "request {seq} does not open its commitments"
+                )));
+            }
+            Ok(RequestPoints {
+                request,
+                response,
+                moves,
+            })
+        };
+    points
+        .as_chunks()
+        .0
+        .iter()
+        .zip(requests)
+        .map(check)
+        .collect()
 }
