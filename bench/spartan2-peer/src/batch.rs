@@ -43,23 +43,37 @@ impl Batch {
         let values = values.iter().map(|value| scalar(value.as_bytes()));
         let values: Vec<Scalar> = values.collect::<Result<_>>()?;
         let header = &circuit.header;
-        let (wires, public) = (header.n_wires as usize, (header.n_pub_out + header.n_pub_in) as usize);
-        ensure!(wires > public && values.len().is_multiple_of(wires), "the witnesses do not fit the circuit");
+        let (wires, public) = (
+            header.n_wires as usize,
+            (header.n_pub_out + header.n_pub_in) as usize,
+        );
+        ensure!(
+            wires > public && values.len().is_multiple_of(wires),
+            "the witnesses do not fit the circuit"
+        );
 
         let mut rows = Vec::new();
         for row in &circuit.constraints.0 {
             let [a, b, c] = [&row.0, &row.1, &row.2].map(|form| -> Result<Form> {
                 let terms = form.iter();
-                terms.map(|(weight, wire)| Ok((scalar(weight.as_bytes())?, *wire as usize))).collect()
+                terms
+                    .map(|(weight, wire)| Ok((scalar(weight.as_bytes())?, *wire as usize)))
+                    .collect()
             });
             rows.push([a?, b?, c?]);
         }
         let witnesses = Vec::from_iter(values.chunks(wires).map(<[Scalar]>::to_vec));
         let is_wide = |value: Scalar| value.to_repr().as_ref()[8..] != [0; 24];
-        let (wide, small) = (1 + public..wires).partition(|wire| witnesses.iter().any(|one| is_wide(one[*wire])));
+        let (wide, small) =
+            (1 + public..wires).partition(|wire| witnesses.iter().any(|one| is_wide(one[*wire])));
         Ok(Self {
             instances: 0..witnesses.len(),
-            all: Arc::new(Exported { rows, witnesses, public: 1..1 + public, private: [wide, small] }),
+            all: Arc::new(Exported {
+                rows,
+                witnesses,
+                public: 1..1 + public,
+                private: [wide, small],
+            }),
         })
     }
 
@@ -70,7 +84,10 @@ impl Batch {
 
     /// Each instance by itself.
     pub fn instances(&self) -> Vec<Self> {
-        let one = |index: usize| Self { all: self.all.clone(), instances: index..index + 1 };
+        let one = |index: usize| Self {
+            all: self.all.clone(),
+            instances: index..index + 1,
+        };
         self.instances.clone().map(one).collect()
     }
 
@@ -87,19 +104,39 @@ fn scalar(bytes: &[u8]) -> Result<Scalar> {
 
 impl SpartanCircuit<Bn254Engine> for Batch {
     fn public_values(&self) -> Synthesized<Vec<Scalar>> {
-        let publics = self.witnesses().iter().map(|one| &one[self.all.public.clone()]);
+        let publics = self
+            .witnesses()
+            .iter()
+            .map(|one| &one[self.all.public.clone()]);
         Ok(publics.flatten().copied().collect())
     }
 
-    fn shared<CS: ConstraintSystem<Scalar>>(&self, _: &mut CS) -> Synthesized<Vec<AllocatedNum<Scalar>>> {
+    fn shared<CS: ConstraintSystem<Scalar>>(
+        &self,
+        _: &mut CS,
+    ) -> Synthesized<Vec<AllocatedNum<Scalar>>> {
         Ok(Vec::new())
     }
 
     fn precommitted<CS: ConstraintSystem<Scalar>>(
         &self,
-        cs: &mut CS,
+        _: &mut CS,
         _: &[AllocatedNum<Scalar>],
     ) -> Synthesized<Vec<AllocatedNum<Scalar>>> {
+        Ok(Vec::new())
+    }
+
+    fn num_challenges(&self) -> usize {
+        0
+    }
+
+    fn synthesize<CS: ConstraintSystem<Scalar>>(
+        &self,
+        cs: &mut CS,
+        _: &[AllocatedNum<Scalar>],
+        _: &[AllocatedNum<Scalar>],
+        _: Option<&[Scalar]>,
+    ) -> Synthesized<()> {
         let (all, witnesses) = (&self.all, self.witnesses());
         let mut variables = Vec::from_iter(witnesses.iter().map(|one| vec![CS::one(); one.len()]));
         for (witness, variables) in witnesses.iter().zip(&mut variables) {
@@ -116,26 +153,19 @@ impl SpartanCircuit<Bn254Engine> for Batch {
         }
         for variables in &variables {
             let sum = |start: LinearCombination<Scalar>, form: &Form| {
-                form.iter().fold(start, |sum, (weight, wire)| sum + (*weight, variables[*wire]))
+                form.iter().fold(start, |sum, (weight, wire)| {
+                    sum + (*weight, variables[*wire])
+                })
             };
             for [a, b, c] in &all.rows {
-                cs.enforce(|| "", |start| sum(start, a), |start| sum(start, b), |start| sum(start, c));
+                cs.enforce(
+                    || "",
+                    |start| sum(start, a),
+                    |start| sum(start, b),
+                    |start| sum(start, c),
+                );
             }
         }
-        Ok(Vec::new())
-    }
-
-    fn num_challenges(&self) -> usize {
-        0
-    }
-
-    fn synthesize<CS: ConstraintSystem<Scalar>>(
-        &self,
-        _: &mut CS,
-        _: &[AllocatedNum<Scalar>],
-        _: &[AllocatedNum<Scalar>],
-        _: Option<&[Scalar]>,
-    ) -> Synthesized<()> {
         Ok(())
     }
 }

@@ -59,7 +59,9 @@ fn neutron_nova(batch: &Batch) -> Result<f64> {
         let prepared = Snark::prep_prove(&key, steps, core, IS_SMALL)?;
         Ok(Snark::prove(&key, steps, core, prepared, IS_SMALL)?.0)
     };
-    best(prove, |proof| Ok(proof.verify(&verifying, steps.len()).map(drop)?))
+    best(prove, |proof| {
+        Ok(proof.verify(&verifying, steps.len()).map(drop)?)
+    })
 }
 
 fn best<P>(prove: impl Fn() -> Result<P>, verify: impl Fn(P) -> Result<()>) -> Result<f64> {

@@ -108,7 +108,8 @@ impl Index {
         let (disk, path) = (folder.disk.unmirrored(), path_of(folder, generation));
         disk.create_dir(&path)?;
         let config = sled::Config::new().path(&path).cache_capacity(cache_bytes);
-        let db = config.open().map_err(|error| failure(&path, error))?;
+        // No timed flush: it makes nothing safer, and its thread rewrites idle files without end.
+        let db = (config.flush_every_ms(None).open()).map_err(|error| failure(&path, error))?;
         make_private(&path)?;
         Ok(Self {
             db,

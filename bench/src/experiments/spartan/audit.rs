@@ -12,7 +12,7 @@ use crate::harness::{Bench, Node, Order, Role};
 use crate::measure::{self, Spent};
 use crate::report::{Findings, Table, Target, number};
 
-/// Longer than sled keeps a write in memory.
+/// After each epoch, so that its writes include those that follow it in the background.
 const SETTLE: Duration = Duration::from_secs(1);
 
 /// What one size of the state costs.
