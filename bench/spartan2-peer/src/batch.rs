@@ -91,6 +91,14 @@ impl Batch {
         self.instances.clone().map(one).collect()
     }
 
+    /// Each private wire with its instance, in the order of their commitment.
+    fn private(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.all.private.iter().flat_map(|wires| {
+            let of = move |instance| wires.iter().map(move |wire| (instance, *wire));
+            (0..self.instances.len()).flat_map(of)
+        })
+    }
+
     fn witnesses(&self) -> &[Vec<Scalar>] {
         &self.all.witnesses[self.instances.clone()]
     }
@@ -120,10 +128,14 @@ impl SpartanCircuit<Bn254Engine> for Batch {
 
     fn precommitted<CS: ConstraintSystem<Scalar>>(
         &self,
-        _: &mut CS,
+        cs: &mut CS,
         _: &[AllocatedNum<Scalar>],
     ) -> Synthesized<Vec<AllocatedNum<Scalar>>> {
-        Ok(Vec::new())
+        let witnesses = self.witnesses();
+        let alloc = |(instance, wire): (usize, usize)| {
+            AllocatedNum::alloc(&mut *cs, || Ok(witnesses[instance][wire]))
+        };
+        self.private().map(alloc).collect()
     }
 
     fn num_challenges(&self) -> usize {
@@ -134,7 +146,7 @@ impl SpartanCircuit<Bn254Engine> for Batch {
         &self,
         cs: &mut CS,
         _: &[AllocatedNum<Scalar>],
-        _: &[AllocatedNum<Scalar>],
+        private: &[AllocatedNum<Scalar>],
         _: Option<&[Scalar]>,
     ) -> Synthesized<()> {
         let (all, witnesses) = (&self.all, self.witnesses());
@@ -144,12 +156,8 @@ impl SpartanCircuit<Bn254Engine> for Batch {
                 variables[wire] = cs.alloc_input(|| "", || Ok(witness[wire]))?;
             }
         }
-        for wires in &all.private {
-            for (witness, variables) in witnesses.iter().zip(&mut variables) {
-                for wire in wires {
-                    variables[*wire] = cs.alloc(|| "", || Ok(witness[*wire]))?;
-                }
-            }
+        for ((instance, wire), number) in self.private().zip(private) {
+            variables[instance][wire] = number.get_variable();
         }
         for variables in &variables {
             let sum = |start: LinearCombination<Scalar>, form: &Form| {

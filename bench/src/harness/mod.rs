@@ -28,7 +28,7 @@ pub(crate) use self::child::run_node;
 pub(crate) use self::nats::NatsServer;
 pub(crate) use self::node::Node;
 pub(crate) use self::protocol::{Role, Usage};
-pub(crate) use self::service::{Order, Service, ServiceOptions, Task};
+pub(crate) use self::service::{Order, Service, ServiceOptions, Stop, Task};
 use crate::Settings;
 
 /// One run of the benchmarks. Its scratch files go when it is dropped.

@@ -96,6 +96,14 @@ pub(crate) enum Order {
     Any,
 }
 
+/// How a service is found at a start.
+#[derive(Clone, Copy)]
+pub(crate) enum Stop {
+    Clean,
+    /// Without the mark of a clean stop, so that it rebuilds its index.
+    Crash,
+}
+
 /// A running service. Dropping it stops it and deletes its folder.
 pub(crate) struct Service<'a> {
     node: &'a Node<'a>,
@@ -132,8 +140,11 @@ impl<'a> Service<'a> {
 
     /// Stops it, and starts it on `node`. Gives the seconds from that start until it has
     /// caught up with its journal.
-    pub(crate) fn move_to(&mut self, node: &'a Node<'a>) -> Result<f64> {
+    pub(crate) fn move_to(&mut self, node: &'a Node<'a>, stop: Stop) -> Result<f64> {
         self.node.ask::<()>(&Ask::Close(self.root()))?;
+        if let Stop::Crash = stop {
+            fs::remove_file(self.folder.store().join("seal"))?;
+        }
         let (started, id) = (Instant::now(), self.client.service());
         (self.url, self.client) = open(node, &self.folder, id, self.batch_wait)?;
         self.node = node;

@@ -8,7 +8,7 @@ use sumac_apps::ledger;
 use sumac_primitives::Backend;
 
 use crate::experiments::workloads::Ledger;
-use crate::harness::{Bench, Node, Order, Role};
+use crate::harness::{Bench, Node, Order, Role, Stop};
 use crate::measure::{self, Spent};
 use crate::report::{Findings, Table, Target, number};
 
@@ -21,7 +21,8 @@ struct Costs {
     megabytes: f64,
     written: f64,
     trace_bytes: f64,
-    restart: f64,
+    /// After a clean stop, and after a crash.
+    restarts: [f64; 2],
 }
 
 pub(crate) fn run(bench: &Bench) -> Result<Findings> {
@@ -36,6 +37,7 @@ pub(crate) fn run(bench: &Bench) -> Result<Findings> {
         "disk writes, kB",
         "trace, kB",
         "restart, s",
+        "after a crash, s",
     ];
     let mut table = Table::new("An epoch with one transfer", &["records"], headings).plotting(0..1);
     let mut all = Vec::new();
@@ -47,7 +49,8 @@ pub(crate) fn run(bench: &Bench) -> Result<Findings> {
             costs.megabytes,
             costs.written / 1e3,
             costs.trace_bytes / 1e3,
-            costs.restart,
+            costs.restarts[0],
+            costs.restarts[1],
         ];
         table.row(&[&number(records as f64)], figures);
         all.push(costs);
@@ -107,7 +110,7 @@ fn costs(bench: &Bench, records: u64) -> Result<Costs> {
         start(Backend::Spartan, bench)?,
     );
     let mut ledger = Ledger::preloaded(&loader, records)?;
-    let restart = ledger.service.move_to(&node)?;
+    let restart = ledger.service.move_to(&node, Stop::Clean)?;
     let mut epoch = || {
         let (tasks, before) = (ledger.transfers(1), ledger.service.status()?.trace_bytes);
         let spent = ledger.service.prove(&tasks, Order::Any)?;
@@ -129,7 +132,7 @@ fn costs(bench: &Bench, records: u64) -> Result<Costs> {
         megabytes: node.take_peak_memory()?,
         written: (node.usage()?.written - before) / f64::from(rounds),
         trace_bytes: trace_bytes as f64,
-        restart,
+        restarts: [restart, ledger.service.move_to(&node, Stop::Crash)?],
     })
 }
 

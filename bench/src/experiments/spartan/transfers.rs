@@ -8,7 +8,7 @@ use sumac_primitives::Backend;
 use crate::experiments::streams;
 use crate::experiments::verifier::Gain;
 use crate::experiments::workloads::Ledger;
-use crate::harness::{Bench, Node, Order, Role, Service};
+use crate::harness::{Bench, Node, Order, Role, Service, Stop};
 use crate::measure::{self, Spent, timed};
 use crate::report::{Findings, Table, Target, cores, number};
 
@@ -51,7 +51,7 @@ pub(crate) fn run(bench: &Bench) -> Result<Findings> {
     let [mut on_one, mut on_two, mut proven] = [Best::NEVER; 3];
     for _ in 0..bench.pick(2, 1) {
         for (node, best) in [(&one, &mut on_one), (&two, &mut on_two)] {
-            ledger.service.move_to(node)?;
+            ledger.service.move_to(node, Stop::Clean)?;
             // Two epochs, so that one is proven while the other is executed.
             let tasks = ledger.transfers(2 * node.round("transfer", 1)?);
             best.keep(ledger.service.prove_with_client(&tasks, Order::Any)?);
