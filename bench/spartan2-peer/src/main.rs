@@ -16,6 +16,10 @@ use spartan2::traits::snark::R1CSSNARKTrait;
 
 use crate::batch::Batch;
 
+#[cfg(feature = "tikv-jemallocator")]
+#[global_allocator]
+static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
+
 /// The first proof of a process pays for its memory and its tables.
 const PROOFS: usize = 2;
 /// Some wires are wide. The crate still finds the runs of small ones by itself.

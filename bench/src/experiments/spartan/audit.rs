@@ -103,12 +103,10 @@ fn start(backend: Backend, bench: &Bench) -> Result<Node<'_>> {
     Node::under(backend, bench, &ledger::program(), Role::Local { cores })
 }
 
-/// The service moves to a new process once it is preloaded, so that it inherits no memory.
+/// Each restart is in a new process, which inherits no memory and no tables.
 fn costs(bench: &Bench, records: u64) -> Result<Costs> {
-    let (loader, node) = (
-        start(Backend::Spartan, bench)?,
-        start(Backend::Spartan, bench)?,
-    );
+    let fresh = || start(Backend::Spartan, bench);
+    let (loader, node, last) = (fresh()?, fresh()?, fresh()?);
     let mut ledger = Ledger::preloaded(&loader, records)?;
     let restart = ledger.service.move_to(&node, Stop::Clean)?;
     let mut epoch = || {
@@ -132,7 +130,7 @@ fn costs(bench: &Bench, records: u64) -> Result<Costs> {
         megabytes: node.take_peak_memory()?,
         written: (node.usage()?.written - before) / f64::from(rounds),
         trace_bytes: trace_bytes as f64,
-        restarts: [restart, ledger.service.move_to(&node, Stop::Crash)?],
+        restarts: [restart, ledger.service.move_to(&last, Stop::Crash)?],
     })
 }
 

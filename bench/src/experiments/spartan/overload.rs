@@ -13,11 +13,12 @@ use sumac_proto::v1::sumac_client::SumacClient;
 use tokio::time::{MissedTickBehavior, interval};
 
 use crate::experiments::workloads::Ledger;
-use crate::harness::{Bench, Node, Order, Role};
+use crate::harness::{Bench, Node, Order, Role, Stop};
 use crate::measure::{self, timed};
 use crate::report::{Findings, Table, Target, number};
 
-const OVERLOAD: f64 = 10.0;
+/// A little over the target, since the last answers of each period take time too.
+const OVERLOAD: f64 = 10.5;
 const PERIODS: usize = 5;
 /// How often the calls that are due go out.
 const TICK: Duration = Duration::from_millis(5);
@@ -28,7 +29,8 @@ const MAX_UNANSWERED: usize = 4096;
 
 pub(crate) fn run(bench: &Bench) -> Result<Findings> {
     let cores = measure::cores();
-    let node = Node::start(bench, &ledger::program(), Role::Local { cores })?;
+    let start = || Node::start(bench, &ledger::program(), Role::Local { cores });
+    let (node, next) = (start()?, start()?);
     let (mut ledger, records) = (Ledger::open(&node)?, bench.pick(1_000_000, 100));
     let issue = ledger.grow(records)?;
     let tasks = ledger.transfers(3 * node.round("transfer", 1)?);
@@ -48,15 +50,19 @@ pub(crate) fn run(bench: &Bench) -> Result<Findings> {
     table.row(&["before"], [None, None, Some(peaks[0])]);
     let period = bench.pick(Duration::from_secs(60), Duration::from_millis(200));
     let (before, mut flood) = (ledger.service.status()?.audited, Flood::default());
+    let mut flooded = 0.0;
     for minute in 1..=PERIODS {
         let (calls, accepted) = (flood.calls, flood.accepted);
-        bench.block_on(flood.run(&mut ledger, OVERLOAD * capacity, period))?;
+        let seconds = bench.block_on(flood.run(&mut ledger, OVERLOAD * capacity, period))?;
+        flooded += seconds;
         peaks.push(node.take_peak_memory()?);
         let rates = [flood.calls - calls, flood.accepted - accepted];
-        let rates = rates.map(|count| count as f64 / period.as_secs_f64());
+        let rates = rates.map(|count| count as f64 / seconds);
         table.row(&[&minute.to_string()], [rates[0], rates[1], peaks[minute]]);
     }
 
+    ledger.service.await_proofs()?;
+    let restart = ledger.service.move_to(&next, Stop::Clean)?;
     let (verdict, verifying) = timed(|| ledger.service.verify());
     let audited = verdict?.audited;
     ensure!(
@@ -65,19 +71,31 @@ pub(crate) fn run(bench: &Bench) -> Result<Findings> {
         flood.accepted,
         audited - before
     );
-    let headings = ["requests", "trace, MB", "CPU s", "wall time, s"];
-    let mut verified = Table::new("Verifying its whole trace", &[], headings);
+    let headings = [
+        "requests",
+        "restart, s",
+        "trace, MB",
+        "verifying it, CPU s",
+        "verifying it, wall time, s",
+    ];
+    let mut verified = Table::new("Afterwards", &[], headings);
     let megabytes = ledger.service.status()?.trace_bytes as f64 / 1e6;
     verified.row(
         &[],
-        [audited as f64, megabytes, verifying.cpu, verifying.wall],
+        [
+            audited as f64,
+            restart,
+            megabytes,
+            verifying.cpu,
+            verifying.wall,
+        ],
     );
 
     let highest = |peaks: &[f64]| peaks.iter().copied().fold(0.0, f64::max);
-    let offered = flood.calls as f64 / (period.as_secs_f64() * PERIODS as f64);
+    let offered = flood.calls as f64 / flooded;
     let targets = vec![
         Target::at_least(
-            0.99 * OVERLOAD,
+            10.0,
             offered / capacity,
             "the calls of the overload over the transfers that the server can take",
         ),
@@ -108,8 +126,9 @@ struct Flood {
 }
 
 impl Flood {
-    /// Makes `rate` calls a second for a `period`, and waits for their answers.
-    async fn run(&mut self, ledger: &mut Ledger<'_>, rate: f64, period: Duration) -> Result<()> {
+    /// Makes `rate` calls a second for a `period`, and waits for their answers. Gives the seconds that
+    /// this took.
+    async fn run(&mut self, ledger: &mut Ledger<'_>, rate: f64, period: Duration) -> Result<f64> {
         let mut clients = Vec::new();
         for _ in 0..CONNECTIONS {
             clients.push(SumacClient::connect(ledger.service.url().to_owned()).await?);
@@ -135,7 +154,7 @@ impl Flood {
                 }
             }
         }
-        Ok(())
+        Ok(started.elapsed().as_secs_f64())
     }
 
     fn next(&mut self, ledger: &mut Ledger) -> Result<SubmitRequest> {
