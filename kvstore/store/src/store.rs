@@ -31,7 +31,7 @@ use crate::writer::Writer;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Options {
-    /// The size of sled's cache, by sled's own count.
+    /// The size of sled's cache, by sled's own count. It takes several times as much memory.
     pub cache_bytes: u64,
     /// The most changed keys held at once while a snapshot is made. If more have changed since
     /// the last one, it takes several passes over the state.
@@ -43,7 +43,7 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Self {
         Self {
-            cache_bytes: 256 << 20,
+            cache_bytes: 32 << 20,
             snapshot_keys_per_pass: 1 << 18,
             max_records: u64::MAX,
         }

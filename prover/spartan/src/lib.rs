@@ -7,10 +7,10 @@
 //!
 //! This crate is internal to Sumac, and its API may change in any release.
 
-mod bits;
 mod channel;
 mod columns;
 mod commit;
+mod groups;
 mod opening;
 mod product;
 mod prove;

@@ -1,25 +1,22 @@
 //! The first sumcheck: `Σ eq(τ, ·)·(Az·Bz − Cz) + μ·Oz = μ·S` (clause A3).
 //!
-//! The instances are bound first, so each row is a table of its own until they are. The rows' values
-//! at that point then come from the mixed vectors, which the later steps need anyway.
+//! The instances are bound first, by mixing them in `groups`. The rows' values at that point then
+//! come from the one instance that is left, which the later steps need anyway.
 
 use std::iter::zip;
 
-use ark_ff::{AdditiveGroup, Field, Zero};
-use rayon::iter::Either;
+use ark_ff::{AdditiveGroup, Field};
 use rayon::prelude::*;
 use sumac_primitives::Fr;
-use sumac_primitives::spartan::{Form, Place, R1cs};
+use sumac_primitives::spartan::Form;
 
-use crate::bits::{self, BitRow};
 use crate::channel::{Channel, Hidden};
+use crate::groups::{self, Row};
 use crate::table::{self, Table};
 use crate::verifier::Statement;
 use crate::verifier::algebra::{eq, eq_table};
 use crate::verifier::transcript::label;
-use crate::witness::{
-    Vectors, Witness, between, bind, evaluate, last, mix_instances, pairs, value_at,
-};
+use crate::witness::{Vectors, Witness, between, bind, evaluate, last, pairs};
 
 /// Where the first sumcheck ends.
 pub(crate) struct Reduced {
@@ -64,51 +61,24 @@ pub(crate) fn reduce<V: AsRef<[Fr]>>(
         mu,
         outputs,
     };
-    let (tables, bit_rows) = match tau_instance {
-        [] => Default::default(),
-        _ => row_tables(r1cs, &instances, &eq_table(tau_row)),
-    };
-    let by_instance = eq_table(&sumcheck.bind_instances(channel, tau_instance, tables, &bit_rows));
+    let rows = groups::rows(r1cs, &instances, &eq_table(tau_row));
+    let (point, vectors) = sumcheck.bind_instances(channel, tau_instance, &rows, &instances);
 
-    let vectors = mix_instances(&instances, &by_instance);
     let z: Vectors = vectors.iter().map(Vec::as_slice).collect();
     let row = |row: &[Form; 3]| row.each_ref().map(|form| evaluate(form, &z));
-    let entries: Vec<_> = r1cs.rows.par_iter().map(row).collect();
-    let mut table = [Table::new(Fr::ONE, entries.into_iter())];
+    let mut table = [Table(r1cs.rows.par_iter().map(row).collect())];
     // The one output that is left is that of row 0.
     let by_row = eq_table(&sumcheck.bind(channel, tau_row, &mut table));
-    let [a, b, c] = table[0].last();
+    let [a, b, c] = table[0].0.first().copied().unwrap_or_default();
     Reduced {
         claim: sumcheck.claim,
         eq: sumcheck.eq,
         mu,
         ends: [a, b, c, last(&sumcheck.outputs)],
-        by_instance,
+        by_instance: eq_table(&point),
         by_row,
         vectors,
     }
-}
-
-/// Each row's values on all instances. A row whose `a` is zero on all gets no table: its `c` is then
-/// zero too, if the witness is true, so it adds nothing to the sum. Most rows of a scan are such.
-fn row_tables(r1cs: &R1cs, instances: &[Vectors], weights: &[Fr]) -> (Vec<Table>, Vec<BitRow>) {
-    let longest = |vector: usize| instances.iter().map(|z| z[vector].len()).max();
-    let lengths: Vec<usize> = (0..instances[0].len()).filter_map(longest).collect();
-    let is_used = |(at, _): &(Place, Fr)| (at.position as usize) < lengths[at.vector as usize];
-    let table = |(row, &weight): (&[Form; 3], &Fr)| {
-        if let Some(bits) = BitRow::new(row, weight, instances) {
-            return Some(Either::Right(bits));
-        }
-        let row = row.each_ref();
-        let row = row.map(|form| -> Form { form.iter().copied().filter(is_used).collect() });
-        let is_set = |(at, _): &(Place, Fr)| instances.iter().any(|z| !value_at(z, *at).is_zero());
-        row[0].iter().any(is_set).then(|| {
-            let entry = |z| row.each_ref().map(|form| evaluate(form, z));
-            Either::Left(Table::new(weight, instances.iter().map(entry)))
-        })
-    };
-    let rows = r1cs.rows.par_iter().zip(weights);
-    rows.filter_map(table).collect()
 }
 
 struct Sumcheck {
@@ -120,39 +90,38 @@ struct Sumcheck {
 }
 
 impl Sumcheck {
-    /// As [`Self::bind`], with the rows of bits beside the `tables`.
+    /// Runs a round for each coordinate of `tau`. Returns the challenges, and the vectors of the
+    /// instances mixed by them.
     fn bind_instances(
         &mut self,
         channel: &mut Channel,
         tau: &[Fr],
-        mut tables: Vec<Table>,
-        bit_rows: &[BitRow],
-    ) -> Vec<Fr> {
-        if bit_rows.is_empty() {
-            return self.bind(channel, tau, &mut tables);
+        rows: &[Row],
+        instances: &[Vectors],
+    ) -> (Vec<Fr>, Vec<Vec<Fr>>) {
+        if tau.is_empty() {
+            return (
+                Vec::new(),
+                instances[0].iter().map(|one| one.to_vec()).collect(),
+            );
         }
-        let (first, rest) = tau.split_at(bits::ROUNDS);
-        let mut patterns = bits::pattern_tables(bit_rows, rest);
-        let round = |round: usize| {
-            let of_bits = table::sums(&patterns, &first[round + 1..]);
-            let sums = table::add(of_bits, table::sums(&tables, &tau[round + 1..]));
-            let r = self.round(channel, tau[round], sums);
-            table::bind(&mut patterns, r);
-            table::bind(&mut tables, r);
-            r
-        };
-        let mut point: Vec<Fr> = (0..bits::ROUNDS).map(round).collect();
-        let bound: Vec<Fr> = patterns.iter().map(|table| table.last()[0]).collect();
-        tables.par_extend(bit_rows.par_iter().map(|row| row.table(&bound)));
-        point.extend(self.bind(channel, rest, &mut tables));
-        point
+        let (first, rest) = tau.split_at(groups::ROUNDS.min(tau.len()));
+        let mut tables = groups::tables(rows, instances, &eq_table(rest));
+        let point = self.bind(channel, first, &mut tables);
+        let mixed = groups::mixed(instances, &eq_table(&point));
+        let instances = mixed
+            .iter()
+            .map(|one| one.iter().map(|vector| &vector[..]).collect());
+        let (later, vectors) = self.bind_instances(channel, rest, rows, &Vec::from_iter(instances));
+        ([point, later].concat(), vectors)
     }
 
-    /// Runs a round for each coordinate of `tau`, and returns the challenges.
+    /// Runs a round on the `tables` for each coordinate of `tau`, and returns the challenges.
     fn bind(&mut self, channel: &mut Channel, tau: &[Fr], tables: &mut [Table]) -> Vec<Fr> {
         let round = |round: usize| {
-            let r = self.round(channel, tau[round], table::sums(tables, &tau[round + 1..]));
-            table::bind(tables, r);
+            let sums = table::sums(tables, &eq_table(&tau[round + 1..]));
+            let r = self.round(channel, tau[round], sums);
+            tables.iter_mut().for_each(|table| table.bind(r));
             r
         };
         (0..tau.len()).map(round).collect()

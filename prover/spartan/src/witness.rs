@@ -1,10 +1,8 @@
 //! Witnesses, and the arithmetic of vectors that leave out the zeros at their end.
 
-use std::collections::BTreeMap;
 use std::iter::zip;
 
 use ark_ff::{AdditiveGroup, Field, Zero};
-use rayon::prelude::*;
 use sumac_msm::{Arithmetic, Cpu, FR, Limbs, to_ark, with_arithmetic};
 use sumac_primitives::Fr;
 use sumac_primitives::spartan::{Form, Place};
@@ -77,54 +75,19 @@ pub(crate) fn times(value: Fr, weight: Fr) -> Fr {
 }
 
 /// `Σ weight·vector`.
-pub(crate) fn mix<'a>(terms: impl Iterator<Item = (&'a Vec<Fr>, &'a Fr)>) -> Vec<Fr> {
-    let mut sum = Sum::default();
-    terms.for_each(|(vector, weight)| sum.add(vector, *weight));
-    sum.finish()
-}
-
-/// Each vector of the instances, mixed over them.
-pub(crate) fn mix_instances(instances: &[Vectors], weights: &[Fr]) -> Vec<Vec<Fr>> {
-    // A sum for each run of vectors that are one slice in some instance.
-    type Sums = BTreeMap<(usize, usize), Sum>;
-    let add = |mut sums: Sums, (z, weight): (&Vectors, &Fr)| {
-        let mut start = 0;
-        for run in z.chunk_by(|a, b| std::ptr::eq(*a, *b)) {
-            sums.entry((start, run.len()))
-                .or_default()
-                .add(run[0], *weight);
-            start += run.len();
-        }
-        sums
-    };
-    let per_task = instances.len() / (2 * rayon::current_num_threads());
-    let tasks = instances.par_iter().zip(weights).with_min_len(per_task);
-    let sums: Vec<_> = tasks.fold(Sums::new, add).flatten_iter().collect();
-    let mut mixed = vec![Sum::default(); instances.first().map_or(0, Vec::len)];
-    for ((start, count), sum) in sums {
-        let sum = sum.finish();
-        (mixed[start..][..count].iter_mut()).for_each(|all| all.add(&sum, Fr::ONE));
-    }
-    mixed.into_iter().map(Sum::finish).collect()
-}
-
-/// A sum of multiples of vectors.
-#[derive(Clone, Default)]
-struct Sum(Vec<Limbs>);
-
-impl Sum {
-    fn add(&mut self, vector: &[Fr], weight: Fr) {
-        self.0.resize(self.0.len().max(vector.len()), [0; 4]);
-        with_arithmetic!(Cpu::detect(), |arith| {
-            for (sum, value) in zip(&mut self.0, vector) {
-                *sum = add_product(*sum, *value, weight, arith);
+pub(crate) fn mix<'a>(terms: impl Iterator<Item = (impl AsRef<[Fr]>, &'a Fr)>) -> Vec<Fr> {
+    let mut sum = Vec::new();
+    for (vector, weight) in terms {
+        let vector = vector.as_ref();
+        sum.resize(sum.len().max(vector.len()), [0; 4]);
+        with_arithmetic!(
+            Cpu::detect(),
+            |arith| for (sum, value) in zip(&mut sum, vector) {
+                *sum = add_product(*sum, *value, *weight, arith);
             }
-        });
+        );
     }
-
-    fn finish(self) -> Vec<Fr> {
-        self.0.into_iter().map(to_ark).collect()
-    }
+    sum.into_iter().map(to_ark).collect()
 }
 
 /// The entries two by two: those whose indices differ only in the lowest bit.

@@ -6,7 +6,7 @@ use std::ops::Range;
 use rand::rngs::OsRng;
 use rayon::prelude::*;
 use sumac_primitives::Fr;
-use sumac_primitives::spartan::{Bag, MAX_LENGTH, Part, Seed, scan_wires};
+use sumac_primitives::spartan::{Bag, Part, Seed, scan_wires};
 use sumac_spartan::Witness;
 use sumac_spartan_verifier::Statement;
 use sumac_trace::internal::spartan::{Argument, MAX_INSTANCES};
@@ -14,15 +14,16 @@ use sumac_trace::internal::spartan::{Argument, MAX_INSTANCES};
 use super::epoch::Epoch;
 use crate::{Error, Result};
 
-/// The pages of a proof in which every slot may have changed.
-const DENSE_RUN: usize = 128;
+/// The most pages of one proof that may have changed. Each takes a copy, and a vector of wires.
+const MAX_CHANGED: usize = 128;
 
-/// The most pages of one proof. Its memory grows with their number times that of the slots that
-/// changed. That is secret, so this goes by how many keys the epoch's methods name: each changes at
-/// most two slots of a bag.
+/// The most pages of one proof. How many changed is secret, so this goes by how many keys the
+/// epoch's methods name: each changes at most two pages of a bag.
 pub(super) fn most(accesses: usize) -> usize {
-    let changed = (2 * accesses).clamp(1, MAX_LENGTH / 2);
-    (DENSE_RUN * MAX_LENGTH / 2 / changed).min(MAX_INSTANCES)
+    match 2 * accesses <= MAX_CHANGED {
+        true => MAX_INSTANCES,
+        false => MAX_CHANGED,
+    }
 }
 
 /// Proves the scans of a `run` of pages, and checks the proof.
