@@ -27,6 +27,7 @@ mod init;
 mod jobs;
 mod journal;
 mod key_file;
+mod memory;
 mod monitor;
 mod moves;
 mod options;

@@ -4,12 +4,12 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
-use futures_util::StreamExt;
-use futures_util::stream::FuturesUnordered;
 use sumac_apps::ledger;
 use sumac_proto::Refusal;
 use sumac_proto::v1::SubmitRequest;
 use sumac_proto::v1::sumac_client::SumacClient;
+use tokio::runtime::Builder;
+use tokio::task::JoinSet;
 use tokio::time::{MissedTickBehavior, interval};
 
 use crate::experiments::workloads::Ledger;
@@ -22,10 +22,12 @@ const OVERLOAD: f64 = 10.5;
 const PERIODS: usize = 5;
 /// How often the calls that are due go out.
 const TICK: Duration = Duration::from_millis(5);
-/// The calls go over this many connections, since a server limits those of each.
-const CONNECTIONS: usize = 4;
-/// With so many calls unanswered, the next ones wait.
-const MAX_UNANSWERED: usize = 4096;
+/// Together these hold more calls than a server takes at once, so that slow answers do not slow the
+/// flood.
+const CONNECTIONS: usize = 40;
+const MAX_UNANSWERED: usize = CONNECTIONS * 256;
+/// The flood competes with the server's threads for the cores, and one thread would lose.
+const THREADS: usize = 4;
 
 pub(crate) fn run(bench: &Bench) -> Result<Findings> {
     let cores = measure::cores();
@@ -51,9 +53,14 @@ pub(crate) fn run(bench: &Bench) -> Result<Findings> {
     let period = bench.pick(Duration::from_secs(60), Duration::from_millis(200));
     let (before, mut flood) = (ledger.service.status()?.audited, Flood::default());
     let mut flooded = 0.0;
+    let runtime = Builder::new_multi_thread()
+        .worker_threads(THREADS)
+        .enable_all()
+        .build()?;
     for minute in 1..=PERIODS {
         let (calls, accepted) = (flood.calls, flood.accepted);
-        let seconds = bench.block_on(flood.run(&mut ledger, OVERLOAD * capacity, period))?;
+        bench.block_on(ledger.service.client().refresh())?;
+        let seconds = runtime.block_on(flood.run(&mut ledger, OVERLOAD * capacity, period))?;
         flooded += seconds;
         peaks.push(node.take_peak_memory()?);
         let rates = [flood.calls - calls, flood.accepted - accepted];
@@ -133,20 +140,20 @@ impl Flood {
         for _ in 0..CONNECTIONS {
             clients.push(SumacClient::connect(ledger.service.url().to_owned()).await?);
         }
-        ledger.service.client().refresh().await?;
         self.refused.clear();
         let (started, first) = (Instant::now(), self.calls);
-        let (mut unanswered, mut ticks) = (FuturesUnordered::new(), interval(TICK));
+        let (mut unanswered, mut ticks) = (JoinSet::new(), interval(TICK));
         ticks.set_missed_tick_behavior(MissedTickBehavior::Skip);
         while started.elapsed() < period || !unanswered.is_empty() {
             tokio::select! {
-                Some((request, answer)) = unanswered.next() => self.note(request, answer)?,
+                Some(answered) = unanswered.join_next() => self.note(answered?)?,
                 _ = ticks.tick() => {
                     let due = first + (rate * started.elapsed().min(period).as_secs_f64()) as u64;
-                    while self.calls < due && unanswered.len() < MAX_UNANSWERED {
+                    let has_room = |open: usize| open < MAX_UNANSWERED && started.elapsed() < period;
+                    while self.calls < due && has_room(unanswered.len()) {
                         let mut client = clients[self.calls as usize % CONNECTIONS].clone();
                         let request = self.next(ledger)?;
-                        unanswered.push(async move {
+                        unanswered.spawn(async move {
                             let answer = client.submit(request.clone()).await;
                             (request, answer.map(drop))
                         });
@@ -166,7 +173,7 @@ impl Flood {
         Ok(ledger.service.sign(&task)?[0].to_message())
     }
 
-    fn note(&mut self, request: SubmitRequest, answer: tonic::Result<()>) -> Result<()> {
+    fn note(&mut self, (request, answer): (SubmitRequest, tonic::Result<()>)) -> Result<()> {
         match answer.as_ref().map_err(Refusal::of) {
             Ok(()) => self.accepted += 1,
             Err(Some(Refusal::Overloaded { .. })) => self.refused.push(request),

@@ -16,7 +16,7 @@ use crate::counters::Counters;
 use crate::replies::Replies;
 use crate::supervisor::Shutdown;
 use crate::trace::Trace;
-use crate::{Error, Result};
+use crate::{Error, Result, memory};
 
 /// Each close reads back the trace that is new to it. Up to this much, it reads the older too.
 const MAX_REREAD_BYTES: u64 = 4 << 20;
@@ -118,6 +118,7 @@ impl Auditor {
                 self.counters.audits.observe(took.as_secs_f64());
                 tracing::info!(epoch, audited = last_seq, ?took, "closed an epoch");
             }
+            tokio::task::spawn_blocking(memory::release);
             self.audits.finished.send_replace(last_seq);
         }
     }
