@@ -8,17 +8,16 @@ use sumac_apps::ledger;
 use sumac_proto::Refusal;
 use sumac_proto::v1::SubmitRequest;
 use sumac_proto::v1::sumac_client::SumacClient;
-use tokio::runtime::Builder;
 use tokio::task::JoinSet;
 use tokio::time::{MissedTickBehavior, interval};
 
 use crate::experiments::workloads::Ledger;
 use crate::harness::{Bench, Node, Order, Role, Stop};
-use crate::measure::{self, timed};
-use crate::report::{Findings, Table, Target, number};
+use crate::measure::{self, Spent, timed};
+use crate::report::{Findings, Table, Target, cores, number};
 
 /// A little over the target, since the last answers of each period take time too.
-const OVERLOAD: f64 = 10.5;
+const OVERLOAD: f64 = 11.0;
 const PERIODS: usize = 5;
 /// How often the calls that are due go out.
 const TICK: Duration = Duration::from_millis(5);
@@ -26,50 +25,57 @@ const TICK: Duration = Duration::from_millis(5);
 /// flood.
 const CONNECTIONS: usize = 40;
 const MAX_UNANSWERED: usize = CONNECTIONS * 256;
-/// The flood competes with the server's threads for the cores, and one thread would lose.
-const THREADS: usize = 4;
 
 pub(crate) fn run(bench: &Bench) -> Result<Findings> {
-    let cores = measure::cores();
-    let start = || Node::start(bench, &ledger::program(), Role::Local { cores });
-    let (node, next) = (start()?, start()?);
-    let (mut ledger, records) = (Ledger::open(&node)?, bench.pick(1_000_000, 100));
-    let issue = ledger.grow(records)?;
-    let tasks = ledger.transfers(3 * node.round("transfer", 1)?);
-    let transfer = ledger.service.prove(&tasks, Order::Any)?;
-    let (capacity, mut peaks) = (transfer.wall.recip(), vec![node.take_peak_memory()?]);
-    let mut growing = Table::new(
-        &format!("A ledger that grows to {} accounts", number(records as f64)),
-        &["requests"],
-        ["audited a second", "whole server, CPU ms each"],
-    );
-    for (what, each) in [("an issue to each", issue), ("then transfers", transfer)] {
-        growing.row(&[what], [each.wall.recip(), each.cpu * 1e3]);
-    }
+    ensure!(measure::cores() >= 2, "this experiment needs two cores");
+    // Making the flood's calls takes about as much as refusing them, so it gets half the cores.
+    let (all, half) = (measure::cores(), measure::cores() / 2);
+    let start = |cores| Node::start(bench, &ledger::program(), Role::Local { cores });
+    let (whole, flooded) = (start(all)?, start(half)?);
+    let (mut ledger, records) = (Ledger::open(&whole)?, bench.pick(1_000_000, 100));
 
-    let headings = ["calls a second", "accepted a second", "server at peak, MB"];
-    let mut table = Table::new("Then too many transfers", &["minute"], headings);
-    table.row(&["before"], [None, None, Some(peaks[0])]);
-    let period = bench.pick(Duration::from_secs(60), Duration::from_millis(200));
+    let headings = [
+        "audited a second",
+        "whole server, CPU ms each",
+        "server at peak, MB",
+    ];
+    let title = format!("A ledger that grows to {} accounts", number(records as f64));
+    let (mut growing, mut peaks) = (
+        Table::new(&title, &["requests", "on"], headings),
+        Vec::new(),
+    );
+    let mut note = |what, node: &Node, count, each: Spent| {
+        let peak = node.take_peak_memory()?;
+        growing.row(
+            &[what, &cores(count)],
+            [each.wall.recip(), each.cpu * 1e3, peak],
+        );
+        peaks.push(peak);
+        anyhow::Ok(each.wall.recip())
+    };
+    let transfers = |ledger: &mut Ledger| {
+        let tasks = ledger.transfers(4 * whole.round("transfer", 1)?);
+        ledger.service.prove(&tasks, Order::Any)
+    };
+    note("an issue to each", &whole, all, ledger.grow(records)?)?;
+    note("then transfers", &whole, all, transfers(&mut ledger)?)?;
+    let restart = ledger.service.move_to(&flooded, Stop::Clean)?;
+    let capacity = note(
+        "transfers after a restart",
+        &flooded,
+        half,
+        transfers(&mut ledger)?,
+    )?;
+
     let (before, mut flood) = (ledger.service.status()?.audited, Flood::default());
-    let mut flooded = 0.0;
-    let runtime = Builder::new_multi_thread()
-        .worker_threads(THREADS)
-        .enable_all()
-        .build()?;
-    for minute in 1..=PERIODS {
-        let (calls, accepted) = (flood.calls, flood.accepted);
-        bench.block_on(ledger.service.client().refresh())?;
-        let seconds = runtime.block_on(flood.run(&mut ledger, OVERLOAD * capacity, period))?;
-        flooded += seconds;
-        peaks.push(node.take_peak_memory()?);
-        let rates = [flood.calls - calls, flood.accepted - accepted];
-        let rates = rates.map(|count| count as f64 / seconds);
-        table.row(&[&minute.to_string()], [rates[0], rates[1], peaks[minute]]);
-    }
+    let mut findings = flood.measure(&flooded, &mut ledger, capacity, &mut peaks)?;
+    findings.tables.insert(0, growing);
+    let what = format!("the server's peak MB at {} records", number(records as f64));
+    findings
+        .targets
+        .push(Target::at_most(1000.0, highest(&peaks), what));
 
     ledger.service.await_proofs()?;
-    let restart = ledger.service.move_to(&next, Stop::Clean)?;
     let (verdict, verifying) = timed(|| ledger.service.verify());
     let audited = verdict?.audited;
     ensure!(
@@ -78,49 +84,23 @@ pub(crate) fn run(bench: &Bench) -> Result<Findings> {
         flood.accepted,
         audited - before
     );
-    let headings = [
-        "requests",
-        "restart, s",
-        "trace, MB",
-        "verifying it, CPU s",
-        "verifying it, wall time, s",
-    ];
-    let mut verified = Table::new("Afterwards", &[], headings);
     let megabytes = ledger.service.status()?.trace_bytes as f64 / 1e6;
-    verified.row(
-        &[],
-        [
-            audited as f64,
-            restart,
-            megabytes,
-            verifying.cpu,
-            verifying.wall,
-        ],
-    );
+    let mut table = Table::new("The whole run", &["what"], ["figure"]);
+    for (what, figure) in [
+        ("requests, all of them audited", audited as f64),
+        ("the restart, s", restart),
+        ("the trace, MB", megabytes),
+        ("verifying it, CPU s", verifying.cpu),
+        ("verifying it, wall time, s", verifying.wall),
+    ] {
+        table.row(&[what], [figure]);
+    }
+    findings.tables.push(table);
+    Ok(findings)
+}
 
-    let highest = |peaks: &[f64]| peaks.iter().copied().fold(0.0, f64::max);
-    let offered = flood.calls as f64 / flooded;
-    let targets = vec![
-        Target::at_least(
-            10.0,
-            offered / capacity,
-            "the calls of the overload over the transfers that the server can take",
-        ),
-        Target::at_most(
-            1.1,
-            highest(&peaks[4..]) / highest(&peaks[1..3]),
-            "peak memory in the last two minutes of overload over that in the first two",
-        ),
-        Target::at_most(
-            1000.0,
-            highest(&peaks),
-            format!("the server's peak MB at {} records", number(records as f64)),
-        ),
-    ];
-    Ok(Findings {
-        tables: vec![growing, table, verified],
-        targets,
-    })
+fn highest(peaks: &[f64]) -> f64 {
+    peaks.iter().copied().fold(0.0, f64::max)
 }
 
 /// Callers who heed no advice to wait.
@@ -133,6 +113,52 @@ struct Flood {
 }
 
 impl Flood {
+    /// Overloads a server that can take `capacity` transfers a second. Adds each period's peak
+    /// memory to `peaks`.
+    fn measure(
+        &mut self,
+        node: &Node,
+        ledger: &mut Ledger,
+        capacity: f64,
+        peaks: &mut Vec<f64>,
+    ) -> Result<Findings> {
+        let headings = ["calls a second", "accepted a second", "server at peak, MB"];
+        let mut table = Table::new("Then too many transfers", &["minute"], headings);
+        let period = node
+            .bench
+            .pick(Duration::from_secs(60), Duration::from_millis(200));
+        let (mut total, first) = (0.0, peaks.len());
+        for minute in 1..=PERIODS {
+            let (calls, accepted) = (self.calls, self.accepted);
+            let seconds = node
+                .bench
+                .block_on(self.run(ledger, OVERLOAD * capacity, period))?;
+            let peak = node.take_peak_memory()?;
+            let rates =
+                [self.calls - calls, self.accepted - accepted].map(|count| count as f64 / seconds);
+            table.row(&[&minute.to_string()], [rates[0], rates[1], peak]);
+            peaks.push(peak);
+            total += seconds;
+        }
+        let (peaks, offered) = (&peaks[first..], self.calls as f64 / total);
+        let targets = vec![
+            Target::at_least(
+                10.0,
+                offered / capacity,
+                "the calls of the overload over the transfers that the server can take",
+            ),
+            Target::at_most(
+                1.1,
+                highest(&peaks[PERIODS - 2..]) / highest(&peaks[..2]),
+                "peak memory in the last two minutes of overload over that in the first two",
+            ),
+        ];
+        Ok(Findings {
+            tables: vec![table],
+            targets,
+        })
+    }
+
     /// Makes `rate` calls a second for a `period`, and waits for their answers. Gives the seconds that
     /// this took.
     async fn run(&mut self, ledger: &mut Ledger<'_>, rate: f64, period: Duration) -> Result<f64> {
@@ -140,6 +166,7 @@ impl Flood {
         for _ in 0..CONNECTIONS {
             clients.push(SumacClient::connect(ledger.service.url().to_owned()).await?);
         }
+        ledger.service.client().refresh().await?;
         self.refused.clear();
         let (started, first) = (Instant::now(), self.calls);
         let (mut unanswered, mut ticks) = (JoinSet::new(), interval(TICK));
