@@ -15,6 +15,9 @@ use crate::report::{Findings, Table, Target, number};
 /// After each epoch, so that its writes include those that follow it in the background.
 const SETTLE: Duration = Duration::from_secs(1);
 
+/// The Spice paper audits 1,000,000 records in 3.63 minutes on 1,024 cores.
+const PAPER_CORE_SECONDS: f64 = 3.63 * 60.0 * 1024.0;
+
 /// What one size of the state costs.
 struct Costs {
     epoch: Spent,
@@ -58,10 +61,11 @@ pub(crate) fn run(bench: &Bench) -> Result<Findings> {
 
     let audit = groth16_audit(bench, small)?;
     let projected = audit * (large / small) as f64;
-    let mut peer = Table::new("Groth16's audit of the same state", &["records"], ["CPU s"]);
+    let mut peer = Table::new("Auditing a whole state", &["records", "backend"], ["CPU s"]);
     let (small, large) = (number(small as f64), number(large as f64));
-    peer.row(&[&small], [audit]);
-    peer.row(&[&format!("{large}, projected")], [projected]);
+    peer.row(&[&small, "Groth16"], [audit]);
+    peer.row(&[&large, "Groth16, projected"], [projected]);
+    peer.row(&["1,000,000", "the paper's"], [PAPER_CORE_SECONDS]);
 
     let (costs, epoch) = (
         &all[2],

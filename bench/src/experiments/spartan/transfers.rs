@@ -15,6 +15,14 @@ use crate::report::{Findings, Table, Target, cores, number};
 const BACKENDS: [Backend; 2] = [Backend::Spartan, Backend::Groth16];
 const TWO_CORES: Role = Role::Local { cores: 2 };
 
+/// Requests a second, from the Spice paper's Figures 9 and 10.
+const PAPER: [(&str, f64); 3] = [
+    ("a bare get or put", 1370.0),
+    ("its fastest method", 1167.0),
+    ("the dark pool's submit", 488.0),
+];
+const PAPER_CORES: usize = 512;
+
 /// The best that some requests did.
 #[derive(Clone, Copy)]
 struct Best {
@@ -84,6 +92,10 @@ pub(crate) fn run(bench: &Bench) -> Result<Findings> {
             best.client * 1e3,
         ];
         table.row(&[request, backend, &cores(count)], figures);
+    }
+    for (request, rate) in PAPER {
+        let figures = [Some(rate), Some(PAPER_CORES as f64 * 1e3 / rate), None];
+        table.row(&[request, "the paper's", &cores(PAPER_CORES)], figures);
     }
     // Beside a server on one core the client has another. On two, it may take from them.
     let shared = if measure::cores() == 2 {
