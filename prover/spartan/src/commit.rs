@@ -85,7 +85,8 @@ pub fn commit_scalar(value: Fr, blinding: Fr) -> G1Projective {
 /// Whether the verifier accepts `proof`. These are its own equations, summed faster.
 #[must_use]
 pub fn check(statement: Statement, proof: &Proof) -> bool {
-    Checks::of(statement, proof).is_ok_and(|checks| {
+    let decompress = |points: Vec<Point>| points.into_par_iter().map(Point::decompress).collect();
+    Checks::decompressing(statement, proof, decompress).is_ok_and(|checks| {
         let (vector, others) = checks.terms();
         let (fixed, variable) = rayon::join(
             || commit(vector, Fr::zero()),

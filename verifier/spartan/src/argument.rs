@@ -4,6 +4,7 @@
 //! algebra on those points. What is left to check is four equations: three of the product proof, and
 //! one of the opening.
 
+use ark_bn254::G1Affine;
 use sumac_primitives::Fr;
 use sumac_primitives::spartan::{Instance, Point, blinding_base, scalar_base};
 
@@ -17,6 +18,18 @@ use super::transcript::{Transcript, label};
 impl Checks {
     /// The equations that hold if `proof` shows `statement`.
     pub fn of(statement: Statement, proof: &Proof) -> Result<Self, Refusal> {
+        Self::decompressing(statement, proof, |points| {
+            points.into_iter().map(Point::decompress).collect()
+        })
+    }
+
+    /// The same, with `all` to call [`Point::decompress`] on each of the instances' commitments, in
+    /// order. That is most of the work, and it may use many threads.
+    pub fn decompressing(
+        statement: Statement,
+        proof: &Proof,
+        all: impl FnOnce(Vec<Point>) -> Option<Vec<G1Affine>>,
+    ) -> Result<Self, Refusal> {
         if !statement.fits(proof) {
             return Err(Refusal::Shape);
         }
@@ -58,10 +71,10 @@ impl Checks {
         let mut late = proof.late.iter();
         let mut commitments = Vec::new();
         for instance in instances {
-            for point in instance.early.iter().chain(late.by_ref().take(r1cs.late)) {
-                commitments.push(decompress(point)?);
-            }
+            commitments.extend(instance.early.iter().chain(late.by_ref().take(r1cs.late)));
         }
+        let commitments = all(commitments).ok_or(Refusal::Point)?;
+        let commitments = commitments.into_iter().map(Terms::from);
         let of_instance = |weight| by_vector.iter().map(move |power| *power * weight);
         let mix = combine(commitments, by_instance.iter().flat_map(of_instance));
         let value = must_be_zero + combine(values, by_vector);

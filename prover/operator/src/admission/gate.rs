@@ -26,8 +26,8 @@ pub(crate) struct Gate {
 impl Gate {
     pub(crate) fn new(limits: &Limits) -> Self {
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
-        // Two at least, so that one that waits for the disk does not hold up all others.
-        let executor_count = cores.clamp(2, 256);
+        // One more, so that no core idles while one waits for the disk or hands its permit on.
+        let executor_count = (cores + 1).min(256);
         let rate = RateLimit::new(
             limits.caller_rate,
             limits.caller_burst,

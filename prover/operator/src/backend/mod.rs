@@ -4,6 +4,7 @@ mod groth16;
 mod spartan;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use sumac_circuits::internal::Machine;
@@ -30,6 +31,12 @@ pub(crate) trait Driver: Send + Sync {
     /// word. A backend has points for all or for none.
     fn points(&self, _requests: &[(u8, &Journalled)]) -> Result<Vec<RequestPoints>> {
         Ok(Vec::new())
+    }
+
+    /// How long to let requests gather under load, if their points cost less in longer runs. No reply
+    /// waits for that.
+    fn gathering(&self) -> Option<Duration> {
+        None
     }
 
     /// Takes the next request of the journal, which the trace holds by now.

@@ -79,7 +79,11 @@ impl Feeder {
             match shutdown.unless(store.durable(next)).await? {
                 Ok(()) => {
                     let step = |(feeder, cursor): &mut (Self, Cursor)| feeder.step(cursor);
-                    (state, ()) = shutdown.persist(WHAT, state, step).await?;
+                    let has_more_coming;
+                    (state, has_more_coming) = shutdown.persist(WHAT, state, step).await?;
+                    if let Some(pause) = state.0.driver.gathering().filter(|_| has_more_coming) {
+                        shutdown.unless(tokio::time::sleep(pause)).await?;
+                    }
                 }
                 Err(error) if error.is_transient() => {
                     shutdown.unless(tokio::time::sleep(DISK_RETRY)).await?
@@ -89,8 +93,9 @@ impl Feeder {
         }
     }
 
-    /// It can be run again after a failure of the disk.
-    fn step(&self, cursor: &mut Cursor) -> Result<()> {
+    /// Says whether it has caught up with requests that come several at a time. It can be run again
+    /// after a failure of the disk.
+    fn step(&self, cursor: &mut Cursor) -> Result<bool> {
         self.counters.time(Stage::Feed, || {
             let mut commits = Vec::new();
             let end = loop {
@@ -105,10 +110,12 @@ impl Feeder {
             };
             // The journal does not give these again, whatever came after them.
             self.requests(cursor, &commits)?;
-            if let Some(cut) = end? {
-                self.cut(cursor, &cut)?;
+            let cut = end?;
+            if let Some(cut) = &cut {
+                self.cut(cursor, cut)?;
             }
-            self.replies.spill(cursor.seq)
+            self.replies.spill(cursor.seq)?;
+            Ok(cut.is_none() && (2..MAX_STEP).contains(&commits.len()))
         })
     }
 

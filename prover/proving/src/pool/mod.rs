@@ -4,12 +4,17 @@
 //! each thread they hardly steal from one another. Jobs are fed in by *lanes*, plain threads that
 //! load the key, compute the witness and verify the proof. Those steps stay out of the pool
 //! because loading takes a lock, and a rayon thread that waits picks up other work: it could pick
-//! up a job that needs the lock it holds. A Spartan job loads nothing, and runs in the pool whole.
+//! up a job that needs the lock it holds.
+//!
+//! A Spartan job loads nothing, and runs in a pool whole. It forks and joins hundreds of times, so in
+//! a shared pool one job soon lies buried under another on the same thread. While every lane is busy,
+//! each new job therefore gets one thread to itself.
 
 mod groth16;
 mod queue;
 mod spartan;
 
+use std::cell::OnceCell;
 use std::num::NonZero;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -161,13 +166,15 @@ impl Drop for Pool {
 
 impl Inner {
     fn run_lane(&self) {
+        let own = OnceCell::new();
         while let Some((job, reply)) = self.queue.pop() {
             if reply.is_closed() {
                 continue;
             }
             self.busy.inc();
+            let threads = self.threads_for(&job, &own);
             // A program's own code runs in here, and its panic must not take a lane with it.
-            let outcome = catch_unwind(AssertUnwindSafe(|| self.prove(&job)))
+            let outcome = catch_unwind(AssertUnwindSafe(|| self.prove(&job, threads)))
                 .unwrap_or_else(|_| Err(self.keys.unprovable(&job, "the prover panicked")));
             self.busy.dec();
             self.failures.inc_by(outcome.is_err().into());
@@ -176,9 +183,27 @@ impl Inner {
         }
     }
 
-    fn prove(&self, job: &Job) -> Result<Proof, ProveError> {
+    /// Where a job runs. `own` is its lane's one thread, which is started when first needed.
+    fn threads_for<'a>(
+        &'a self,
+        job: &Job,
+        own: &'a OnceCell<Option<ThreadPool>>,
+    ) -> &'a ThreadPool {
+        let lanes = self.threads.current_num_threads();
+        let is_crowded = lanes > 1 && self.busy.get() == lanes as i64;
+        if !(is_crowded && matches!(job, Job::Spartan(_))) {
+            return &self.threads;
+        }
+        let start = || {
+            let own = ThreadPoolBuilder::new().num_threads(1);
+            own.thread_name(|_| "prove-alone".into()).build().ok()
+        };
+        own.get_or_init(start).as_ref().unwrap_or(&self.threads)
+    }
+
+    fn prove(&self, job: &Job, threads: &ThreadPool) -> Result<Proof, ProveError> {
         self.keys.check_job(job)?;
-        let (keys, threads) = (&*self.keys, &self.threads);
+        let keys = &*self.keys;
         let (started, proof) = match job {
             Job::Groth16(job) => {
                 let prover = self.provers.get(job.circuit())?;

@@ -37,6 +37,9 @@ use crate::task::blocking;
 use crate::trace::Trace;
 use crate::{Error, Limits, Result};
 
+/// Enough for a few dozen requests at full load, and little beside the wait for a cut.
+const GATHERING: Duration = Duration::from_millis(40);
+
 pub(super) struct Spartan {
     service: Arc<Service>,
     schedule: Schedule<Request>,
@@ -143,6 +146,10 @@ fn check_limits(release: &Release, limits: &Limits) -> Result<()> {
 impl Driver for Spartan {
     fn points(&self, requests: &[(u8, &Journalled)]) -> Result<Vec<RequestPoints>> {
         request::points(&self.service, requests)
+    }
+
+    fn gathering(&self) -> Option<Duration> {
+        Some(GATHERING)
     }
 
     fn request(&self, epoch: u64, journalled: Journalled, unproven: Option<Unproven>) {
