@@ -57,10 +57,10 @@ pub(crate) fn run(bench: &Bench) -> Result<Findings> {
     let before = [ledger.service.trace()?, groth16.service.trace()?];
 
     let [mut on_one, mut on_two, mut proven] = [Best::NEVER; 3];
-    for _ in 0..bench.pick(2, 1) {
+    for _ in 0..bench.pick(4, 1) {
         for (node, best) in [(&one, &mut on_one), (&two, &mut on_two)] {
             ledger.service.move_to(node, Stop::Clean)?;
-            // Two epochs, so that one is proven while the other is executed.
+            // A whole backlog, so that one epoch is proven while the next is executed.
             let tasks = ledger.transfers(2 * node.round("transfer", 1)?);
             best.keep(ledger.service.prove_with_client(&tasks, Order::Any)?);
             let tasks = groth16.transfers(peer.round("transfer", bench.pick(8, 2))?);
