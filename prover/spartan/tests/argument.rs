@@ -312,3 +312,44 @@ fn rows_of_bits_hold_for_any_number_of_instances_and_only_for_bits() {
         assert!(!check(case.statement(), &case.prove(0)), "{instances}");
     }
 }
+
+#[test]
+fn vectors_that_borrow_one_slice_prove_as_their_copies_do() {
+    let rng = &mut seeded(3);
+    let size = Size {
+        instances: 70,
+        early: 2,
+        late: 0,
+        rows: 0,
+        ..SMALL
+    };
+    let Case {
+        mut r1cs,
+        instances,
+        mut witnesses,
+        ..
+    } = Case::random(size, rng);
+    // Both vectors have the same first entry, and all but a few instances have nothing else apart.
+    let [first, second] = [1, 2].map(|vector| vec![(Place::new(vector, 0), Fr::ONE)]);
+    r1cs.rows = vec![[first, vec![(Place::ONE, Fr::ONE)], second]];
+    for (index, Witness { vectors, .. }) in witnesses.iter_mut().enumerate() {
+        vectors[0] = vec![value(rng), value(rng)];
+        vectors[1] = vectors[0].clone();
+        vectors[1][1] += Fr::from(index % 29 == 0);
+    }
+    let publics = instances.into_iter().map(|one| one.public).collect();
+    let case = Case::new(r1cs, publics, witnesses, Fr::ONE);
+
+    let borrowed = case
+        .witnesses
+        .iter()
+        .map(|Witness { vectors, blindings }| Witness {
+            vectors: vec![
+                &vectors[0][..],
+                &vectors[usize::from(vectors[0] != vectors[1])],
+            ],
+            blindings: blindings.clone(),
+        });
+    let proof = prove(case.statement(), &Vec::from_iter(borrowed), Fr::ONE, rng);
+    assert!(check(case.statement(), &proof));
+}
