@@ -48,6 +48,15 @@ async fn a_full_backlog_says_when_to_retry_and_the_client_waits_by_itself(varian
     );
     assert_eq!(service.status().backlog, 3);
 
+    // Waiting would mend neither of these, so each gets its own refusal.
+    let expired = local.sign(1, "get", &[1.into()], 0);
+    let status = client.submit(expired).await.unwrap_err();
+    assert_eq!(Refusal::of(&status), Some(Refusal::Expired));
+    let mut malformed = local.get(1);
+    malformed.blinding.pop();
+    let status = client.submit(malformed).await.unwrap_err();
+    assert_eq!(status.code(), Code::InvalidArgument, "{status}");
+
     let patient = sumac_client::Endpoint::new(format!("http://{}", service.address()));
     let (patient, caller, args) = (
         patient.connect().await.unwrap(),

@@ -78,6 +78,19 @@ impl Admission {
         }
     }
 
+    /// Whether [`Self::admit`] would now refuse it for the backlog alone. This reads no file, so such a
+    /// request need not queue for an executor, which would cost more than the refusal.
+    pub(super) fn is_crowded_out(&self, request: &SubmitRequest) -> bool {
+        let seq = self.replies.last() + 1;
+        let is_new_and_timely = |request: Decoded| {
+            !self.replies.may_follow(request.id, 0)
+                && Refused::check_expiry(request.signed.expiry(), seq).is_ok()
+        };
+        matches!(self.check_room(seq), Err(Refused::Backlog))
+            && !self.shutdown.has_begun()
+            && Decoded::new(request, self.charter.service()).is_ok_and(is_new_and_timely)
+    }
+
     /// The signed part of a request is public, so only the opening earns its reply.
     fn repeat(&self, request: &Decoded, admitted: Admitted) -> Result<Admitted, Refused> {
         request.check_signature(self.charter.service())?;

@@ -57,6 +57,9 @@ impl Admission {
         request: SubmitRequest,
     ) -> Result<SubmitReply, Status> {
         let request = check_size(request).map_err(|refused| self.refuse(refused))?;
+        if self.is_crowded_out(&request) {
+            return Err(self.refuse(Refused::Backlog));
+        }
         let (mut outcomes, _) = self.admit_in_order([request].into()).await;
         self.answer(outcomes.pop().unwrap_or(Err(Refused::Stopping)))
             .await
