@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use sumac_operator::{AuditInterval, Error, Options, Recovered, Service};
+use sumac_operator::{AuditInterval, Error, Options, Recovered, Service, share_freed_memory};
 use sumac_primitives::Backend;
 use sumac_proving::{Cluster, Keys, NatsOptions, Pool, PoolOptions, Prover, Worker};
 
@@ -17,6 +17,7 @@ use crate::measure;
 
 /// Serves the benchmark that started this process, until that closes its input.
 pub(crate) fn run_node() -> Result<()> {
+    share_freed_memory();
     let runtime = tokio::runtime::Runtime::new()?;
     let mut lines = stdin().lines();
     let start = serde_json::from_str(&lines.next().context("nothing drives this node")??)?;

@@ -55,6 +55,7 @@ pub use governor::check_arguments;
 pub use init::preload_unproven;
 pub use init::{InitOptions, init};
 pub use key_file::{read_signing_key, write_signing_key};
+pub use memory::share_freed_memory;
 pub use options::{AuditInterval, Limits, MirrorChoice, Options};
 pub use recovery::Recovered;
 pub use service::Service;

@@ -11,6 +11,7 @@ use anyhow::{Context as _, Result};
 use serde_json::json;
 use sumac_operator::{
     AuditInterval, Ending, Folder, Limits, MirrorChoice, Options, Recovered, Service,
+    share_freed_memory,
 };
 use sumac_proving::{Keys, Manifest};
 use tokio::net::TcpListener;
@@ -142,6 +143,7 @@ impl Args {
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
+    share_freed_memory();
     let options = args.options()?;
     let _serving = Folder::open(&options.disk, &args.dir)?.mark_served()?;
     let mut server = Server {
