@@ -4,10 +4,10 @@
 use sumac_circuits::prelude::*;
 
 /// The store.
-pub const STORE: Table<u64, u64> = Table::new(1);
+pub const STORE: Table<u64, u64> = Table::new(1).named("store");
 
 /// Returns the value at a key, or 0 if there is none.
-#[method]
+#[method(query)]
 pub fn get(cx: &Cx, key: Var<u64>) -> Var<u64> {
     cx.get(STORE, key)
 }

@@ -32,3 +32,15 @@ impl fmt::Debug for v1::SubmitReply {
             .finish_non_exhaustive()
     }
 }
+
+impl fmt::Debug for v1::ReadRequest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ReadRequest").finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for v1::ReadReply {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ReadReply").finish_non_exhaustive()
+    }
+}

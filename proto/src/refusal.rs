@@ -40,6 +40,8 @@ pub enum Refusal {
     Forgotten,
     /// The expiry lies too far ahead.
     TooEarly,
+    /// A read names an old challenge.
+    Stale,
 }
 
 impl Refusal {
@@ -50,6 +52,7 @@ impl Refusal {
             Self::Expired => (Code::FailedPrecondition, "expired"),
             Self::Forgotten => (Code::FailedPrecondition, "forgotten"),
             Self::TooEarly => (Code::FailedPrecondition, "too-early"),
+            Self::Stale => (Code::FailedPrecondition, "stale"),
         };
         let mut status = Status::new(code, message);
         status
@@ -72,6 +75,7 @@ impl Refusal {
             (Code::FailedPrecondition, "expired") => Some(Self::Expired),
             (Code::FailedPrecondition, "forgotten") => Some(Self::Forgotten),
             (Code::FailedPrecondition, "too-early") => Some(Self::TooEarly),
+            (Code::FailedPrecondition, "stale") => Some(Self::Stale),
             _ => None,
         }
     }
@@ -91,6 +95,7 @@ mod tests {
             Refusal::Expired,
             Refusal::Forgotten,
             Refusal::TooEarly,
+            Refusal::Stale,
         ] {
             assert_eq!(Refusal::of(&refusal.status("why")), Some(refusal));
         }

@@ -48,9 +48,9 @@ pub struct Book {
 }
 
 /// Each symbol's sentinels.
-pub const BOOKS: Table<Code, Book> = Table::sparse(2);
+pub const BOOKS: Table<Code, Book> = Table::sparse(2).named("books");
 /// The orders, keyed by their priority.
-pub const ORDERS: Table<(Side, Place), Order> = Table::new(3);
+pub const ORDERS: Table<(Side, Place), Order> = Table::new(3).named("orders");
 
 impl BookVar {
     pub(super) fn head(self, side: Var<Side>) -> Var<Place> {

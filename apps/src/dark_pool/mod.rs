@@ -55,7 +55,7 @@ pub struct Withdrawn {
 }
 
 /// What each trader has of each asset, outside any order.
-pub const FUNDS: Table<(Code, Address), u128> = Table::sparse(1);
+pub const FUNDS: Table<(Code, Address), u128> = Table::sparse(1).named("funds");
 
 /// Why the pool rejects a request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Reason)]
@@ -79,6 +79,7 @@ pub fn deposit(cx: &Cx<Params>, asset: Var<Code>, to: Var<Address>, amount: Var<
         Refusal::NotCustodian,
     );
     cx.update(FUNDS, (asset, to), |held| held + amount);
+    cx.notify(to);
 }
 
 /// Takes the caller's funds out of the pool, for the custodian to pay out.
@@ -90,7 +91,7 @@ pub fn redeem(cx: &Cx, asset: Var<Code>, amount: Var<u128>) {
 }
 
 /// Tells the caller what it holds outside its orders.
-#[method]
+#[method(query)]
 pub fn balance(cx: &Cx, asset: Var<Code>) -> Var<u128> {
     cx.get(FUNDS, (asset, cx.caller()))
 }

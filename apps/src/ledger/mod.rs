@@ -8,11 +8,11 @@ use sumac_circuits::prelude::*;
 /// Who created each asset, and so may issue it.
 ///
 /// The supply has a table of its own so that every record of the program is two hash blocks.
-pub const ISSUERS: Table<Code, Address> = Table::new(1);
+pub const ISSUERS: Table<Code, Address> = Table::new(1).named("issuers");
 /// How much of each asset exists.
-pub const SUPPLIES: Table<Code, u128> = Table::sparse(2);
+pub const SUPPLIES: Table<Code, u128> = Table::sparse(2).named("supplies");
 /// What each holder has of each asset.
-pub const BALANCES: Table<(Code, Address), u128> = Table::sparse(3);
+pub const BALANCES: Table<(Code, Address), u128> = Table::sparse(3).named("balances");
 
 /// Why the ledger rejects a request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Reason)]
@@ -46,6 +46,7 @@ pub fn issue(cx: &Cx, asset: Var<Code>, to: Var<Address>, amount: Var<u128>) {
         supply.add_or(amount, Refusal::SupplyOverflow)
     });
     cx.update(BALANCES, (asset, to), |balance| balance + amount);
+    cx.notify(to);
 }
 
 /// Moves units from the caller to another holder.
@@ -53,6 +54,7 @@ pub fn issue(cx: &Cx, asset: Var<Code>, to: Var<Address>, amount: Var<u128>) {
 pub fn transfer(cx: &Cx, asset: Var<Code>, to: Var<Address>, amount: Var<u128>) {
     take(cx, asset, amount);
     cx.update(BALANCES, (asset, to), |balance| balance + amount);
+    cx.notify(to);
 }
 
 /// Destroys units that the caller holds.
@@ -63,7 +65,7 @@ pub fn retire(cx: &Cx, asset: Var<Code>, amount: Var<u128>) {
 }
 
 /// Tells the caller, and nobody else, what it holds.
-#[method]
+#[method(query)]
 pub fn balance(cx: &Cx, asset: Var<Code>) -> Var<u128> {
     cx.get(BALANCES, (asset, cx.caller()))
 }

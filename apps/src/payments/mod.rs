@@ -42,11 +42,11 @@ struct Payment {
 
 /// Each account's balance. Amounts have 64 bits and a trace holds fewer than 2⁴⁰ requests, so no
 /// balance overflows, and a credit cannot fail for that.
-pub const ACCOUNTS: Table<Address, u128> = Table::sparse(1);
+pub const ACCOUNTS: Table<Address, u128> = Table::sparse(1).named("accounts");
 /// How many payments have gone to each other bank.
-const SENT: Table<Code, u64> = Table::new(2);
+const SENT: Table<Code, u64> = Table::new(2).named("sent");
 /// The payments that have been credited, by paying bank and number.
-const RECEIVED: Table<(Code, u64), ()> = Table::new(3);
+const RECEIVED: Table<(Code, u64), ()> = Table::new(3).named("received");
 
 /// Why a bank rejects a request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Reason)]
@@ -85,6 +85,7 @@ pub fn retire(cx: &Cx<Params>, amount: Var<u64>) {
 pub fn transfer(cx: &Cx<Params>, to: Var<Address>, amount: Var<u64>) {
     take(cx, amount);
     give(cx, to, amount);
+    cx.notify(to);
 }
 
 /// Pays an account of another bank: takes the amount from the caller, and emits the payment's tag.
@@ -153,11 +154,12 @@ pub fn credit(
     );
     cx.insert(RECEIVED, (from_bank, n), (), Refusal::AlreadyCredited);
     give(cx, to, amount);
+    cx.notify(to);
     cx.consume("received", tag);
 }
 
 /// Tells the caller, and nobody else, what its account holds.
-#[method]
+#[method(query)]
 pub fn balance(cx: &Cx) -> Var<u128> {
     cx.get(ACCOUNTS, cx.caller())
 }

@@ -5,7 +5,7 @@ mod method;
 mod reason;
 
 use proc_macro::TokenStream;
-use syn::{DeriveInput, ItemFn, parse::Nothing, parse_macro_input};
+use syn::{DeriveInput, Ident, ItemFn, parse_macro_input};
 
 /// Makes a struct with named fields usable as an argument, a result, a key or a record.
 ///
@@ -31,10 +31,13 @@ pub fn derive_reason(input: TokenStream) -> TokenStream {
 /// Outside, its name is then two things: a type for `Program::method`, and a function that takes
 /// plain values and returns a `Call`. So methods cannot call each other; they share code through
 /// ordinary functions that take the `&Cx`.
+///
+/// `#[method(query)]` also lets callers run it as a *query*: with no `seq`, no proof, and nothing in
+/// the trace. Such a method may lock and write no record. The mark is no part of its circuit.
 #[proc_macro_attribute]
 pub fn method(attribute: TokenStream, item: TokenStream) -> TokenStream {
-    parse_macro_input!(attribute as Nothing);
-    finish(method::expand(parse_macro_input!(item as ItemFn)))
+    let mark = parse_macro_input!(attribute as Option<Ident>);
+    finish(method::expand(mark, parse_macro_input!(item as ItemFn)))
 }
 
 fn finish(expansion: syn::Result<proc_macro2::TokenStream>) -> TokenStream {

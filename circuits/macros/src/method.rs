@@ -7,7 +7,12 @@ use syn::{
     PathArguments, ReturnType, Signature, Type, Visibility, ext::IdentExt,
 };
 
-pub(crate) fn expand(mut function: ItemFn) -> syn::Result<TokenStream> {
+pub(crate) fn expand(mark: Option<Ident>, mut function: ItemFn) -> syn::Result<TokenStream> {
+    if let Some(unknown) = mark.as_ref().filter(|mark| *mark != "query") {
+        let message = "write `#[method]` or `#[method(query)]`";
+        return Err(Error::new_spanned(unknown, message));
+    }
+    let mark = mark.map(|_| quote!(.query()));
     let signature = &function.sig;
     if !signature.generics.params.is_empty() || signature.asyncness.is_some() {
         return Err(Error::new_spanned(
@@ -61,6 +66,7 @@ pub(crate) fn expand(mut function: ItemFn) -> syn::Result<TokenStream> {
                         ::std::result::Result::Ok(())
                     },
                 )
+                #mark
             }
         }
 

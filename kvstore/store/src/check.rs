@@ -57,7 +57,7 @@ pub fn check(disk: &Disk, folder: &Path) -> Findings {
     found
 }
 
-fn has_moved_on(folder: &Folder, checkpoint: &Checkpoint) -> bool {
+pub(crate) fn has_moved_on(folder: &Folder, checkpoint: &Checkpoint) -> bool {
     Checkpoint::open(folder).is_ok_and(|now| now.cut().number > checkpoint.cut().number)
 }
 

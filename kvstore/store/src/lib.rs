@@ -27,6 +27,7 @@ mod journal;
 mod merge;
 mod mirror;
 mod recovery;
+mod scan;
 mod snapshot;
 mod store;
 mod tally;
@@ -48,6 +49,7 @@ pub use entry::{
 pub use error::{CommitError, Error, Result};
 pub use journal::JournalReader;
 pub use mirror::Mirror;
+pub use scan::scan;
 pub use snapshot::{Records, Snapshot};
 pub use store::{Options, Store};
 pub use transaction::Transaction;

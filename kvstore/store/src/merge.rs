@@ -12,7 +12,7 @@ use crate::folder::Folder;
 use crate::journal::Cursor;
 use crate::snapshot::{self, Snapshot};
 
-type Changes = BTreeMap<Key, Record>;
+pub(crate) type Changes = BTreeMap<Key, Record>;
 
 /// Writes the snapshot at cut `number`, which must be durable and lie after that of `previous`.
 ///
@@ -75,7 +75,7 @@ fn gather(cursor: &mut Cursor, number: u64, limit: usize) -> Result<Pass> {
 }
 
 /// `base` with `changes` laid over it.
-fn merged(
+pub(crate) fn merged(
     base: &Snapshot,
     changes: Changes,
 ) -> impl Iterator<Item = Result<(Key, Record)>> + use<> {

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use crate::committer::{Committer, ReadLocks, State};
 use crate::entry::{
-    Change, Commit, Direction, Entry, Key, MAX_TOUCHED_KEYS, MAX_VALUE_BYTES, Position, Record,
+    Change, Commit, Direction, Entry, Key, MAX_TOUCHED_KEYS, MAX_VALUE_BYTES, Position, Progress, Record,
 };
 use crate::error::{CommitError, Error, Result};
 
@@ -107,9 +107,15 @@ impl Transaction {
     /// Whether all that it read still holds. The reads of an optimistic transaction are no
     /// snapshot, so ask this before you believe an execution that failed.
     pub fn is_current(&self) -> Result<bool> {
+        Ok(self.as_of()?.is_some())
+    }
+
+    /// The end of the journal, if all that it read holds there. That may not be durable yet.
+    pub fn as_of(&self) -> Result<Option<Progress>> {
         let mut state = self.committer.state();
-        self.holds(&state, &[])
-            .inspect_err(|error| self.committer.report(&mut state, error))
+        let holds = (self.holds(&state, &[]))
+            .inspect_err(|error| self.committer.report(&mut state, error))?;
+        Ok(holds.then(|| state.progress()))
     }
 
     /// Validates the reads, takes the next `seq` and queues the journal entry. It does not wait for

@@ -76,6 +76,23 @@ impl Charter {
         std::iter::once((0, self.genesis.release())).chain(upgrades)
     }
 
+    /// The release in force at `seq`.
+    #[doc(hidden)]
+    pub fn release_at(&self, seq: Seq) -> &Release {
+        let earlier = self.releases().filter(|(after, _)| *after < seq.get());
+        earlier.last().map_or(&self.release, |(_, release)| release)
+    }
+
+    /// The charter as it was with at most `count` amendments.
+    pub(crate) fn with_first(&self, count: usize) -> Self {
+        let mut earlier = self.clone();
+        earlier.amendments.truncate(count);
+        if let Some(release) = earlier.releases().last().map(|(_, last)| last.clone()) {
+            earlier.release = release;
+        }
+        earlier
+    }
+
     /// The operator's key now in force.
     pub fn operator(&self) -> PublicKey {
         self.handovers()

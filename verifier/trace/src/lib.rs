@@ -4,10 +4,14 @@
 //! Start with [`Verifier`], which reads a trace and gives a [`Verdict`]. [`compare`] and
 //! [`Verifier::check_receipt`] turn an operator's fraud into [`Evidence`], and a [`Network`] holds
 //! several services against each other. A client needs [`Charter`], [`SignedRequest`] and
-//! [`Receipt`]. `docs/trace.md` draws the layouts and numbers each [`Rule`].
+//! [`Receipt`]. A [`Disclosure`] shows one request to a third party, and an [`Attestation`] lets that
+//! party check it without the trace. `docs/trace.md` draws the layouts and numbers each [`Rule`].
 //!
 //! Items that this documentation hides are for Sumac's own crates, and may change in any release.
 
+mod attested;
+mod disclosure;
+mod read;
 mod backend;
 mod backlog;
 mod chain;
@@ -34,6 +38,8 @@ pub use evidence::compare::{CompareError, Comparison, Relation, compare};
 pub use evidence::receipt::ReceiptStatus;
 pub use evidence::{Conviction, Evidence, Fraud, NotEvidence};
 pub use layout::amendment::{Amendment, Change};
+pub use layout::attestation::Attestation;
+pub use layout::disclosure::Disclosure;
 pub use layout::genesis::Genesis;
 pub use layout::hash::{Hash, ParseError, RequestId, ServiceId};
 pub use layout::key::{PublicKey, SigningKey};
@@ -52,6 +58,13 @@ pub use verify::verdict::Verdict;
 /// What the operator and `sumac-verify` need. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::attested::Attested;
+    pub use crate::layout::inclusion::Inclusion;
+    pub use crate::merkle::stored::StoredTree;
+    pub use crate::merkle::{Closes, Tree};
+    pub use crate::read::nonces::Nonces;
+    pub use crate::read::questions::{HistoryRequest, MAX_PAGE, Page, Query, QueryAnswer};
+    pub use crate::read::{Challenge, MAX_READ_LIFETIME, Question, SignedRead};
     pub use crate::backend::Claim;
     pub use crate::backlog::MAX_UNPROVEN;
     pub use crate::chain::Chain;

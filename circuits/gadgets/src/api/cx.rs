@@ -9,6 +9,8 @@ use crate::{
     request::{Request, verdict},
 };
 
+const MAX_NOTICES: usize = 256;
+
 /// What a method runs in. `P` is the struct of the service's genesis parameters.
 pub struct Cx<'a, P: Data = ()> {
     pub(super) request: &'a Request<'a>,
@@ -153,6 +155,24 @@ impl<P: Data> Cx<'_, P> {
             ));
         }
         outputs.push((Output::new(name, V::Data::describe(), role), wires(value)));
+    }
+
+    /// Adds the request to the history of `address`, if it is accepted and this block is on. It is
+    /// free, and no part of the circuit.
+    ///
+    /// That address then gets the **whole request**: its caller, all its arguments and its result,
+    /// in a form that it can show to others. No proof covers a notice, so the operator can withhold
+    /// one. A method notifies in at most 256 places.
+    #[track_caller]
+    pub fn notify(&self, address: Var<Address>) {
+        builder::mark();
+        let mut notices = self.request.notices.borrow_mut();
+        if verdict::is_checking_hint() {
+            builder::report("a hint's check may not notify");
+        } else if notices.len() == MAX_NOTICES {
+            builder::report(format!("a method notifies in at most {MAX_NOTICES} places"));
+        }
+        notices.push((verdict::guard(), address.0.wire()));
     }
 
     /// The constraint system, for arkworks gadgets.

@@ -30,6 +30,7 @@ pub struct Definition {
     pub(crate) params: Type,
     pub(crate) args: Vec<Member>,
     pub(crate) result: Type,
+    pub(crate) is_query: bool,
     body: Body,
 }
 
@@ -50,7 +51,17 @@ impl Definition {
             params,
             args,
             result,
+            is_query: false,
             body,
+        }
+    }
+
+    /// The same method, which callers may also run as a query.
+    #[must_use]
+    pub fn query(self) -> Self {
+        Self {
+            is_query: true,
+            ..self
         }
     }
 

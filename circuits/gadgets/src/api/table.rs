@@ -20,13 +20,14 @@ use crate::{
 ///
 /// ```
 /// # use sumac_circuits::prelude::*;
-/// const BIDS: Table<(u32, Address), u64> = Table::new(2);
+/// const BIDS: Table<(u32, Address), u64> = Table::new(2).named("bids");
 /// ```
 ///
 /// A key has at most 208 bits. Keys are ordered by their first field, then their second, and so on.
 pub struct Table<K, V> {
     tag: u8,
     sparse: bool,
+    name: Option<&'static str>,
     line: Line,
     types: PhantomData<fn() -> (K, V)>,
 }
@@ -46,6 +47,7 @@ impl<K: Data, V: Data> Table<K, V> {
         Self {
             tag,
             sparse: false,
+            name: None,
             line: Location::caller(),
             types: PhantomData,
         }
@@ -61,11 +63,22 @@ impl<K: Data, V: Data> Table<K, V> {
         }
     }
 
+    /// The same table, under a name for `sumac state`: an ASCII letter, then up to 63 letters,
+    /// digits, `_` or `-`. The name is no part of a circuit or a schema, so it may change.
+    #[must_use]
+    pub const fn named(self, name: &'static str) -> Self {
+        Self {
+            name: Some(name),
+            ..self
+        }
+    }
+
     pub(crate) fn info(self) -> TableInfo {
         let schema = TableSchema::new(self.tag, K::describe(), V::describe());
         let (key_widths, value_widths) = (schema.key.widths(), schema.value.widths());
         TableInfo {
             tag: self.tag,
+            name: self.name,
             line: self.line,
             schema,
             key_widths,

@@ -53,6 +53,18 @@ impl Machine {
         self.setting.suite
     }
 
+    /// Whether its author lets a method run as a query. Such a method writes nothing.
+    pub fn is_query(&self, method: u8) -> bool {
+        let method = self.program.methods.get(usize::from(method));
+        method.is_some_and(|method| method.is_query)
+    }
+
+    /// The name of the table with this tag, if it has one.
+    pub fn table_name(&self, tag: u8) -> Option<&'static str> {
+        let mut cells = self.bodies.iter().flat_map(|body| &body.outcome.cells);
+        cells.find(|cell| cell.table.tag == tag)?.table.name
+    }
+
     /// Where a method is written; for a number that is no method's, where the program is.
     pub fn location(&self, method: u8) -> &'static std::panic::Location<'static> {
         self.program

@@ -31,11 +31,18 @@ pub(super) fn derive(program: &Program, suite: Suite) -> Result<(Schema, Vec<Bod
             let known = tables.entry(table.tag).or_insert_with(|| table.clone());
             known.clash(table).map_or(Ok(()), Err)?;
         }
+        if let Some(line) = body.outcome.first_lock.filter(|_| method.is_query) {
+            let name = method.name;
+            let message = format!("`{name}` is a query, so it may lock and write no record");
+            return Err(Mistake::new(line, message));
+        }
         methods.push(describe(method, &body.outcome)?);
         bodies.push(body);
     }
 
-    let tables: Vec<_> = tables.into_values().map(|table| table.schema).collect();
+    let tables: Vec<_> = tables.into_values().collect();
+    (0..tables.len()).try_for_each(|at| tables[at].check_name(&tables[..at]))?;
+    let tables = tables.into_iter().map(|table| table.schema).collect();
     let schema = Schema::new(program.name(), params, methods, tables).map_err(whole)?;
     schema.validate().map_err(whole)?;
     Ok((schema, bodies))

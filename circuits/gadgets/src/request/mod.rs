@@ -7,7 +7,7 @@ mod source;
 mod table;
 pub(crate) mod verdict;
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 
 use ark_relations::gr1cs::SynthesisError;
 use sumac_primitives::{Address, Fr, Key, Layout, Member, Output, Suite};
@@ -74,6 +74,10 @@ pub(crate) struct Request<'a> {
     pub(crate) cells: RefCell<Cells>,
     pub(crate) hints: RefCell<Vec<Hint>>,
     pub(crate) outputs: RefCell<Vec<(Output, Vec<Wire>)>>,
+    /// Each address to notify, after the guard of the block that names it.
+    pub(crate) notices: RefCell<Vec<(Bit, Wire)>>,
+    /// Where the first lock was taken.
+    first_lock: OnceCell<Line>,
     /// Every lock taken, in order; `None` once it is given back.
     locks: RefCell<Vec<Option<Held>>>,
 }
@@ -106,6 +110,8 @@ pub(crate) fn run(
         cells: RefCell::default(),
         hints: RefCell::default(),
         outputs: RefCell::default(),
+        notices: RefCell::default(),
+        first_lock: OnceCell::new(),
         locks: RefCell::default(),
     };
     let (result, verdict) = verdict::judge(inputs.in_use, || body(&request, &args));
@@ -129,6 +135,8 @@ pub(crate) fn run(
         outputs: request.outputs.into_inner(),
         hints: request.hints.into_inner(),
         cells: request.cells.into_inner().0,
+        notices: request.notices.into_inner(),
+        first_lock: request.first_lock.into_inner(),
     }
 }
 
@@ -156,6 +164,7 @@ impl Request<'_> {
         if verdict::is_checking_hint() {
             builder::report("a hint's check may read records, but not lock or write them");
         }
+        self.first_lock.get_or_init(|| line);
         let mut locks = self.locks.borrow_mut();
         for held in locks.iter().flatten() {
             let conflict = self.cells.borrow().same_key(cell, held.cell) & held.guard;

@@ -1,12 +1,14 @@
 //! What a run of a method leaves behind.
 
+use std::collections::BTreeSet;
+
 use ark_ff::PrimeField;
-use sumac_primitives::{Fr, Key, Output, Response, Value};
+use sumac_primitives::{Address, Fr, Key, Output, Response, Value};
 
 use super::{Cell, Contents, Hint, Setting, verdict::Verdict};
 use crate::{
     check::WireKind,
-    gadgets::Wire,
+    gadgets::{Bit, Wire},
     mistake::{Line, Mistake},
 };
 
@@ -34,6 +36,8 @@ pub struct Execution {
     pub touched: Vec<Touch>,
     /// For each of those, which of the places where the method names a key was the first with it.
     pub cells: Vec<u32>,
+    /// The distinct addresses that it notifies, in order. A rejected request notifies none.
+    pub notified: Vec<Address>,
 }
 
 /// The wires that a method ends with. The result, the outputs and the cells' current contents
@@ -45,6 +49,9 @@ pub(crate) struct Outcome {
     pub(crate) outputs: Vec<(Output, Vec<Wire>)>,
     pub(crate) hints: Vec<Hint>,
     pub(crate) cells: Vec<Cell>,
+    pub(crate) notices: Vec<(Bit, Wire)>,
+    /// Where the method first locks a record, as every write does.
+    pub(crate) first_lock: Option<Line>,
 }
 
 impl Outcome {
@@ -138,7 +145,15 @@ impl Outcome {
             cells: ((0..).zip(&self.cells))
                 .filter_map(|(place, cell)| cell.first.value().then_some(place))
                 .collect(),
+            notified: self.notified(),
         }
+    }
+
+    fn notified(&self) -> Vec<Address> {
+        let counts = |(guard, _): &&(Bit, Wire)| self.verdict.accepted.value() && guard.value();
+        let notices = self.notices.iter().filter(counts);
+        let addresses = notices.filter_map(|(_, address)| Address::from_field(address.value()));
+        BTreeSet::from_iter(addresses).into_iter().collect()
     }
 }
 

@@ -27,6 +27,7 @@ pub struct Sim {
     next_seq: Seq,
     /// The last request's method, and the leaves that it published.
     published: (u8, Vec<Fr>),
+    notified: Vec<Address>,
     checker: Box<dyn Checker>,
     rng: ChaCha8Rng,
 }
@@ -92,6 +93,7 @@ impl Sim {
             records: BTreeMap::new(),
             next_seq: Seq::FIRST,
             published: (0, Vec::new()),
+            notified: Vec::new(),
             rng: ChaCha8Rng::seed_from_u64(0),
         })
     }
@@ -130,7 +132,7 @@ impl Sim {
         let call = self.invocation(caller, method, args)?;
         self.machine.examine(&call, &mut &self.records)?;
         let execution = self.machine.execute(&call, &mut &self.records)?;
-        let cells = execution.cells.clone();
+        let (cells, notified) = (execution.cells.clone(), execution.notified.clone());
         let request = execution.commit(&call, self.next_seq, blinding, |key| {
             Some(self.records.get(key)?.seq)
         });
@@ -150,6 +152,7 @@ impl Sim {
         }
         self.next_seq = request.seq.next().expect("no test runs 2⁴⁰ requests");
         self.published = (method, request.outputs.clone());
+        self.notified = notified;
         let reasons = &self.machine.schema().methods[usize::from(method)].reasons;
         Ok(match &request.response {
             Response::Accepted(leaves) => Ok(leaves.clone()),
@@ -213,6 +216,11 @@ impl Sim {
             .filter(|record| layout.tag(record.key) == table.tag)
             .filter_map(row)
             .collect()
+    }
+
+    /// The addresses that the last request [notified](crate::Cx::notify), in rising order.
+    pub fn notified(&self) -> &[Address] {
+        &self.notified
     }
 
     /// What the last request published under `name`, if its method publishes a `T` there.

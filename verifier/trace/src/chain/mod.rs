@@ -223,8 +223,7 @@ impl Chain {
     }
 
     fn count(&mut self, executed: &Executed) {
-        self.tree
-            .push(executed.outcome(self.service()).merkle_leaf());
+        self.tree.push(executed.merkle_leaf(self.service()));
         self.executed = executed.seq.get();
     }
 

@@ -15,7 +15,7 @@ use crate::layout::key::PublicKey;
 use crate::layout::label::Label;
 use crate::layout::receipt::{Outcome, Receipt};
 use crate::layout::wire::{Reader, Wire, Writer, decode, encode};
-use crate::merkle::{self, MAX_DEPTH};
+use crate::merkle::{self, MAX_DEPTH, Requests};
 use crate::rule::Violation;
 
 const FORK: u8 = 1;
@@ -88,7 +88,7 @@ fn ensure(holds: bool, otherwise: &str) -> Result<(), NotEvidence> {
 
 impl Evidence {
     /// Evidence against the key now in force under `charter`, if it holds.
-    fn new(charter: &Charter, close: SignedEpochEnd, against: Against) -> Option<Self> {
+    pub(crate) fn new(charter: &Charter, close: SignedEpochEnd, against: Against) -> Option<Self> {
         let handover = charter
             .handovers()
             .next_back()
@@ -142,7 +142,7 @@ impl Evidence {
                     receipt.is_signed_by(key),
                     "the close's key did not sign the receipt",
                 )?;
-                let root = merkle::climb(leaf.merkle_leaf(), path);
+                let root = merkle::climb::<Requests>(leaf.merkle_leaf(), path);
                 ensure(root == end.root, "the request is not under the close")?;
                 ensure(
                     leaf.contradicts(&receipt.outcome),

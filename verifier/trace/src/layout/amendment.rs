@@ -91,6 +91,11 @@ impl Amendment {
         )
     }
 
+    /// The hash of all that the governor signed.
+    pub(crate) fn hash(&self, service: ServiceId) -> Hash {
+        Writer::new().raw(&self.message(service)).hash()
+    }
+
     fn message(&self, service: ServiceId) -> Vec<u8> {
         let out = self.write_place(Label::Amendment.start().put(&service));
         match &self.change {

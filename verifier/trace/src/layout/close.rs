@@ -4,6 +4,7 @@ use super::hash::{Hash, ServiceId};
 use super::key::{PublicKey, Signature, SigningKey};
 use super::label::Label;
 use super::wire::{Reader, Wire, Writer, fields};
+use crate::merkle::Closes;
 use crate::rule::Violation;
 
 /// What the operator states about an epoch. It makes one such statement for each, ever.
@@ -43,6 +44,11 @@ pub struct SignedEpochEnd {
 fields!(SignedEpochEnd: end, signature);
 
 impl SignedEpochEnd {
+    /// Its leaf in the tree of closes.
+    pub fn merkle_leaf(&self, service: ServiceId) -> Hash {
+        Closes::leaf(&Label::Close.start().put(&service).put(self).finish())
+    }
+
     pub(crate) fn is_signed_by(&self, operator: PublicKey, service: ServiceId) -> bool {
         operator.signed(&self.end.message(service), &self.signature)
     }

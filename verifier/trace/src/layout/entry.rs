@@ -5,7 +5,7 @@ use sumac_primitives::{Commitment, Fr, Output, Schema, Seq, Slot};
 use super::amendment::Amendment;
 use super::close::Close;
 use super::genesis::Genesis;
-use super::hash::ServiceId;
+use super::hash::{Hash, ServiceId};
 use super::receipt::{MAX_OUTPUTS, Outcome};
 use super::release::MAX_RELEASE_BYTES;
 use super::request::SignedRequest;
@@ -55,6 +55,11 @@ impl Executed {
             response,
             outputs,
         }
+    }
+
+    /// Its leaf in its epoch's tree.
+    pub fn merkle_leaf(&self, service: ServiceId) -> Hash {
+        self.outcome(service).merkle_leaf()
     }
 
     /// Each value that it published, with its leaves.
@@ -225,7 +230,13 @@ impl<'a> Frame<'a> {
         self.0[0] == CLOSE
     }
 
-    pub(crate) fn is_request(self) -> bool {
+    /// Whether it holds a cut.
+    pub fn is_cut(self) -> bool {
+        self.0[0] == CUT
+    }
+
+    /// Whether it holds a request.
+    pub fn is_request(self) -> bool {
         matches!(self.0[0], REQUEST | REQUEST_WITH_POINTS)
     }
 

@@ -21,6 +21,12 @@ pub(crate) enum Label {
     ChainState,
     Checkpoint,
     Evidence,
+    Disclosure,
+    Attestation,
+    Query,
+    QueryAnswer,
+    History,
+    HistoryAnswer,
 }
 
 impl Label {
@@ -41,6 +47,12 @@ impl Label {
             Self::ChainState => "chain-state",
             Self::Checkpoint => "checkpoint",
             Self::Evidence => "evidence",
+            Self::Disclosure => "disclosure",
+            Self::Attestation => "attestation",
+            Self::Query => "query",
+            Self::QueryAnswer => "query-answer",
+            Self::History => "history",
+            Self::HistoryAnswer => "history-answer",
         }
     }
 

@@ -1,12 +1,34 @@
 //! The layouts of the types of `sumac-primitives`.
 
-use sumac_primitives::{Address, Commitment, Fr, Seq, Slot, Suite};
+use sumac_primitives::{Address, Blinding, Commitment, Fr, Response, Seq, Slot, Suite};
 
 use super::receipt::MAX_OUTPUTS;
 use super::wire::{Reader, Wire, Writer, canonical_32_bytes};
 use crate::rule::Violation;
 
+/// The most leaves of a method's arguments, or of its result. No schema has more.
+pub(crate) const MAX_LEAVES: usize = 512;
+
 canonical_32_bytes!(Commitment, "holds a commitment outside the field");
+canonical_32_bytes!(Blinding, "holds a blinding outside the field");
+
+/// The status, and after an acceptance the result.
+impl Wire for Response {
+    fn write(&self, out: Writer) -> Writer {
+        match self {
+            Self::Accepted(result) => out.u8(0).list(result),
+            // No method has a reason at position 255.
+            Self::Rejected(reason) => out.u8(reason.saturating_add(1)),
+        }
+    }
+
+    fn read(input: &mut Reader<'_>) -> Result<Self, Violation> {
+        Ok(match input.get::<u8>()?.checked_sub(1) {
+            None => Self::Accepted(input.list(MAX_LEAVES)?),
+            Some(reason) => Self::Rejected(reason),
+        })
+    }
+}
 
 impl Wire for Seq {
     fn write(&self, out: Writer) -> Writer {

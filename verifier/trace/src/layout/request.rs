@@ -129,7 +129,7 @@ impl SignedRequest {
     }
 
     fn write_terms_with(&self, out: Writer, commitment: Option<Commitment>) -> Writer {
-        let out = out.u8(self.method.len() as u8).raw(self.method.as_bytes());
+        let out = out.name(&self.method);
         commitment.iter().fold(out, Writer::put).put(&self.expiry)
     }
 
@@ -146,11 +146,8 @@ impl SignedRequest {
         known: Option<Commitment>,
     ) -> Result<Self, Violation> {
         input.version(VERSION)?;
-        let length: u8 = input.get()?;
-        let method = str::from_utf8(input.raw(length.into())?)
-            .map_err(|_| input.malformed("has a method name that is not UTF-8"))?;
         Ok(Self {
-            method: method.to_owned(),
+            method: input.name()?,
             commitment: known.map_or_else(|| input.get(), Ok)?,
             expiry: input.get()?,
             caller: input.get()?,

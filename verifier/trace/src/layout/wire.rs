@@ -55,6 +55,11 @@ impl Writer {
         self.length(bytes.len()).raw(bytes)
     }
 
+    /// A method's name, of at most 255 bytes, after its length.
+    pub(crate) fn name(self, name: &str) -> Self {
+        self.u8(name.len() as u8).raw(name.as_bytes())
+    }
+
     /// Items after their count.
     pub(crate) fn list<'a, T: Wire + 'a>(
         self,
@@ -123,6 +128,12 @@ impl<'a> Reader<'a> {
     pub(crate) fn sized(&mut self, bound: usize) -> Result<&'a [u8], Violation> {
         let length = self.length(bound)?;
         self.raw(length)
+    }
+
+    pub(crate) fn name(&mut self) -> Result<String, Violation> {
+        let length: u8 = self.get()?;
+        let name = str::from_utf8(self.raw(length.into())?).map(str::to_owned);
+        name.map_err(|_| self.malformed("has a method name that is not UTF-8"))
     }
 
     /// Memory follows the items really read, never the count claimed.

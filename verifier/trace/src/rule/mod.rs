@@ -9,7 +9,8 @@ use serde::{Serialize, Serializer};
 
 macro_rules! rules {
     ($($number:literal $name:ident $text:literal,)*) => {
-        /// A rule that a trace must keep. It displays as its number, such as `V12`.
+        /// A rule that a trace, a disclosure, an attestation or a read must keep. It displays as its
+        /// number, such as `V12`.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub enum Rule {
@@ -83,6 +84,22 @@ rules! {
     50 ThisEpoch "An argument covers no request after the open cut.",
     51 Argument "An argument has its circuit's shape, and holds for the instances that it covers.",
     52 AllCovered "An epoch closes only when it is sealed, and its opens, drops and pages are proven.",
+    53 Issued "A disclosure's receipt is this service's, and signed by the operator's key for its seq.",
+    54 OwnReceipt "A disclosure's receipt names its request.",
+    55 OwnArguments "A disclosure's arguments open the commitment that its caller signed.",
+    56 OwnResponse "A disclosure's response opens the commitment in its receipt.",
+    57 AuditorSignature "An attestation is signed by the auditor whom the checker trusts.",
+    58 AttestedService "An attestation is of the pinned service.",
+    59 AttestedAmendments "The server's amendments and releases start with those that are attested.",
+    60 UnderAttestation "An inclusion proof's close lies under the attested root.",
+    61 UnderClose "An inclusion proof's request lies under its close.",
+    62 SameOutcome "An inclusion proof's request has the receipt's outcome.",
+    63 ReadSignature "A read is signed by its caller, for this service and under the label of its kind.",
+    64 ReadExpiry "A read has not expired, and expires within 600 seconds.",
+    65 ReadChallenge "A read names the server's present challenge.",
+    66 ReadNonce "No caller's nonce works twice under one challenge.",
+    67 AnswerSignature "An answer is signed by the operator's key in force, for that very read.",
+    68 PageOrder "A page of history rises from the seq asked for, and goes further if it promises more.",
 }
 
 impl Rule {

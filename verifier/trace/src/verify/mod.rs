@@ -20,6 +20,9 @@ use crate::layout::close::SignedEpochEnd;
 use crate::layout::entry::{Entry, Frame};
 use crate::layout::hash::{Hash, ServiceId};
 use crate::layout::release::Release;
+use crate::layout::attestation::{Amended, Attestation, Ground, MAX_AMENDMENTS, Statement};
+use crate::layout::key::SigningKey;
+use crate::merkle::{Closes, Tree};
 use crate::reader::{Frames, Step, TraceError};
 use crate::rule::{Position, Violation};
 
@@ -51,6 +54,7 @@ struct State {
     behind: Option<Checkpoint>,
     chain: Option<Chain>,
     last_close: Option<SignedEpochEnd>,
+    closes: Tree<Closes>,
     seen: Seen,
     deferred: Deferred,
     /// An upgrade that was not accepted, and how many requests follow it.
@@ -71,6 +75,7 @@ impl<R: Read> Verifier<R> {
             behind: None,
             chain: None,
             last_close: None,
+            closes: Tree::default(),
             seen: Seen::default(),
             deferred: Deferred::default(),
             upgrade: None,
@@ -141,13 +146,27 @@ impl<R: Read> Verifier<R> {
 
     /// Where a later verifier can resume, unless the trace was refused.
     pub fn checkpoint(&self) -> Option<Checkpoint> {
-        let state = &self.state;
-        let is_sound = state.broken.is_none() && state.behind.is_none();
-        state
-            .chain
-            .as_ref()
-            .filter(|_| is_sound)
-            .map(|chain| Checkpoint::of(chain, state.last_close))
+        let chain = self.state.sound_chain()?;
+        Some(Checkpoint::of(chain, self.state.last_close))
+    }
+
+    /// Signs how far the trace is verified, as of `time` in seconds since 1970. There is nothing to
+    /// sign if the trace was refused, or has more than 16,384 amendments.
+    pub fn attest(&self, auditor: &SigningKey, time: u64) -> Option<Attestation> {
+        let chain = self.state.sound_chain()?;
+        let (charter, service) = (chain.charter(), chain.service());
+        let (releases, amendments) = (charter.releases(), charter.amendments().iter());
+        let statement = Statement {
+            service,
+            auditor: auditor.public_key(),
+            time,
+            epochs: chain.epochs(),
+            audited: chain.audited(),
+            closes: self.state.closes.clone().finish().0,
+            grounds: releases.map(|(_, release)| Ground::of(release)).collect(),
+            amendments: amendments.map(|one| Amended::of(one, service)).collect(),
+        };
+        (statement.amendments.len() <= MAX_AMENDMENTS).then(|| statement.sign(auditor))
     }
 
     /// After [`TraceError::Changed`]: evidence, if the operator signed both this trace and the one
@@ -181,6 +200,12 @@ impl<R: Read> Verifier<R> {
 }
 
 impl State {
+    /// The chain, unless the trace was refused or has yet to reach the checkpoint.
+    fn sound_chain(&self) -> Option<&Chain> {
+        let is_sound = self.broken.is_none() && self.behind.is_none();
+        self.chain.as_ref().filter(|_| is_sound)
+    }
+
     fn take(
         &mut self,
         at: Position,
@@ -236,7 +261,10 @@ impl State {
         let claim = chain.apply(&entry, frame.bytes())?;
         match &entry {
             Entry::Request(executed) => self.seen.admit(executed, self.service)?,
-            Entry::Close(close) => self.last_close = Some(close.signed),
+            Entry::Close(close) => {
+                self.last_close = Some(close.signed);
+                self.closes.push(close.signed.merkle_leaf(self.service));
+            }
             _ => {}
         }
         let step = Step { at, entry, claim };

@@ -1,4 +1,9 @@
-//! The Merkle tree of an epoch's requests, in the shape of RFC 6962, built in logarithmic memory.
+//! Merkle trees in the shape of RFC 6962, built in logarithmic memory: one of each epoch's requests,
+//! and one of all closes.
+
+pub(crate) mod stored;
+
+use std::marker::PhantomData;
 
 use crate::layout::hash::Hash;
 use crate::layout::label::Label;
@@ -8,8 +13,47 @@ use crate::rule::Violation;
 /// No tree is deeper, since leaves are counted in 64 bits.
 pub(crate) const MAX_DEPTH: usize = 64;
 
-fn node(left: &Hash, right: &Hash) -> Hash {
-    Label::MerkleNode.start().put(left).put(right).hash()
+/// How a tree hashes.
+pub trait Hashing: Default {
+    /// The hash of two children.
+    fn node(left: &Hash, right: &Hash) -> Hash;
+
+    /// The root of a tree with no leaves.
+    fn empty() -> Hash;
+}
+
+/// The tree of an epoch's requests, under Sumac's labels.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Requests;
+
+impl Hashing for Requests {
+    fn node(left: &Hash, right: &Hash) -> Hash {
+        Label::MerkleNode.start().put(left).put(right).hash()
+    }
+
+    fn empty() -> Hash {
+        Label::EmptyTree.start().hash()
+    }
+}
+
+/// The tree of closes, with the hashes of RFC 6962 itself.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Closes;
+
+impl Closes {
+    pub(crate) fn leaf(bytes: &[u8]) -> Hash {
+        Writer::new().u8(0).raw(bytes).hash()
+    }
+}
+
+impl Hashing for Closes {
+    fn node(left: &Hash, right: &Hash) -> Hash {
+        Writer::new().u8(1).put(left).put(right).hash()
+    }
+
+    fn empty() -> Hash {
+        Writer::new().hash()
+    }
 }
 
 /// One step from a leaf towards the root.
@@ -21,35 +65,38 @@ pub(crate) struct Step {
 fields!(Step: sibling_is_left, sibling);
 
 /// The root that `path` leads to from `leaf`.
-pub(crate) fn climb(leaf: Hash, path: &[Step]) -> Hash {
+pub(crate) fn climb<H: Hashing>(leaf: Hash, path: &[Step]) -> Hash {
     path.iter()
         .fold(leaf, |hash, step| match step.sibling_is_left {
-            true => node(&step.sibling, &hash),
-            false => node(&hash, &step.sibling),
+            true => H::node(&step.sibling, &hash),
+            false => H::node(&hash, &step.sibling),
         })
 }
 
 /// An append-only tree that keeps the root of each complete subtree, largest first.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Tree {
+pub struct Tree<H = Requests> {
     leaves: u64,
     peaks: Vec<Hash>,
     /// The peak above a chosen leaf, and that leaf's path to it.
     watched: Option<(usize, Vec<Step>)>,
+    hashing: PhantomData<H>,
 }
 
-impl Tree {
+impl<H: Hashing> Tree<H> {
     /// Has the tree keep the path of the next leaf.
     pub(crate) fn watch_next(&mut self) {
         self.watched = Some((self.peaks.len(), Vec::new()));
     }
 
-    pub(crate) fn push(&mut self, leaf: Hash) {
+    /// Adds a leaf, and returns the root of the largest complete subtree that ends with it.
+    pub fn push(&mut self, leaf: Hash) -> Hash {
         self.peaks.push(leaf);
         for _ in 0..self.leaves.trailing_ones() {
             self.join_last_peaks();
         }
         self.leaves += 1;
+        self.peaks[self.peaks.len() - 1]
     }
 
     fn join_last_peaks(&mut self) {
@@ -66,7 +113,7 @@ impl Tree {
             *peak = joined;
         }
         self.peaks.truncate(joined);
-        self.peaks.push(node(&left, &right));
+        self.peaks.push(H::node(&left, &right));
     }
 
     /// The root, and the watched leaf's path to it.
@@ -74,10 +121,7 @@ impl Tree {
         while self.peaks.len() > 1 {
             self.join_last_peaks();
         }
-        let root = self
-            .peaks
-            .pop()
-            .unwrap_or_else(|| Label::EmptyTree.start().hash());
+        let root = self.peaks.pop().unwrap_or_else(H::empty);
         (root, self.watched.map(|(_, path)| path))
     }
 }
@@ -95,7 +139,7 @@ impl Wire for Tree {
         Ok(Self {
             leaves,
             peaks,
-            watched: None,
+            ..Self::default()
         })
     }
 }
@@ -109,7 +153,21 @@ mod tests {
             return *leaf;
         }
         let (left, right) = leaves.split_at(leaves.len().next_power_of_two() / 2);
-        node(&recursive_root(left), &recursive_root(right))
+        Requests::node(&recursive_root(left), &recursive_root(right))
+    }
+
+    /// The leaves and the root are those of Certificate Transparency's reference tests.
+    #[test]
+    fn the_tree_of_closes_is_that_of_rfc_6962() {
+        let mut tree = Tree::<Closes>::default();
+        let leaves = ",00,10,2021,3031,40414243,5051525354555657,606162636465666768696a6b6c6d6e6f";
+        for leaf in leaves.split(',') {
+            tree.push(Closes::leaf(&hex::decode(leaf).unwrap()));
+        }
+        assert_eq!(
+            tree.finish().0.to_string(),
+            "5dc9da79a70659a9ad559cb701ded9a2ab9d823aad2f4960cfe370eff4604328"
+        );
     }
 
     #[test]
@@ -117,7 +175,7 @@ mod tests {
         let all: Vec<_> = (0..19).map(|byte| Hash::from_bytes([byte; 32])).collect();
         for leaves in (1..=all.len()).map(|count| &all[..count]) {
             for watched in leaves {
-                let mut tree = Tree::default();
+                let mut tree = Tree::<Requests>::default();
                 for leaf in leaves {
                     if leaf == watched {
                         tree.watch_next();
@@ -126,7 +184,7 @@ mod tests {
                 }
                 let (root, path) = tree.finish();
                 assert_eq!(root, recursive_root(leaves));
-                assert_eq!(climb(*watched, &path.unwrap()), root);
+                assert_eq!(climb::<Requests>(*watched, &path.unwrap()), root);
             }
         }
     }
