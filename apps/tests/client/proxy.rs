@@ -6,7 +6,8 @@ use futures_util::stream::{self, BoxStream, StreamExt};
 use sumac_proto::v1::sumac_client::SumacClient;
 use sumac_proto::v1::sumac_server::{Sumac, SumacServer};
 use sumac_proto::v1::{
-    DescribeReply, DescribeRequest, ReadTraceRequest, SubmitReply, SubmitRequest, TraceChunk,
+    DescribeReply, DescribeRequest, InclusionReply, InclusionRequest, ReadReply, ReadRequest,
+    ReadTraceRequest, SubmitReply, SubmitRequest, TraceChunk,
 };
 use tonic::transport::server::TcpIncoming;
 use tonic::transport::{Channel, Server};
@@ -81,6 +82,18 @@ type Replies<T> = BoxStream<'static, Result<T, Status>>;
 impl Sumac for Proxy {
     type SubmitOrderedStream = Replies<SubmitReply>;
     type ReadTraceStream = Replies<TraceChunk>;
+
+    async fn query(&self, _: Request<ReadRequest>) -> Answer<ReadReply> {
+        Err(self.status())
+    }
+
+    async fn read_history(&self, _: Request<ReadRequest>) -> Answer<ReadReply> {
+        Err(self.status())
+    }
+
+    async fn prove_inclusion(&self, _: Request<InclusionRequest>) -> Answer<InclusionReply> {
+        Err(self.status())
+    }
 
     async fn describe(&self, _: Request<DescribeRequest>) -> Answer<DescribeReply> {
         if self.fault.lock().unwrap().is_none() {

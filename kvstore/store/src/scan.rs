@@ -15,14 +15,14 @@ use crate::snapshot::Snapshot;
 /// How often a scan starts again because the journal was pruned under it.
 const MAX_ATTEMPTS: usize = 50;
 
+/// A key and its value.
+type Present = Result<(Key, Vec<u8>)>;
+
 /// The last acknowledged `seq` of the store in `folder`, and the present records just after it, by
 /// rising key. It changes nothing and takes no lock.
 ///
 /// It holds in memory the records that have changed since the checkpoint.
-pub fn scan(
-    disk: &Disk,
-    folder: &Path,
-) -> Result<(u64, impl Iterator<Item = Result<(Key, Vec<u8>)>> + use<>)> {
+pub fn scan(disk: &Disk, folder: &Path) -> Result<(u64, impl Iterator<Item = Present> + use<>)> {
     let folder = Folder::new(disk, folder);
     for _ in 0..MAX_ATTEMPTS {
         let checkpoint = Checkpoint::open(&folder)?;

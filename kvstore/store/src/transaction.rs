@@ -10,7 +10,8 @@ use std::sync::Arc;
 
 use crate::committer::{Committer, ReadLocks, State};
 use crate::entry::{
-    Change, Commit, Direction, Entry, Key, MAX_TOUCHED_KEYS, MAX_VALUE_BYTES, Position, Progress, Record,
+    Change, Commit, Direction, Entry, Key, MAX_TOUCHED_KEYS, MAX_VALUE_BYTES, Position, Progress,
+    Record,
 };
 use crate::error::{CommitError, Error, Result};
 

@@ -1,6 +1,7 @@
 //! Text on its way to a terminal.
 
 use std::io::{self, Write};
+use std::process::ExitCode;
 
 /// Escapes what a terminal would obey rather than show. Names and messages come from files and
 /// from servers. The escapes are JSON's, so that a line of JSON keeps its meaning.
@@ -44,6 +45,14 @@ pub(crate) fn report(error: &anyhow::Error, json: bool) -> bool {
 /// Whether printing failed only because the reader has left, as `head` does.
 pub(crate) fn is_unread(error: &anyhow::Error) -> bool {
     error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe)
+}
+
+/// The status of a command that prints a list, and may stop once nobody reads on.
+pub(crate) fn unless_unread(listed: anyhow::Result<()>) -> anyhow::Result<ExitCode> {
+    match listed {
+        Err(error) if !is_unread(&error) => Err(error),
+        _ => Ok(ExitCode::SUCCESS),
+    }
 }
 
 /// Joins the chain of causes, without those that an outer message already quotes.

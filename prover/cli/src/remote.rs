@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 use serde_json::{Map, Value};
-use sumac_client::{Arguments, Client, Endpoint, Request, ServiceId, Wallet};
+use sumac_client::internal::{assignments, plain};
+use sumac_client::{Arguments, Client, Endpoint, Request, ServiceId, SigningKey, Wallet};
 use sumac_trace::EXPIRY_WINDOW;
 
 /// The longest wait that a flag may ask for, in seconds: a year.
@@ -71,6 +72,34 @@ impl Server {
     }
 }
 
+/// Who signs.
+#[derive(clap::Args)]
+pub(crate) struct Caller {
+    /// The name in the wallet that signs
+    #[arg(long = "as", value_name = "NAME")]
+    caller: String,
+
+    /// The wallet, from `sumac wallet new`
+    #[arg(long, env = "SUMAC_WALLET", value_name = "FILE")]
+    wallet: PathBuf,
+}
+
+impl Caller {
+    pub(crate) fn open(&self) -> Result<(Wallet, SigningKey)> {
+        let wallet = Wallet::open(&self.wallet)?;
+        let key = wallet.key(&self.caller)?;
+        Ok((wallet, key))
+    }
+}
+
+/// One request, read by its service's schema and not yet signed.
+pub(crate) struct Unsigned {
+    pub(crate) client: Client,
+    pub(crate) caller: SigningKey,
+    pub(crate) method: String,
+    pub(crate) arguments: Arguments,
+}
+
 /// One request, as the command line gives it.
 #[derive(clap::Args)]
 pub(crate) struct OneRequest {
@@ -81,13 +110,8 @@ pub(crate) struct OneRequest {
     #[arg(value_name = "ARG=VALUE", value_parser = assignment)]
     arguments: Vec<(String, String)>,
 
-    /// The name in the wallet that signs
-    #[arg(long = "as", value_name = "NAME")]
-    caller: String,
-
-    /// The wallet, from `sumac wallet new`
-    #[arg(long, env = "SUMAC_WALLET", value_name = "FILE")]
-    wallet: PathBuf,
+    #[command(flatten)]
+    caller: Caller,
 }
 
 impl OneRequest {
@@ -96,8 +120,14 @@ impl OneRequest {
         &self,
         server: &Server,
     ) -> Result<(Client, Request, Map<String, Value>)> {
-        let wallet = Wallet::open(&self.wallet)?;
-        let caller = wallet.key(&self.caller)?;
+        let call = self.read(server).await?;
+        let request = (call.client).sign(&call.caller, &call.method, call.arguments.leaves())?;
+        Ok((call.client, request, call.arguments.drawn()))
+    }
+
+    /// Connects, and reads the arguments.
+    pub(crate) async fn read(&self, server: &Server) -> Result<Unsigned> {
+        let (wallet, caller) = self.caller.open()?;
         let client = server.connect().await?;
         let method = client.method(&self.method)?;
         let values = self
@@ -106,8 +136,12 @@ impl OneRequest {
             .map(|(name, text)| (name.as_str(), text.as_str()));
         let arguments = Arguments::parse(&method.args, values, Some(&wallet))
             .with_context(|| format!("cannot call {}", method.name))?;
-        let request = client.sign(&caller, &method.name, arguments.leaves())?;
-        Ok((client, request, arguments.drawn()))
+        Ok(Unsigned {
+            client,
+            caller,
+            method: method.name,
+            arguments,
+        })
     }
 }
 
@@ -145,20 +179,22 @@ pub(crate) fn reply_text(reply: &Map<String, Value>) -> String {
     text
 }
 
-/// A value without JSON's quotes.
-pub(crate) fn plain(value: &Value) -> String {
-    match value {
-        Value::String(text) => text.clone(),
-        Value::Array(values) => format!(
-            "[{}]",
-            values.iter().map(plain).collect::<Vec<_>>().join(", ")
-        ),
-        Value::Object(members) => {
-            let members = members
-                .iter()
-                .map(|(name, value)| format!("{name}: {}", plain(value)));
-            format!("{{{}}}", members.collect::<Vec<_>>().join(", "))
-        }
-        other => other.to_string(),
+/// A line of history for people.
+pub(crate) fn request_text(request: &Map<String, Value>) -> String {
+    let args = request["args"].as_object().map(assignments);
+    let words = [
+        plain(&request["caller"]),
+        plain(&request["method"]),
+        args.unwrap_or_default(),
+    ];
+    let text = format!("{}: {}", words.join(" ").trim_end(), reply_text(request));
+    match request.get("notified") {
+        Some(notified) => format!("{text}; notified {}", plain(notified)),
+        None => text,
     }
+}
+
+/// Says that history starts later than was asked for.
+pub(crate) fn kept_text(kept_after: u64) -> String {
+    format!("the service keeps no history before seq {}", kept_after + 1)
 }

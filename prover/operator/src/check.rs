@@ -9,7 +9,7 @@ use crate::damage::{Damage, Findings, Remedy};
 use crate::replies::ReplyFiles;
 use crate::role::STORE;
 use crate::trace::Inspection;
-use crate::{Error, Folder, Result, identity, proving_keys, read_signing_key};
+use crate::{Error, Folder, Result, history, identity, inclusion, proving_keys, read_signing_key};
 
 /// Reads every file in `root`, and lists those that are damaged. It writes nothing and takes no lock.
 pub fn check_folder(disk: &Disk, root: &Path) -> Result<Vec<Damage>> {
@@ -22,6 +22,7 @@ pub fn check_folder(disk: &Disk, root: &Path) -> Result<Vec<Damage>> {
         marks(&folder, found)?;
         let charter = trace(&folder, found)?;
         secrets(&folder, charter.as_ref(), found)?;
+        derived(&folder, charter.as_ref(), found)?;
         replaceable(&folder, charter.as_ref(), found)
     });
     Ok(found?.0)
@@ -105,6 +106,14 @@ pub(crate) fn secrets(
     Ok(())
 }
 
+/// The files that a service makes again from the others.
+fn derived(folder: &Folder, charter: Option<&Charter>, found: &mut Findings) -> Result<()> {
+    let service = charter.map(Charter::service);
+    let index = service.map(|service| inclusion::check(folder, service));
+    found.note_all(&folder.index(), Remedy::Restart, index.unwrap_or_default())?;
+    history::check_filters(folder, service, found)
+}
+
 /// The files whose loss costs no request.
 pub(crate) fn replaceable(
     folder: &Folder,
@@ -119,8 +128,10 @@ pub(crate) fn replaceable(
         .unwrap_or_default()
         .seq;
     let durable = || Store::inspect(disk, &store).map_or(pruned, |journal| journal.seq);
-    let replies = ReplyFiles::of(folder, charter.map(Charter::service)).check(pruned, durable)?;
+    let service = charter.map(Charter::service);
+    let replies = ReplyFiles::of(folder, service).check(pruned, durable)?;
     found.note_all(&folder.replies(), Remedy::Replace, replies)?;
+    history::check(folder, service, pruned, durable, found)?;
 
     let names = if_found(disk.list(&folder.all_keys()))?.unwrap_or_default();
     let is_release = |name: &&String| name.len() == 16 && hex::decode(name).is_ok();

@@ -7,6 +7,8 @@ use sumac_kvstore::{Disk, if_found};
 use crate::{Error, Result};
 
 const VERSION: u8 = 1;
+/// How many bytes the envelope adds.
+pub(crate) const OVERHEAD: usize = 5;
 
 pub(crate) fn encode(contents: &[u8]) -> Vec<u8> {
     let mut bytes = [&[VERSION], contents].concat();

@@ -26,10 +26,11 @@ pub(crate) enum Stage {
     BatchStatement,
     MapperStatement,
     Append,
+    Query,
 }
 
 /// In the order of [`Stage`].
-const STAGE_NAMES: [&str; 9] = [
+const STAGE_NAMES: [&str; 10] = [
     "check",
     "execute",
     "reexecute",
@@ -39,6 +40,7 @@ const STAGE_NAMES: [&str; 9] = [
     "batch_statement",
     "mapper_statement",
     "append",
+    "query",
 ];
 
 /// Each has its series from the start, or a rule on its rate would miss the first refusal.
@@ -51,6 +53,9 @@ pub(crate) struct Counters {
     pub(crate) executed: Counter,
     pub(crate) repeated: Counter,
     pub(crate) conflicts: Counter,
+    pub(crate) queries: Counter,
+    pub(crate) pages: Counter,
+    pub(crate) inclusions: Counter,
     pub(crate) audits: Histogram,
     refused: Family<[(&'static str, &'static str); 1], Counter>,
     filled_slots: Counter,
@@ -71,6 +76,9 @@ impl Default for Counters {
             executed: Counter::default(),
             repeated: Counter::default(),
             conflicts: Counter::default(),
+            queries: Counter::default(),
+            pages: Counter::default(),
+            inclusions: Counter::default(),
             audits: Histogram::new(exponential_buckets(0.25, 4.0, 10)),
             refused,
             filled_slots: Counter::default(),
@@ -132,6 +140,17 @@ impl Counters {
                 "conflicts",
                 "Executions that had to be run again",
                 &self.conflicts,
+            ),
+            ("queries", "Queries that were answered", &self.queries),
+            (
+                "history_pages",
+                "Pages of history that were given",
+                &self.pages,
+            ),
+            (
+                "inclusion_proofs",
+                "Inclusion proofs that were given",
+                &self.inclusions,
             ),
             (
                 "batch_slots_filled",

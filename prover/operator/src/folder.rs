@@ -200,6 +200,23 @@ impl Folder {
         self.root.join("replies")
     }
 
+    pub(crate) fn history(&self) -> PathBuf {
+        self.root.join("history")
+    }
+
+    pub(crate) fn history_retention(&self) -> PathBuf {
+        self.root.join("history.kept")
+    }
+
+    /// What is derived from the other files, and so is neither copied nor mirrored.
+    pub(crate) fn index(&self) -> PathBuf {
+        self.root.join("index")
+    }
+
+    pub(crate) fn history_filters(&self) -> PathBuf {
+        self.index().join("history")
+    }
+
     pub(crate) fn endpoint(&self) -> PathBuf {
         self.root.join("endpoint")
     }

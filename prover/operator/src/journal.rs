@@ -1,11 +1,11 @@
 //! What the operator keeps with each commit: with the commit's changes, all that the trace, the
-//! witness and a repeated reply need.
+//! witness, history and a repeated reply need.
 
 use prost::Message;
 use sumac_kvstore::{self as store, Commit};
 use sumac_primitives::{
-    Access, Blinding, Commitment, ExecutedRequest, Fr, Key, OldRecord, Record, Response, Seq,
-    Value, field_from_bytes, field_to_bytes,
+    Access, Address, Blinding, Commitment, ExecutedRequest, Fr, Key, OldRecord, Record, Response,
+    Seq, Value, field_from_bytes, field_to_bytes,
 };
 use sumac_trace::SignedRequest;
 use sumac_trace::internal::Executed;
@@ -38,6 +38,9 @@ pub(crate) struct Payload {
     /// Under Spartan, for each of the commit's changes, the place in the method that made it.
     #[prost(uint32, repeated, tag = "8")]
     pub(crate) cells: Vec<u32>,
+    /// The addresses that it notifies, 20 bytes for each.
+    #[prost(bytes = "vec", tag = "9")]
+    pub(crate) notified: Vec<u8>,
 }
 
 impl Payload {
@@ -64,6 +67,7 @@ pub(crate) struct Journalled {
     pub(crate) response: Commitment,
     pub(crate) executed: ExecutedRequest,
     pub(crate) cells: Vec<u32>,
+    pub(crate) notified: Vec<Address>,
 }
 
 impl Journalled {
@@ -103,6 +107,9 @@ impl Journalled {
             response: Commitment::from_bytes(&payload.response)?,
             executed,
             cells: payload.cells.clone(),
+            notified: (payload.notified.as_chunks().0.iter().copied())
+                .map(Address::from_bytes)
+                .collect(),
         })
     }
 }

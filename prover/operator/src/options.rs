@@ -15,6 +15,10 @@ pub(crate) const MAX_ARGUMENT_LEAVES: usize = 512;
 pub(crate) const MAX_ORDERED_STREAMS: usize = 1024;
 /// The most readers of the trace at once.
 pub(crate) const MAX_TRACE_READERS: usize = 256;
+/// The most callers who wait for their history at once.
+pub(crate) const MAX_FOLLOWERS: usize = 4096;
+/// The longest that each may wait, in seconds.
+pub(crate) const MAX_HISTORY_WAIT: u8 = 30;
 /// For how many positions past a request's expiry its reply is still given.
 pub(crate) const REPLY_RETENTION: u64 = 1 << 18;
 /// The longest that a request may be made to wait for its batch to fill.
@@ -62,6 +66,19 @@ pub enum MirrorChoice {
     Without,
 }
 
+/// Whether a service keeps history. Its folder remembers the choice.
+#[derive(Clone, Copy, Debug, Default)]
+pub enum HistoryChoice {
+    /// As it did last.
+    #[default]
+    Remembered,
+    /// It does, of at least so many of the latest requests, or of all if that is 0. With no number,
+    /// of as many as before, or of all.
+    Keep(Option<u64>),
+    /// It does not, and what it has kept is deleted.
+    Erase,
+}
+
 /// Under Groth16, the time from one audit to the next. Under Spartan, how long a request waits for
 /// its cut; there an epoch is also cut whenever half the backlog's bound is waiting.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,6 +111,8 @@ pub struct Options {
     pub store: sumac_kvstore::Options,
     /// The second folder that gets everything before it is acknowledged.
     pub mirror: MirrorChoice,
+    /// Whether callers can read their requests again.
+    pub history: HistoryChoice,
     /// Copies of the trace. The service does not start if one holds anything that it lacks.
     pub not_behind: Vec<PathBuf>,
     /// Where the public service listens, and who may submit to it.
@@ -144,6 +163,7 @@ impl Default for Options {
             disk: Disk::real(),
             store: sumac_kvstore::Options::default(),
             mirror: MirrorChoice::default(),
+            history: HistoryChoice::default(),
             not_behind: Vec::new(),
             server: sumac_server::Options::default(),
             operator_calls: true,

@@ -6,11 +6,12 @@ use std::sync::Arc;
 
 use sumac_kvstore::{Entry, Store};
 use sumac_trace::internal::Chain;
-use sumac_trace::{Charter, PublicKey, ServiceId, SignedRequest, SigningKey};
+use sumac_trace::{Amendment, Charter, PublicKey, ServiceId, SignedRequest, SigningKey};
 use zeroize::Zeroizing;
 
 use crate::closed::ClosedEpoch;
-use crate::damage::{Damage, Findings};
+use crate::damage::{Damage, Findings, Remedy};
+use crate::history::History;
 use crate::journal::{Payload, unreadable};
 use crate::replies::{Replies, Reply, ReplyFiles};
 use crate::trace::{Inspection, TraceFile};
@@ -22,6 +23,7 @@ pub struct Recovered {
     pub(crate) folder: Folder,
     pub(crate) store: Store,
     pub(crate) replies: Replies,
+    pub(crate) history: Option<History>,
     pub(crate) trace: TraceFile,
     pub(crate) chain: Chain,
     pub(crate) closed: ClosedEpoch,
@@ -66,8 +68,27 @@ impl Recovered {
             &recovered.blinding_secret,
         )?;
         recovered.trace.bookmark(&trace.chain);
+        recovered.history = recovered.open_history()?;
+        // History that has been opened may have been mended, or erased.
+        found.0.retain(|damage| {
+            !damage.path.starts_with(folder.history()) && damage.path != folder.history_retention()
+                || recovered.history.is_some() && damage.remedy != Remedy::Restart
+        });
         recovered.damaged = found.0;
         Ok(recovered)
+    }
+
+    fn open_history(&self) -> Result<Option<History>> {
+        let (charter, pruned) = (self.charter(), self.closed.last_seq);
+        // A new history starts with what the journal still holds under this charter.
+        let amended = charter.amendments().last().map_or(0, Amendment::last_seq);
+        let bounds = [pruned.max(amended), pruned, self.store.progress().seq];
+        History::open(
+            &self.folder,
+            charter.service(),
+            self.options.history,
+            bounds,
+        )
     }
 
     fn recover(folder: Folder, options: Options, store: Store, found: &Inspection) -> Result<Self> {
@@ -77,6 +98,7 @@ impl Recovered {
             replies: recover_replies(&folder, &store, &closed, chain.service())?,
             signers: folder.operator_keys(chain.charter())?,
             blinding_secret: folder.blinding_secret()?,
+            history: None,
             damaged: Vec::new(),
             options,
             folder,

@@ -17,9 +17,12 @@ use crate::admission::{Admission, Gate};
 use crate::counters::Counters;
 use crate::governor::Governance;
 use crate::grpc::{Announcement, OperatorCalls, PublicCalls};
+use crate::history::History;
+use crate::inclusion::Inclusions;
 use crate::jobs::JobLimit;
 use crate::monitor::Monitor;
 use crate::pipeline::{Auditor, Audits, Feeder};
+use crate::reads::{Reads, Room};
 use crate::scrub::Scrubber;
 use crate::supervisor::Supervisor;
 use crate::task::blocking;
@@ -36,6 +39,7 @@ pub struct Service {
     address: SocketAddr,
     gate: Arc<Gate>,
     store: Arc<Store>,
+    history: Option<Arc<History>>,
     trace: Arc<Trace>,
     counters: Arc<Counters>,
     admission: Arc<Admission>,
@@ -67,6 +71,7 @@ impl Recovered {
         let shutdown = supervisor.shutdown().clone();
         let (store, replies) = (Arc::new(self.store), Arc::new(self.replies));
         let trace = Arc::new(Trace::new(self.trace, self.chain));
+        let history = self.history.map(Arc::new);
         let counters = Arc::new(Counters::default());
 
         // From the journal to the trace.
@@ -86,7 +91,9 @@ impl Recovered {
         .await?;
         let (cuts, fed_cuts) = mpsc::unbounded_channel();
         let feeder = Feeder {
-            release: charter.release().clone(),
+            charter: charter.clone(),
+            signers: self.signers.clone(),
+            history: history.clone(),
             driver: driver.clone(),
             store: store.clone(),
             replies: replies.clone(),
@@ -101,6 +108,7 @@ impl Recovered {
             driver: driver.clone(),
             store: store.clone(),
             replies: replies.clone(),
+            history: history.clone(),
             trace: trace.clone(),
             counters: counters.clone(),
         };
@@ -128,10 +136,25 @@ impl Recovered {
             counters: counters.clone(),
             shutdown: shutdown.clone(),
         });
+
+        // What takes no `seq`.
+        let inclusions = Arc::new(Inclusions::new(&folder, charter.service(), trace.clone()));
+        let reads = Arc::new(Reads {
+            charter: charter.clone(),
+            machine: keys.machine().clone(),
+            key: auditor.key.clone(),
+            store: store.clone(),
+            history: history.clone(),
+            inclusions: inclusions.clone(),
+            counters: counters.clone(),
+            shutdown: shutdown.clone(),
+            room: Room::new(&options.limits),
+        });
         let tokens = options.server.tokens;
         let public = PublicCalls::new(
             &charter,
             admission.clone(),
+            reads,
             trace.clone(),
             tokens,
             shutdown.clone(),
@@ -173,6 +196,7 @@ impl Recovered {
         supervisor.spawn(public.serve(listener));
         supervisor.spawn(trace::write(trace.clone(), shutdown.clone()));
         supervisor.spawn(feeder.run(closed.epoch + 1, shutdown.clone()));
+        supervisor.spawn(inclusions.run(shutdown.clone()));
         supervisor.spawn(async move { driver.run().await });
         supervisor.spawn(scrubber.clone().watch(shutdown.clone()));
         if let Some(pause) = options.scrub_interval {
@@ -185,6 +209,7 @@ impl Recovered {
             address,
             gate,
             store,
+            history,
             trace,
             counters,
             admission,
@@ -278,6 +303,10 @@ impl Service {
         let close = move || {
             if self.trace.require_in_place().is_ok() {
                 self.trace.bookmark_end();
+                // The journal still holds it, but a retired key may be gone by the next start.
+                if let Some(Err(error)) = self.history.map(|history| history.save(history.last())) {
+                    tracing::warn!(%error, "cannot save the end of the history");
+                }
             }
             let closed = self.store.close();
             copies::mark_if_behind(&self.folder, self.store.progress())?;

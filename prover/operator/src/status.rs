@@ -3,6 +3,8 @@
 use std::net::SocketAddr;
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use sumac_client::internal::params_to_json;
 use sumac_kvstore::Store;
 use sumac_primitives::Backend;
 use sumac_proving::WorkerStatus;
@@ -23,6 +25,9 @@ pub struct Status {
     /// The proof system.
     #[serde(default)]
     pub backend: Backend,
+    /// The parameters of the genesis, by name.
+    #[serde(default)]
+    pub params: Map<String, Value>,
     /// The hash of the release in force.
     pub release: Hash,
     /// The operator's key in force.
@@ -132,6 +137,7 @@ impl Status {
             service: charter.service(),
             program: charter.release().name().to_owned(),
             backend: charter.release().backend(),
+            params: params_to_json(charter.genesis()),
             release: charter.release().hash(),
             operator: charter.operator(),
             amendments: charter.amendments().len(),

@@ -4,6 +4,7 @@
 mod commands;
 mod console;
 mod files;
+mod follow;
 mod report;
 mod source;
 

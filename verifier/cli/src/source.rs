@@ -116,12 +116,21 @@ impl Access {
         })
     }
 
+    pub(crate) fn endpoint(&self, url: &str) -> anyhow::Result<Endpoint> {
+        let endpoint = Endpoint::new(url).timeout(Duration::from_secs(self.timeout));
+        Ok(match &self.ca {
+            Some(path) => endpoint.ca_pem(files::read(path)?),
+            None => endpoint,
+        })
+    }
+
+    /// Gives up on a server that is silent or busy for too long.
+    pub(crate) async fn in_time<T>(&self, call: impl Future<Output = T>) -> io::Result<T> {
+        in_time(Duration::from_secs(self.timeout), call).await
+    }
+
     fn download(&self, url: &str) -> anyhow::Result<Download> {
-        let timeout = Duration::from_secs(self.timeout);
-        let mut endpoint = Endpoint::new(url).timeout(timeout);
-        if let Some(path) = &self.ca {
-            endpoint = endpoint.ca_pem(files::read(path)?);
-        }
+        let (endpoint, timeout) = (self.endpoint(url)?, Duration::from_secs(self.timeout));
         // Its own thread keeps the connection alive, and downloads, while this one verifies.
         let mut runtime = tokio::runtime::Builder::new_multi_thread();
         let runtime = runtime
@@ -137,6 +146,15 @@ impl Access {
             runtime,
         })
     }
+}
+
+async fn in_time<T>(timeout: Duration, call: impl Future<Output = T>) -> io::Result<T> {
+    tokio::time::timeout(timeout, call).await.map_err(|_| {
+        io::Error::other(format!(
+            "timed out: the server was silent or busy for {} s; try later, or raise --timeout",
+            timeout.as_secs()
+        ))
+    })
 }
 
 /// It shows only on a terminal.
@@ -237,13 +255,7 @@ impl Download {
                     Err(error) => return Err(io::Error::other(error)),
                 }
             }
-            let opened = tokio::time::timeout(self.timeout, self.endpoint.trace(offset, false));
-            let opened = opened.await.map_err(|_| {
-                io::Error::other(format!(
-                    "timed out: the server was silent or busy for {} s; try later, or raise --timeout",
-                    self.timeout.as_secs()
-                ))
-            })?;
+            let opened = in_time(self.timeout, self.endpoint.trace(offset, false)).await?;
             let mut stream = opened.map_err(io::Error::other)?;
             let chunk = stream.next().await.map_err(io::Error::other)?;
             Ok(chunk.map(|chunk| (stream, chunk)))

@@ -5,8 +5,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use serde_json::{Map, Value};
 use sumac_primitives::{Blinding, Fr, MethodSchema, Schema};
 use sumac_proto::v1::{DescribeReply, DescribeRequest, SubmitReply};
+use sumac_trace::internal::Challenge;
 use sumac_trace::{
     Amendment, Charter, EXPIRY_WINDOW, Genesis, ServiceId, SignedRequest, SigningKey,
 };
@@ -34,6 +36,10 @@ struct Known {
     charter: Arc<Charter>,
     next_seq: u64,
     heard: Instant,
+    /// A server of the first release has none.
+    challenge: Option<Challenge>,
+    queries: Vec<String>,
+    keeps_history: bool,
 }
 
 impl Known {
@@ -52,6 +58,9 @@ impl Known {
             charter: Arc::new(charter),
             next_seq: description.next_seq,
             heard: Instant::now(),
+            challenge: description.challenge[..].try_into().ok(),
+            queries: description.queries.clone(),
+            keeps_history: description.keeps_history,
         })
     }
 }
@@ -95,6 +104,21 @@ impl Client {
         find_method(charter.release().schema(), name)
             .cloned()
             .map_err(Error::Input)
+    }
+
+    /// The service's parameters by name, as [`value_to_json`](crate::value_to_json) gives them.
+    pub fn params(&self) -> Map<String, Value> {
+        values::json::params_to_json(self.charter().genesis())
+    }
+
+    /// The methods that [`Self::query`] runs, by the server's word.
+    pub fn queries(&self) -> Vec<String> {
+        self.known.lock().queries.clone()
+    }
+
+    /// Whether the server says that it keeps [history](Self::history).
+    pub fn keeps_history(&self) -> bool {
+        self.known.lock().keeps_history
     }
 
     /// Asks the service again how far it has come, and what its governor has changed.
@@ -202,7 +226,11 @@ impl Client {
         Ok(reply)
     }
 
-    fn charter(&self) -> Arc<Charter> {
+    pub(crate) fn challenge(&self) -> Option<Challenge> {
+        self.known.lock().challenge
+    }
+
+    pub(crate) fn charter(&self) -> Arc<Charter> {
         self.known.lock().charter.clone()
     }
 }

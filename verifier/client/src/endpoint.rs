@@ -60,7 +60,7 @@ impl Endpoint {
         self
     }
 
-    /// Sends this bearer token with each request that it submits. Connecting and reading the trace
+    /// Sends this bearer token with each request, query and request for history. The other calls
     /// need none, and never show it.
     pub fn token(mut self, token: impl Into<String>) -> Self {
         self.token = Some(token.into());

@@ -79,6 +79,10 @@ pub enum Error {
     #[error("the service refused: {0}")]
     Refused(String),
 
+    /// A disclosure's file is not as it was written.
+    #[error("the disclosure has been altered: {0}")]
+    Altered(String),
+
     /// The server's answer failed a check, so the operator is faulty or lying. The request may
     /// have run.
     #[error("the server's answer cannot be trusted: {0}")]

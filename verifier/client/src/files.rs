@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -74,6 +74,35 @@ impl Draft {
             .persist_noclobber(path)
             .map_err(|failure| failure.error)?;
         sync_name(path)
+    }
+}
+
+/// A path that is free and can be written, for a JSON file that appears once it is whole.
+#[derive(Debug)]
+pub(crate) struct NewFile {
+    path: PathBuf,
+    draft: Draft,
+}
+
+impl NewFile {
+    /// `what` is to go into it, as in "a receipt".
+    pub(crate) fn create(path: &Path, what: &str) -> Result<Self, Error> {
+        if path.symlink_metadata().is_ok() {
+            let problem =
+                format!("this file exists, and {what} never replaces one; choose another name");
+            return Err(Error::file(path, problem));
+        }
+        Ok(Self {
+            draft: Draft::beside(path).map_err(Error::io("create", path))?,
+            path: path.to_owned(),
+        })
+    }
+
+    pub(crate) fn write(self, json: &serde_json::Value) -> Result<(), Error> {
+        (self
+            .draft
+            .publish(&self.path, format!("{json:#}\n").as_bytes()))
+        .map_err(Error::io("write", &self.path))
     }
 }
 

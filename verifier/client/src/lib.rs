@@ -26,15 +26,20 @@
 
 mod advice;
 mod client;
+mod confirmation;
+mod disclosed;
+mod disclosure_file;
 mod endpoint;
 mod error;
 mod failure;
 mod files;
 mod ordered;
+mod reads;
 mod receipt_file;
 mod reply;
 mod request;
 mod retry;
+mod secret_file;
 #[cfg(test)]
 mod tests;
 mod trace_stream;
@@ -46,16 +51,22 @@ mod wallet;
 extern crate self as sumac_client;
 
 pub use client::Client;
+pub use confirmation::{Confirmation, Standing};
+pub use disclosed::Disclosed;
+pub use disclosure_file::DisclosureFile;
 pub use endpoint::Endpoint;
 pub use error::Error;
 pub use ordered::OrderedStream;
+pub use reads::{Answer, HistoryPage};
 pub use receipt_file::ReceiptFile;
 pub use reply::Reply;
 pub use request::Request;
 pub use sumac_primitives::{
     Address, Fr, Member, MethodSchema, Output, OutputRole, Schema, Seq, TableSchema, Type,
 };
-pub use sumac_trace::{Receipt, RequestId, ServiceId, SigningKey};
+pub use sumac_trace::{
+    Attestation, Disclosure, PublicKey, Receipt, RequestId, ServiceId, SigningKey,
+};
 pub use trace_stream::TraceStream;
 pub use values::{Arguments, value_to_json};
 pub use wallet::Wallet;
@@ -68,8 +79,10 @@ pub mod internal {
     pub use crate::files::{Draft, read as read_file, unknown_version};
     pub use crate::files::{folder_of, sync_name};
     pub use crate::ordered::WINDOW;
-    pub use crate::values::json::{field_to_text, object as json_object};
+    pub use crate::secret_file::{create_auditor_key, open_auditor_key};
+    pub use crate::values::json::{field_to_text, object as json_object, params_to_json};
     pub use crate::values::names::Names;
     pub use crate::values::number::{FLOAT_DIGITS, digits};
+    pub use crate::values::text::{assignments, inert, plain};
     pub use crate::values::{Problem, loosely, position, trimmed};
 }

@@ -1,13 +1,13 @@
 //! Receipts on disk.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 use sumac_trace::Receipt;
 
 use crate::Error;
-use crate::files::{self, Draft};
+use crate::files::{self, NewFile};
 
 const FORMAT: &str = "sumac-receipt";
 const VERSION: u32 = 1;
@@ -18,10 +18,7 @@ const MAX_FILE_BYTES: u64 = 1 << 20;
 ///
 /// Create it before sending the request, so that a bad path cannot cost the receipt.
 #[derive(Debug)]
-pub struct ReceiptFile {
-    path: PathBuf,
-    draft: Draft,
-}
+pub struct ReceiptFile(NewFile);
 
 #[derive(Deserialize)]
 struct Stored {
@@ -34,24 +31,12 @@ struct Stored {
 impl ReceiptFile {
     /// Checks that `path` is free and can be written. The file appears with [`Self::write`].
     pub fn create(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let path = path.as_ref();
-        if path.symlink_metadata().is_ok() {
-            let problem = "this file exists, and a receipt never replaces one; choose another name";
-            return Err(Error::file(path, problem));
-        }
-        let draft = Draft::beside(path).map_err(Error::io("create", path))?;
-        Ok(Self {
-            path: path.to_owned(),
-            draft,
-        })
+        NewFile::create(path.as_ref(), "a receipt").map(Self)
     }
 
     /// Writes the receipt durably.
     pub fn write(self, receipt: &Receipt) -> Result<(), Error> {
-        let text = format!("{:#}\n", encode(receipt));
-        self.draft
-            .publish(&self.path, text.as_bytes())
-            .map_err(Error::io("write", &self.path))
+        self.0.write(&encode(receipt))
     }
 
     /// Reads a receipt, without checking its signature.

@@ -5,7 +5,7 @@ use std::fmt;
 use serde_json::{Map, Value};
 use sumac_primitives::{Fr, Member, MethodSchema, Response, Seq, Type};
 use sumac_proto::v1::SubmitReply;
-use sumac_trace::{Charter, Receipt};
+use sumac_trace::{Charter, Disclosure, Receipt};
 
 use crate::request::decode_leaves;
 use crate::{Error, Request, value_to_json};
@@ -14,7 +14,7 @@ use crate::{Error, Request, value_to_json};
 /// request; that it is also the right answer is proven later, in the trace.
 #[derive(Clone)]
 pub struct Reply {
-    receipt: Receipt,
+    disclosure: Disclosure,
     result: Result<Vec<Fr>, String>,
     json: Map<String, Value>,
 }
@@ -39,11 +39,7 @@ impl Reply {
                 "the receipt is for a place past the request's expiry",
             ));
         }
-        let in_force = charter
-            .releases()
-            .filter(|(before, _)| *before < receipt.seq().get())
-            .last();
-        let release = in_force.map_or(charter.release(), |(_, release)| release);
+        let release = charter.release_at(receipt.seq());
         let (_, method) = (release.schema().method_named(request.signed.method()))
             .ok_or_else(|| Error::bad_answer("the receipt is for a method that was removed"))?;
         let response = decode_response(message)
@@ -60,14 +56,17 @@ impl Reply {
                 "the response is not the one that the receipt is for",
             ));
         }
-        let result = match response {
-            Response::Accepted(leaves) => Ok(leaves),
-            // `commit_response` has checked that the method has this reason.
-            Response::Rejected(reason) => Err(method.reasons[usize::from(reason)].clone()),
-        };
-        let json = describe(method, &receipt, &result).map_err(Error::bad_answer)?;
+        let opening = (request.blinding, request.arguments.clone());
+        let disclosure = Disclosure::new(request.signed.clone(), opening, response, receipt);
+        Self::of(disclosure, method)
+    }
+
+    /// The reply in a disclosure of a call of `method`.
+    pub(crate) fn of(disclosure: Disclosure, method: &MethodSchema) -> Result<Self, Error> {
+        let result = named(method, disclosure.contents().1)?;
+        let json = describe(method, disclosure.receipt(), &result).map_err(Error::bad_answer)?;
         Ok(Self {
-            receipt,
+            disclosure,
             result,
             json,
         })
@@ -75,7 +74,7 @@ impl Reply {
 
     /// The request's position in the trace.
     pub fn seq(&self) -> Seq {
-        self.receipt.seq()
+        self.receipt().seq()
     }
 
     /// The leaves of the method's result, or the name of the reason for which the program rejected
@@ -86,7 +85,12 @@ impl Reply {
 
     /// The operator's signed promise. Keep it until the trace is audited past [`Self::seq`].
     pub fn receipt(&self) -> &Receipt {
-        &self.receipt
+        self.disclosure.receipt()
+    }
+
+    /// All that shows a third party what was asked and answered. It holds the arguments.
+    pub fn disclosure(&self) -> &Disclosure {
+        &self.disclosure
     }
 
     /// `seq`, then `result` or `rejected`, `published` if the method publishes, and the `request`
@@ -111,6 +115,29 @@ fn decode_response(message: &SubmitReply) -> Option<Response> {
     }
 }
 
+/// The leaves of a result, or the name of a reason, if `response` is one of the method's.
+pub(crate) fn named(
+    method: &MethodSchema,
+    response: &Response,
+) -> Result<Result<Vec<Fr>, String>, Error> {
+    method.pack_response(response).map_err(Error::bad_answer)?;
+    Ok(match response {
+        Response::Accepted(leaves) => Ok(leaves.clone()),
+        Response::Rejected(reason) => Err(method.reasons[usize::from(*reason)].clone()),
+    })
+}
+
+/// The member `result` or `rejected`.
+pub(crate) fn result_json(
+    method: &MethodSchema,
+    result: &Result<Vec<Fr>, String>,
+) -> Result<(String, Value), Error> {
+    Ok(match result {
+        Ok(leaves) => ("result".into(), value_to_json(&method.result, leaves)?),
+        Err(reason) => ("rejected".into(), reason.as_str().into()),
+    })
+}
+
 fn describe(
     method: &MethodSchema,
     receipt: &Receipt,
@@ -118,10 +145,7 @@ fn describe(
 ) -> Result<Map<String, Value>, Error> {
     let mut json = Map::new();
     json.insert("seq".into(), receipt.seq().get().into());
-    match result {
-        Ok(leaves) => json.insert("result".into(), value_to_json(&method.result, leaves)?),
-        Err(reason) => json.insert("rejected".into(), reason.as_str().into()),
-    };
+    json.extend([result_json(method, result)?]);
     let outputs = method
         .outputs
         .iter()

@@ -1,29 +1,18 @@
 //! Wallets: one secret, from which each name gets a key.
 
+use std::fmt;
 use std::path::Path;
-use std::{fmt, io};
 
-use hmac::{Hmac, Mac};
-use rand::RngCore;
-use rand::rngs::OsRng;
-use serde::Deserialize;
-use sha2::Sha256;
 use sumac_primitives::Address;
 use sumac_trace::SigningKey;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
-use zeroize::Zeroizing;
 
 use crate::Error;
 use crate::error::quoted;
-use crate::files::{self, Draft};
+use crate::secret_file::{Kind, Secret};
 
-const FORMAT: &str = "sumac-wallet";
-const VERSION: u32 = 1;
-const MAX_FILE_BYTES: u64 = 4096;
 const KEY_LABEL: &[u8] = b"sumac/v1/wallet-key\0";
-const CHECK_LABEL: &[u8] = b"sumac/v1/wallet-check\0";
-const CHECK_BYTES: usize = 4;
 
 /// An address has 44 characters, so no slip of the hand makes one short enough for a name.
 const MAX_NAME_CHARS: usize = 32;
@@ -31,51 +20,25 @@ const MAX_NAME_CHARS: usize = 32;
 /// One secret, from which each name gets a signing key. The file never changes, so one copy of it
 /// backs up every key, also of names that are first used later.
 pub struct Wallet {
-    secret: Zeroizing<[u8; 32]>,
-}
-
-#[derive(Deserialize)]
-struct Stored {
-    secret: String,
-    check: String,
+    secret: Secret,
 }
 
 impl Wallet {
     /// Makes a wallet in a new file that only its owner can read. It never replaces a file.
     pub fn create(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let path = path.as_ref();
-        let mut wallet = Self::from_secret([0; 32]);
-        OsRng.fill_bytes(wallet.secret.as_mut());
-        match Draft::beside(path).and_then(|draft| draft.publish(path, wallet.encode().as_bytes()))
-        {
-            Ok(()) => Ok(wallet),
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Err(Error::file(
-                path,
-                "this file exists, and a new wallet never replaces one; choose another name",
-            )),
-            Err(error) => Err(Error::io("create", path)(error)),
-        }
+        Secret::create(path.as_ref(), Kind::WALLET).map(|secret| Self { secret })
     }
 
     /// Reads a wallet's file.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let path = path.as_ref();
-        let bytes = Zeroizing::new(files::read(path, MAX_FILE_BYTES)?);
-        let wallet = Self::decode(&bytes).map_err(|problem| Error::file(path, problem))?;
-        #[cfg(unix)]
-        if let Ok(metadata) = path.metadata()
-            && std::os::unix::fs::MetadataExt::mode(&metadata) & 0o077 != 0
-        {
-            tracing::warn!(?path, "others can open this wallet; run `chmod 600` on it");
-        }
-        Ok(wallet)
+        Secret::open(path.as_ref(), Kind::WALLET).map(|secret| Self { secret })
     }
 
     /// The wallet with this secret, which must be uniformly random, for those who store it
     /// elsewhere.
     pub fn from_secret(secret: [u8; 32]) -> Self {
         Self {
-            secret: Zeroizing::new(secret),
+            secret: Secret(secret.into()),
         }
     }
 
@@ -91,43 +54,7 @@ impl Wallet {
     }
 
     pub(crate) fn key_of(&self, name: &Name) -> SigningKey {
-        SigningKey::from_seed(&self.derive(KEY_LABEL, name.as_str()))
-    }
-
-    fn derive(&self, label: &[u8], name: &str) -> Zeroizing<[u8; 32]> {
-        let mac = Hmac::<Sha256>::new_from_slice(self.secret.as_ref()).expect("HMAC takes any key");
-        Zeroizing::new(
-            mac.chain_update(label)
-                .chain_update(name)
-                .finalize()
-                .into_bytes()
-                .into(),
-        )
-    }
-
-    /// Without it, a damaged secret would be a good wallet with other addresses.
-    fn check(&self) -> String {
-        hex::encode(&self.derive(CHECK_LABEL, "")[..CHECK_BYTES])
-    }
-
-    fn encode(&self) -> Zeroizing<String> {
-        let secret = Zeroizing::new(hex::encode(self.secret.as_ref()));
-        let label = format!(r#""format":"{FORMAT}","version":{VERSION}"#);
-        let (secret, check) = (secret.as_str(), self.check());
-        Zeroizing::new(format!(
-            "{{{label},\"secret\":\"{secret}\",\"check\":\"{check}\"}}\n"
-        ))
-    }
-
-    pub(crate) fn decode(bytes: &[u8]) -> Result<Self, String> {
-        let stored: Stored = files::decode_versioned(bytes, FORMAT, VERSION)?;
-        let secret = Zeroizing::new(stored.secret);
-        let mut wallet = Self::from_secret([0; 32]);
-        let decoded = hex::decode_to_slice(secret.as_str(), wallet.secret.as_mut());
-        if decoded.is_err() || wallet.check() != stored.check {
-            return Err("the wallet's secret is damaged; restore the file from a backup".into());
-        }
-        Ok(wallet)
+        SigningKey::from_seed(&self.secret.derive(KEY_LABEL, name.as_str()))
     }
 }
 
@@ -204,8 +131,11 @@ mod tests {
 
     #[test]
     fn damage_and_later_versions_are_named_without_the_secret() {
-        let text = Wallet::from_secret([0xab; 32]).encode();
-        let problem = |from, to| Wallet::decode(text.replacen(from, to, 1).as_bytes()).unwrap_err();
+        let text = Secret([0xab; 32].into()).encode(Kind::WALLET);
+        let problem = |from, to| {
+            let read = Secret::decode(text.replacen(from, to, 1).as_bytes(), Kind::WALLET);
+            read.err().unwrap()
+        };
         assert!(problem("abab", "abac").contains("damaged"));
         assert!(problem(":1,", ":2,").contains("version 2"));
         assert!(problem("wallet", "receipt").contains("not a sumac-wallet"));

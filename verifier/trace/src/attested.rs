@@ -86,7 +86,8 @@ impl Attested {
             let earlier = earlier.take_while(|found| found.last_seq() < proof.outcome.seq.get());
             let (leaf, path) = (proof.outcome.clone(), proof.to_close.clone());
             let against = Against::Receipt(receipt.clone(), leaf, path);
-            let evidence = Evidence::new(&charter.with_first(earlier.count()), proof.close, against);
+            let evidence =
+                Evidence::new(&charter.with_first(earlier.count()), proof.close, against);
             let evidence = evidence.ok_or(violation)?;
             Ok(ReceiptStatus::Contradicted(Box::new(evidence)))
         })

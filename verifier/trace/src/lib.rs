@@ -10,16 +10,16 @@
 //! Items that this documentation hides are for Sumac's own crates, and may change in any release.
 
 mod attested;
-mod disclosure;
-mod read;
 mod backend;
 mod backlog;
 mod chain;
 mod charter;
+mod disclosure;
 mod epochs;
 mod evidence;
 mod layout;
 mod merkle;
+mod read;
 mod reader;
 mod reconcile;
 mod redefinition;
@@ -59,17 +59,17 @@ pub use verify::verdict::Verdict;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::attested::Attested;
+    pub use crate::backend::Claim;
+    pub use crate::backlog::MAX_UNPROVEN;
+    pub use crate::chain::Chain;
+    pub use crate::layout::close::{Close, EpochEnd, NetBlinding, SignedEpochEnd};
+    pub use crate::layout::entry::{Cut, Entry, Executed, Frame};
     pub use crate::layout::inclusion::Inclusion;
     pub use crate::merkle::stored::StoredTree;
     pub use crate::merkle::{Closes, Tree};
     pub use crate::read::nonces::Nonces;
     pub use crate::read::questions::{HistoryRequest, MAX_PAGE, Page, Query, QueryAnswer};
     pub use crate::read::{Challenge, MAX_READ_LIFETIME, Question, SignedRead};
-    pub use crate::backend::Claim;
-    pub use crate::backlog::MAX_UNPROVEN;
-    pub use crate::chain::Chain;
-    pub use crate::layout::close::{Close, EpochEnd, NetBlinding, SignedEpochEnd};
-    pub use crate::layout::entry::{Cut, Entry, Executed, Frame};
     pub use crate::reader::{Frames, Replay, Step};
     pub use crate::verify::Observer;
     pub use crate::verify::stored::Prefix;

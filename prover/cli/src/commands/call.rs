@@ -1,11 +1,12 @@
 //! `sumac call`
 
-use std::path::PathBuf;
+use std::path::{self, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 use serde_json::{Map, Value};
-use sumac_client::{Error, ReceiptFile, Request};
+use sumac_client::internal::plain;
+use sumac_client::{DisclosureFile, Error, ReceiptFile, Request};
 
 use crate::context::Context;
 use crate::remote::{self, OneRequest, Server};
@@ -24,11 +25,24 @@ pub(crate) struct Args {
     #[arg(long, value_name = "FILE")]
     receipt: Option<PathBuf>,
 
+    /// Save the request, its answer and its receipt in this new file, for `sumac-verify disclosure`.
+    /// Whoever gets the file sees them all
+    #[arg(long, value_name = "FILE")]
+    disclosure: Option<PathBuf>,
+
     #[command(flatten)]
     server: Server,
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
+    let files = [&args.receipt, &args.disclosure].map(|path| path.as_ref().map(path::absolute));
+    if let [Some(Ok(receipt)), Some(Ok(disclosure))] = files {
+        ensure!(
+            receipt != disclosure,
+            "--receipt and --disclosure name one file"
+        );
+    }
+    let disclosure_file = args.disclosure.map(DisclosureFile::create).transpose()?;
     let receipt_file = args.receipt.map(ReceiptFile::create).transpose()?;
     let (reply, drawn) = context.block_on(async {
         let _waiting = context.spinner("Calling");
@@ -40,10 +54,11 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
         ))
     })?;
 
-    // The request has run, so neither of these failing may keep the other from the user.
+    // The request has run, so none of these failing may keep another from the user.
     let saved = receipt_file
         .map(|file| file.write(reply.receipt()))
         .transpose();
+    let disclosed = disclosure_file.map(|file| file.write(reply.disclosure()));
     let json = remote::with_drawn(reply.to_json(), drawn);
     let text = remote::reply_text(&json);
     let mut failed = false;
@@ -53,7 +68,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
         // If that cannot be said either, only the exit status is left to say it.
         failed = output::report(&error, context.json()) && !is_unread;
     }
-    saved.with_context(|| {
+    saved.and(disclosed.transpose()).with_context(|| {
         format!(
             "the request ran, with the receipt {}",
             hex::encode(reply.receipt().to_bytes())
@@ -78,7 +93,7 @@ fn with_outcome(error: Error, request: &Request, drawn: &Map<String, Value>) -> 
     }
     let drawn = match drawn.is_empty() {
         true => String::new(),
-        false => format!(" (drawn {})", remote::plain(&drawn.clone().into())),
+        false => format!(" (drawn {})", plain(&drawn.clone().into())),
     };
     let id = request.id();
     anyhow::Error::from(error).context(format!(

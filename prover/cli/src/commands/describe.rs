@@ -5,11 +5,12 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde_json::json;
 use sumac_client::MethodSchema;
+use sumac_client::internal::assignments;
 
 use crate::context::Context;
 use crate::remote::Server;
 
-/// Show a service's id, and its methods with their arguments
+/// Show a service's id, its parameters, and its methods with their arguments
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  sumac describe --server http://127.0.0.1:7450")]
 pub(crate) struct Args {
@@ -20,13 +21,22 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let client = context.block_on(args.server.connect())?;
     let (service, schema) = (client.service(), client.schema());
-    let methods: Vec<_> = schema.methods.iter().map(method_text).collect();
-    let text = format!(
-        "service {service}\nprogram {}\n\n{}",
-        schema.name,
-        methods.join("\n")
-    );
-    context.print(&json!({ "service": service, "schema": schema }), text)?;
+    let (params, queries, history) = (client.params(), client.queries(), client.keeps_history());
+    let mut lines = vec![format!("service {service}\nprogram {}", schema.name)];
+    lines.extend((!params.is_empty()).then(|| format!("params  {}", assignments(&params))));
+    lines.extend(history.then(|| "history kept".to_owned()));
+    lines.push(String::new());
+    for method in &schema.methods {
+        lines.push(method_text(method));
+        if queries.contains(&method.name) {
+            lines.push("    Also runs as a query.".to_owned());
+        }
+    }
+    let json = json!({
+        "service": service, "schema": schema, "params": params,
+        "queries": queries, "history": history,
+    });
+    context.print(&json, lines.join("\n"))?;
     Ok(ExitCode::SUCCESS)
 }
 

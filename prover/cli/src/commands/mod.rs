@@ -15,12 +15,16 @@ mod completions;
 mod demo;
 mod describe;
 mod govern;
+mod history;
 mod init;
 mod keys;
+mod log;
+mod query;
 mod restore;
 mod serve;
 mod setup;
 mod sign;
+mod state;
 mod status;
 mod submit;
 mod wallet;
@@ -40,6 +44,8 @@ pub(crate) enum Command {
     Init(init::Args),
     Serve(serve::Args),
     Status(status::Args),
+    State(state::Args),
+    Log(log::Args),
     Audit(audit::Args),
     Govern(govern::Args),
 
@@ -52,6 +58,8 @@ pub(crate) enum Command {
     Wallet(wallet::Args),
     Describe(describe::Args),
     Call(call::Args),
+    Query(query::Args),
+    History(history::Args),
     Submit(submit::Args),
     Sign(sign::Args),
     Completions(completions::Args),
@@ -72,6 +80,8 @@ impl Command {
             Self::Init(args) => init::run(args, context),
             Self::Serve(args) => serve::run(args, context),
             Self::Status(args) => status::run(args, context),
+            Self::State(args) => state::run(args, context),
+            Self::Log(args) => log::run(args, context),
             Self::Audit(args) => audit::run(args, context),
             Self::Govern(args) => govern::run(args, context),
 
@@ -84,6 +94,8 @@ impl Command {
             Self::Wallet(args) => wallet::run(args, context),
             Self::Describe(args) => describe::run(args, context),
             Self::Call(args) => call::run(args, context),
+            Self::Query(args) => query::run(args, context),
+            Self::History(args) => history::run(args, context),
             Self::Submit(args) => submit::run(args, context),
             Self::Sign(args) => sign::run(args, context),
             Self::Completions(args) => completions::run(args, context),

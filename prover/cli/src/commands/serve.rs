@@ -10,8 +10,8 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 use serde_json::json;
 use sumac_operator::{
-    AuditInterval, Ending, Folder, Limits, MirrorChoice, Options, Recovered, Service,
-    share_freed_memory,
+    AuditInterval, Ending, Folder, HistoryChoice, Limits, MirrorChoice, Options, Recovered,
+    Service, share_freed_memory,
 };
 use sumac_proving::{Keys, Manifest};
 use tokio::net::TcpListener;
@@ -54,6 +54,9 @@ pub(crate) struct Args {
     access: AccessArgs,
 
     #[command(flatten)]
+    history: HistoryArgs,
+
+    #[command(flatten)]
     copies: CopyArgs,
 
     #[command(flatten)]
@@ -61,6 +64,23 @@ pub(crate) struct Args {
 
     #[command(flatten)]
     proving: ProvingArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "History")]
+struct HistoryArgs {
+    /// Keep every request and answer, for `sumac history` and `sumac log`. The service remembers it
+    #[arg(long)]
+    history: bool,
+
+    /// Keep history of only this many of the latest requests, and delete the older; 0 for all. The
+    /// service remembers it [default: 0]
+    #[arg(long, value_name = "REQUESTS")]
+    history_keep: Option<u64>,
+
+    /// Delete all history, in the mirror too, and keep none from now on
+    #[arg(long, conflicts_with_all = ["history", "history_keep"])]
+    erase_history: bool,
 }
 
 #[derive(clap::Args)]
@@ -136,6 +156,18 @@ impl Args {
             Some(folder) => MirrorChoice::At(folder.clone()),
             None if self.copies.no_mirror => MirrorChoice::Without,
             None => MirrorChoice::Remembered,
+        };
+        options.history = match self.history {
+            HistoryArgs {
+                erase_history: true,
+                ..
+            } => HistoryChoice::Erase,
+            HistoryArgs {
+                history: false,
+                history_keep: None,
+                ..
+            } => HistoryChoice::Remembered,
+            HistoryArgs { history_keep, .. } => HistoryChoice::Keep(history_keep),
         };
         options.not_behind = self.copies.not_behind.clone();
         Ok(options)

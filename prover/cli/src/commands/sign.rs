@@ -3,9 +3,10 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
+use sumac_client::internal::plain;
 
 use crate::context::Context;
-use crate::remote::{self, OneRequest, Server};
+use crate::remote::{OneRequest, Server};
 
 /// Print a signed request as JSON, for another gRPC client to send. It runs nothing
 #[derive(clap::Args)]
@@ -25,7 +26,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let message = request.to_json();
     context.print(&message, format!("{message:#}"))?;
     if !drawn.is_empty() {
-        context.note(format!("drawn {}", remote::plain(&drawn.into())));
+        context.note(format!("drawn {}", plain(&drawn.into())));
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use sumac_client::internal::assignments;
 use sumac_kvstore::Disk;
 use sumac_operator::{Control, Folder, State, Status};
 use sumac_proving::WorkerStatus;
@@ -47,6 +48,9 @@ fn text(status: &Status) -> String {
         ("epochs", format!("{} closed", status.epochs)),
         ("trace", format!("{} bytes", status.trace_bytes)),
     ];
+    if !status.params.is_empty() {
+        rows.insert(2, ("params", assignments(&status.params)));
+    }
     if let Some(running) = &status.running {
         let (records, most) = (running.records, running.max_records);
         rows.push(("records", format!("{records} of at most {most}")));

@@ -1,21 +1,19 @@
 //! One request, from its checks to its commit. Many run at once, each as an optimistic transaction.
 
-use std::ops::RangeInclusive;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use sumac_circuits::internal::{Direction, Execution, Invocation, Store};
-use sumac_kvstore::{self as store, CommitError, MAX_PAYLOAD_BYTES, Transaction};
-use sumac_primitives::{Backend, Fr, Key, MethodSchema, Response, Seq, Value};
+use sumac_circuits::internal::{Execution, Invocation};
+use sumac_kvstore::{CommitError, MAX_PAYLOAD_BYTES, Transaction};
+use sumac_primitives::{Backend, Fr, MethodSchema, Response, Seq, Value};
 use sumac_proto::v1::SubmitRequest;
 
 use super::Admission;
 use super::check::Decoded;
 use super::refused::Refused;
-use crate::Error;
 use crate::counters::Stage;
 use crate::journal::{Payload, leaves_to_bytes};
 use crate::replies::{Reply, Search};
+use crate::view;
 
 /// A request that is committed, though perhaps not yet durable.
 pub(super) struct Admitted {
@@ -207,7 +205,6 @@ impl Attempt<'_> {
         Ok(())
     }
 
-    /// Runs the program, which checks its constraints: what it returns is provable.
     fn execute(&self, transaction: &mut Transaction) -> Result<Execution, Abort> {
         let invocation = Invocation {
             method: self.method.0,
@@ -215,19 +212,9 @@ impl Attempt<'_> {
             args: &self.request.args,
             params: self.admission.charter.genesis().params(),
         };
-        let mut view = View {
-            transaction,
-            error: None,
-        };
-        let run = || self.admission.machine.execute(&invocation, &mut view);
-        let outcome = catch_unwind(AssertUnwindSafe(run));
-        if let Some(error) = view.error {
-            return Err(error.into());
-        }
-        let mistake = match outcome {
-            Ok(Ok(execution)) => return Ok(execution),
-            Ok(Err(mistake)) => mistake.to_string(),
-            Err(_) => "the program panicked".to_owned(),
+        let mistake = match view::execute(&self.admission.machine, &invocation, transaction)? {
+            Ok(execution) => return Ok(execution),
+            Err(mistake) => mistake,
         };
         // Reads that others have overtaken can show a state that never was.
         if !transaction.is_current()? {
@@ -271,48 +258,9 @@ impl Attempt<'_> {
                 Backend::Groth16 => Vec::new(),
                 _ => execution.cells.clone(),
             },
-        })
-    }
-}
-
-/// A transaction as a program reads it. A program has no use for errors, so the first is kept here.
-struct View<'a> {
-    transaction: &'a mut Transaction,
-    error: Option<Error>,
-}
-
-impl View<'_> {
-    fn decode<B, T>(
-        &mut self,
-        read: store::Result<Option<B>>,
-        decode: impl FnOnce(B) -> Option<T>,
-    ) -> Option<T> {
-        let decode = |bytes| decode(bytes).ok_or_else(|| Error::bug("a record cannot be decoded"));
-        let decoded = read
-            .map_err(Error::from)
-            .and_then(|found| found.map(decode).transpose());
-        decoded
-            .map_err(|error| self.error.get_or_insert(error))
-            .ok()?
-    }
-}
-
-impl Store for View<'_> {
-    fn get(&mut self, key: &Key) -> Option<Value> {
-        let read = self.transaction.get(&key.to_bytes());
-        self.decode(read, |bytes| Value::from_bytes(&bytes))
-    }
-
-    fn seek(&mut self, range: RangeInclusive<Key>, direction: Direction) -> Option<(Key, Value)> {
-        let direction = match direction {
-            Direction::Ascending => store::Direction::Ascending,
-            Direction::Descending => store::Direction::Descending,
-        };
-        let read = self
-            .transaction
-            .seek(range.start().to_bytes()..=range.end().to_bytes(), direction);
-        self.decode(read, |(key, value)| {
-            Key::from_bytes(&key).zip(Value::from_bytes(&value))
+            notified: (execution.notified.iter())
+                .flat_map(|address| address.to_bytes())
+                .collect(),
         })
     }
 }

@@ -7,7 +7,7 @@ use sumac_kvstore::{Disk, Store};
 use sumac_trace::ServiceId;
 
 use super::moment::Moment;
-use super::{copy_if_found, copy_keys, copy_tree, mirror, require_not_behind};
+use super::{SEGMENTS, copy_if_found, copy_keys, copy_tree, mirror, require_not_behind};
 use crate::damage::{Damage, Findings, Remedy};
 use crate::replies::{Replies, ReplyFiles};
 use crate::role::{BACKUP_MARKER, Role, make_whole};
@@ -147,8 +147,10 @@ fn make(
 
 fn fill(source: &Folder, copy: &Folder) -> Result<Copied> {
     let (disk, always) = (&copy.disk, &|_: &Path, _: &Path| true);
-    // Most files of replies are full, and never change again.
-    copy_tree(disk, &source.replies(), &copy.replies(), always)?;
+    // Most files of replies and of history are full, and never change again.
+    for path_in in SEGMENTS {
+        copy_tree(disk, &path_in(source), &path_in(copy), always)?;
+    }
     let mut moment = Moment::default();
     let journal = sumac_kvstore::back_up(disk, &source.store(), &copy.store(), || {
         moment = Moment::of(source, copy)?;

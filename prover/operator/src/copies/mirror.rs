@@ -1,5 +1,5 @@
 //! The mirror: a second folder that gets the journal, the trace and the replies before any client
-//! or reader hears of them.
+//! or reader hears of them, and history before the journal is pruned.
 
 use std::path::Path;
 
@@ -8,7 +8,7 @@ use sumac_kvstore::{Disk, Mirror, Progress, Store};
 use sumac_proving::Manifest;
 use sumac_trace::{Charter, ServiceId};
 
-use super::{copy_keys, copy_tree, require_not_behind};
+use super::{copy_if_found, copy_keys, copy_tree, require_not_behind};
 use crate::damage::Findings;
 use crate::folder::KEYS;
 use crate::role::{BACKUP_MARKER, STORE, is_marked};
@@ -193,6 +193,14 @@ fn catch_up(
     copy_tree(disk, &folder.replies(), &twin.replies(), &|own, _| {
         !damaged.cover(own)
     })?;
+    // History has no bound, so a file that is whole and has not grown is left alone.
+    let size = |path: &Path| path.metadata().map(|found| found.len()).ok();
+    copy_tree(disk, &folder.history(), &twin.history(), &|own, copy| {
+        !damaged.cover(own) && (outdated.cover(copy) || size(own) != size(copy))
+    })?;
+    if !damaged.cover(&folder.history_retention()) {
+        copy_if_found(disk, &folder.history_retention(), &twin.history_retention())?;
+    }
     // A damaged manifest or checksum leaves all the keys beside it in doubt.
     let is_doubted = |found: &Findings, path: &Path| {
         let is_key = path

@@ -9,7 +9,7 @@ mod mirror;
 mod moment;
 
 use std::io::{self, BufRead, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use sumac_kvstore::{Disk, if_found};
 use sumac_trace::internal::Replay;
@@ -18,6 +18,9 @@ use sumac_trace::{ServiceId, TraceError};
 pub use self::backup::{BackupOptions, Copied, RestoreOptions, back_up, restore};
 pub(crate) use self::mirror::{attach, mark_if_behind};
 use crate::{Error, Folder, Result};
+
+/// The folders of segments.
+const SEGMENTS: [fn(&Folder) -> PathBuf; 2] = [Folder::replies, Folder::history];
 
 /// Refuses a folder whose own trace, which must be recovered, does not start with all of `other`.
 pub(crate) fn require_not_behind(folder: &Folder, service: ServiceId, other: &Path) -> Result<()> {

@@ -1,14 +1,14 @@
-//! The trace and the replies of a running service, as they stood at one moment.
+//! The trace, the replies and the history of a running service, as they stood at one moment.
 //!
 //! Epochs may close in less time than these files take to copy. A copy whose journal had gone on
 //! by an epoch would lack a close that the service has signed, and would sign another.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use sumac_kvstore::{DiskFile, if_found};
+use sumac_kvstore::{Disk, DiskFile, if_found};
 
-use super::is_finished;
+use super::{SEGMENTS, is_finished};
 use crate::Folder;
 
 #[derive(Default)]
@@ -20,31 +20,37 @@ pub(super) struct Moment {
 }
 
 impl Moment {
-    /// It is quick, since it only opens the files. It leaves out the replies that `copy` has.
+    /// It is quick, since it only opens the files. It leaves out the segments that `copy` has.
     pub(super) fn of(source: &Folder, copy: &Folder) -> io::Result<Self> {
         let (disk, mut moment) = (&source.disk, Self::default());
         // In this order the trace has all that the others speak of, and the copy can finish the
         // last append.
-        for path_in in [Folder::closes, Folder::bookmark] {
+        for path_in in [Folder::closes, Folder::bookmark, Folder::history_retention] {
             if let Some(file) = if_found(disk.open_read(&path_in(source)))? {
                 moment.hold(file, path_in(copy))?;
             }
         }
         moment.pending = if_found(disk.read(&source.pending_trace()))?;
         moment.hold(disk.open_read(&source.trace())?, copy.trace())?;
+        for path_in in SEGMENTS {
+            moment.hold_segments(disk, &path_in(source), &path_in(copy))?;
+        }
+        Ok(moment)
+    }
 
-        let names = if_found(disk.list(&source.replies()))?.unwrap_or_default();
+    fn hold_segments(&mut self, disk: &Disk, from: &Path, to: &Path) -> io::Result<()> {
+        let names = if_found(disk.list(from))?.unwrap_or_default();
         for name in names.iter().filter(|name| is_finished(name)) {
-            let (from, to) = (source.replies().join(name), copy.replies().join(name));
+            let (from, to) = (from.join(name), to.join(name));
             let copied = if_found(disk.open_read(&to).and_then(|file| file.size()))?;
             if from.is_file()
                 && let Some(file) = if_found(disk.open_read(&from))?
                 && Some(file.size()?) != copied
             {
-                moment.hold(file, to)?;
+                self.hold(file, to)?;
             }
         }
-        Ok(moment)
+        Ok(())
     }
 
     fn hold(&mut self, file: DiskFile, to: PathBuf) -> io::Result<()> {
@@ -56,6 +62,9 @@ impl Moment {
     pub(super) fn write(&self, copy: &Folder) -> io::Result<()> {
         let disk = &copy.disk;
         disk.create_dir(&copy.replies())?;
+        if (self.files.iter()).any(|(.., to)| to.starts_with(copy.history())) {
+            disk.create_dir(&copy.history())?;
+        }
         if let Some(pending) = &self.pending {
             disk.write_atomic(&copy.pending_trace(), pending)?;
         }

@@ -6,7 +6,8 @@ use futures_util::stream::{self, BoxStream, StreamExt, TryStreamExt};
 use sumac_proto::Origin;
 use sumac_proto::v1::sumac_server::{Sumac, SumacServer};
 use sumac_proto::v1::{
-    DescribeReply, DescribeRequest, ReadTraceRequest, SubmitReply, SubmitRequest, TraceChunk,
+    DescribeReply, DescribeRequest, InclusionReply, InclusionRequest, ReadReply, ReadRequest,
+    ReadTraceRequest, SubmitReply, SubmitRequest, TraceChunk,
 };
 use sumac_server::limits::MAX_MESSAGE_BYTES;
 use sumac_server::{Listener, Readiness, Submitter, Submitters, Tokens};
@@ -17,18 +18,26 @@ use tonic::{Request, Response, Status, Streaming};
 use crate::Error;
 use crate::admission::Admission;
 use crate::options::{MAX_ORDERED_STREAMS, MAX_TRACE_READERS};
+use crate::reads::Reads;
 use crate::supervisor::Shutdown;
 use crate::task::blocking;
 use crate::trace::Trace;
 
 /// The most bytes of the trace that are read for one reader at a time.
 const TRACE_CHUNK_BYTES: usize = 128 << 10;
-const SUBMIT_PATHS: &[&str] = &["/sumac.v1.Sumac/Submit", "/sumac.v1.Sumac/SubmitOrdered"];
+/// The calls that need a token, where the service has any.
+const SUBMIT_PATHS: &[&str] = &[
+    "/sumac.v1.Sumac/Submit",
+    "/sumac.v1.Sumac/SubmitOrdered",
+    "/sumac.v1.Sumac/Query",
+    "/sumac.v1.Sumac/ReadHistory",
+];
 
 type Replies<T> = BoxStream<'static, Result<T, Status>>;
 
 pub(crate) struct PublicCalls {
     admission: Arc<Admission>,
+    reads: Arc<Reads>,
     trace: Arc<Trace>,
     /// Who may submit, unless everyone may.
     tokens: Option<Tokens>,
@@ -43,6 +52,7 @@ impl PublicCalls {
     pub(crate) fn new(
         charter: &Charter,
         admission: Arc<Admission>,
+        reads: Arc<Reads>,
         trace: Arc<Trace>,
         tokens: Option<Tokens>,
         shutdown: Shutdown,
@@ -57,9 +67,13 @@ impl PublicCalls {
             next_seq: 0,
             service_id: charter.service().to_string(),
             schema: serde_json::to_string(charter.release().schema()).map_err(Error::bug)?,
+            challenge: Vec::new(),
+            queries: reads.queries(),
+            keeps_history: reads.history.is_some(),
         };
         Ok(Self {
             admission,
+            reads,
             trace,
             tokens,
             shutdown,
@@ -115,6 +129,7 @@ impl Sumac for PublicCalls {
     ) -> Result<Response<DescribeReply>, Status> {
         Ok(Response::new(DescribeReply {
             next_seq: self.admission.next_seq(),
+            challenge: self.reads.challenge().into(),
             ..self.description.clone()
         }))
     }
@@ -170,6 +185,30 @@ impl Sumac for PublicCalls {
             },
         );
         Ok(holding(permit, chunks))
+    }
+
+    async fn query(&self, request: Request<ReadRequest>) -> Result<Response<ReadReply>, Status> {
+        self.check_token(&request)?;
+        let signed = self.reads.query(request.into_inner().signed).await?;
+        Ok(Response::new(ReadReply { signed }))
+    }
+
+    async fn read_history(
+        &self,
+        request: Request<ReadRequest>,
+    ) -> Result<Response<ReadReply>, Status> {
+        self.check_token(&request)?;
+        let signed = self.reads.page(request.into_inner().signed).await?;
+        Ok(Response::new(ReadReply { signed }))
+    }
+
+    async fn prove_inclusion(
+        &self,
+        request: Request<InclusionRequest>,
+    ) -> Result<Response<InclusionReply>, Status> {
+        let InclusionRequest { seq, epochs } = request.into_inner();
+        let proof = self.reads.prove(seq, epochs).await?;
+        Ok(Response::new(InclusionReply { proof }))
     }
 }
 

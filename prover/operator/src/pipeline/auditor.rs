@@ -13,6 +13,7 @@ use tokio::sync::{mpsc, watch};
 use crate::backend::Driver;
 use crate::closed::ClosedEpoch;
 use crate::counters::Counters;
+use crate::history::History;
 use crate::replies::Replies;
 use crate::supervisor::Shutdown;
 use crate::trace::Trace;
@@ -67,6 +68,7 @@ pub(crate) struct Auditor {
     pub(crate) driver: Arc<dyn Driver>,
     pub(crate) store: Arc<Store>,
     pub(crate) replies: Arc<Replies>,
+    pub(crate) history: Option<Arc<History>>,
     pub(crate) trace: Arc<Trace>,
     pub(crate) counters: Arc<Counters>,
 }
@@ -162,10 +164,14 @@ impl Auditor {
 
     /// `before` is the last `seq` that is pruned already.
     async fn prune(&self, before: u64, closed: ClosedEpoch, shutdown: &Shutdown) -> Result<()> {
-        let state = (self.replies.clone(), self.store.clone(), before, closed);
+        let kept = (self.replies.clone(), self.history.clone());
+        let state = (kept, self.store.clone(), before, closed);
         let pruned = shutdown.persist("prune the journal", state, |state| {
-            let (replies, store, before, closed) = state;
+            let ((replies, history), store, before, closed) = state;
             replies.secure(*before, closed.last_seq)?;
+            if let Some(history) = history {
+                history.secure(*before, closed.last_seq)?;
+            }
             closed.save(store)
         });
         pruned.await.map(drop)

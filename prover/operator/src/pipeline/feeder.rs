@@ -1,15 +1,16 @@
 //! Follows the durable journal, from its checkpoint on.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use sumac_kvstore::{self as store, Commit, JournalReader, Store};
-use sumac_trace::Release;
 use sumac_trace::internal::{Chain, Cut, Entry};
+use sumac_trace::{Charter, PublicKey, SigningKey};
 use tokio::sync::mpsc;
 
 use crate::backend::{Driver, Unproven};
 use crate::counters::{Counters, Stage};
+use crate::history::{History, Record};
 use crate::journal::Journalled;
 use crate::replies::Replies;
 use crate::supervisor::Shutdown;
@@ -21,7 +22,10 @@ use crate::{Error, Result};
 const MAX_STEP: usize = 128;
 
 pub(crate) struct Feeder {
-    pub(crate) release: Release,
+    pub(crate) charter: Arc<Charter>,
+    /// The operator's keys, which sign the receipts that history keeps.
+    pub(crate) signers: HashMap<PublicKey, SigningKey>,
+    pub(crate) history: Option<Arc<History>>,
     pub(crate) driver: Arc<dyn Driver>,
     pub(crate) store: Arc<Store>,
     pub(crate) replies: Arc<Replies>,
@@ -115,6 +119,7 @@ impl Feeder {
                 self.cut(cursor, cut)?;
             }
             self.replies.spill(cursor.seq)?;
+            self.history.as_deref().map_or(Ok(()), History::spill)?;
             Ok(cut.is_none() && (2..MAX_STEP).contains(&commits.len()))
         })
     }
@@ -123,6 +128,9 @@ impl Feeder {
         let mut requests = Vec::new();
         for commit in commits {
             let journalled = Journalled::of(commit)?;
+            if let Some(history) = self.history.as_ref().filter(|it| commit.seq > it.last()) {
+                history.push(Record::of(&journalled, &self.charter, &self.signers));
+            }
             let is_new = commit.seq > cursor.traced.requests;
             let is_unproven = is_new || cursor.traced.unproven.remove(&commit.seq);
             let method = is_unproven.then(|| self.method(&journalled)).transpose()?;
@@ -149,7 +157,7 @@ impl Feeder {
     }
 
     fn method(&self, request: &Journalled) -> Result<u8> {
-        let method = self.release.schema().method_named(request.signed.method());
+        let method = (self.charter.release().schema()).method_named(request.signed.method());
         let unknown = || Error::bug(format!("request {} calls no method", request.executed.seq));
         Ok(method.ok_or_else(unknown)?.0)
     }

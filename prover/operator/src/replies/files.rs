@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use sumac_kvstore::{Disk, if_found};
+use sumac_kvstore::Disk;
 use sumac_trace::{EXPIRY_WINDOW, ServiceId};
 
 use super::reply::Reply;
-use super::segment::Segment;
 use crate::options::REPLY_RETENTION;
+use crate::segment::{self, Segment};
 use crate::{Error, Folder, Result};
 
 /// How replies are divided into files, and how many are kept.
@@ -54,23 +54,21 @@ impl ReplyFiles {
         }
     }
 
-    /// The file whose first reply follows `after`. Names sort as positions do.
+    /// The file whose first reply follows `after`.
     pub(super) fn path(&self, after: u64) -> PathBuf {
-        self.folder.join(format!("{:013}", after + 1))
+        segment::path(&self.folder, after)
     }
 
     /// The `seq` before the first reply of each file that is there.
     pub(super) fn list(&self) -> Result<Vec<u64>> {
-        let names = if_found(self.disk.list(&self.folder))?.unwrap_or_default();
-        let after = |name: &String| name.parse::<u64>().ok()?.checked_sub(1);
-        Ok(names.iter().filter_map(after).collect())
+        segment::list(&self.disk, &self.folder)
     }
 
-    pub(super) fn open(&self, after: u64) -> Result<Segment> {
+    pub(super) fn open(&self, after: u64) -> Result<Segment<Reply>> {
         self.open_at(self.path(after), after)
     }
 
-    fn open_at(&self, path: PathBuf, after: u64) -> Result<Segment> {
+    fn open_at(&self, path: PathBuf, after: u64) -> Result<Segment<Reply>> {
         let segment = Segment::open(&self.disk, path.clone(), self.service, after)?;
         if segment.last() > after + self.retention.per_file {
             return Err(Error::damaged(&path, "it holds too many replies"));
@@ -80,22 +78,14 @@ impl ReplyFiles {
 
     pub(super) fn write(&self, after: u64, replies: &[Arc<Reply>]) -> Result<()> {
         self.disk.create_dir(&self.folder)?;
-        Segment::write(&self.disk, &self.path(after), self.service, after, replies)
+        Segment::<Reply>::write(&self.disk, &self.path(after), self.service, after, replies)
     }
 
     /// Reads a reply, from the mirror if the folder's is damaged.
     pub(super) fn read(&self, seq: u64) -> Result<Reply> {
         let after = self.retention.floor(seq - 1);
-        let copies = self.disk.copies(&self.path(after));
-        let mut reads = copies.map(|path| self.open_at(path, after)?.reply(seq));
-        match reads.next().expect("a file is its own first copy") {
-            Err(error) if !error.is_transient() => match reads.next() {
-                Some(Err(second)) if second.is_transient() => Err(second),
-                Some(Ok(reply)) => Ok(reply),
-                _ => Err(error),
-            },
-            own => own,
-        }
+        let read = |path| self.open_at(path, after)?.part(seq);
+        segment::read_either(&self.disk, &self.path(after), read)
     }
 
     /// Checks the replies from just after `after` through `through`, in the mirror too.

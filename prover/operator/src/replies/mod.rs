@@ -6,7 +6,6 @@
 
 mod files;
 mod reply;
-mod segment;
 #[cfg(test)]
 mod tests;
 
@@ -18,7 +17,7 @@ use sumac_trace::RequestId;
 
 pub(crate) use self::files::ReplyFiles;
 pub(crate) use self::reply::Reply;
-use self::reply::fingerprint;
+use crate::segment::fingerprint;
 use crate::{Error, Result};
 
 pub(crate) struct Replies {
@@ -69,17 +68,16 @@ impl Replies {
             };
             // From a damaged reply on, the journal's take their place.
             let mut last = pruned.clamp(saved, segment.last());
-            for reply in segment.replies_after(last) {
+            for reply in segment.parts_after(last) {
                 match reply {
                     Err(error) if error.is_transient() => return Err(error),
                     Err(_) => break,
                     Ok(_) => last += 1,
                 }
             }
-            let entries = segment.fingerprints().iter().copied().zip(saved + 1..=last);
+            let entries = segment.fingerprints().take((last - saved) as usize);
             if last < saved + retention.per_file {
-                for (reply, (fingerprint, seq)) in segment.replies_after(saved).zip(entries.clone())
-                {
+                for (reply, (fingerprint, seq)) in segment.parts_after(saved).zip(entries.clone()) {
                     recent.push_back(Arc::new(match reply.or_else(|_| files.read(seq)) {
                         Err(error) if !error.is_transient() => Reply::lost(fingerprint),
                         reply => reply?,
@@ -164,7 +162,7 @@ impl Replies {
             let (after, last) = (stored.forgotten, stored.forgotten + retention.per_file);
             match self.files.open(after) {
                 Ok(segment) => {
-                    for entry in segment.fingerprints().iter().copied().zip(after + 1..) {
+                    for entry in segment.fingerprints() {
                         self.memory.lock().index.remove(&entry);
                     }
                 }

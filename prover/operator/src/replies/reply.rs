@@ -8,6 +8,7 @@ use sumac_proto::v1::SubmitReply;
 use sumac_trace::{Receipt, RequestId, ServiceId, SigningKey};
 
 use crate::journal::{Payload, leaves_from_bytes};
+use crate::segment::{Part, fingerprint};
 
 /// All of a reply but its `seq`, which its place gives, and its signature, which is deterministic.
 #[derive(Message)]
@@ -88,8 +89,10 @@ impl Reply {
     }
 }
 
-/// The start of a request's id. It narrows a search, and the whole id settles it.
-pub(super) fn fingerprint(id: &[u8]) -> u64 {
-    id.first_chunk()
-        .map_or(0, |start| u64::from_be_bytes(*start))
+impl Part for Reply {
+    const HAS_ONE_FINGERPRINT: bool = true;
+
+    fn fingerprints(&self) -> impl Iterator<Item = u64> {
+        [fingerprint(&self.id)].into_iter()
+    }
 }

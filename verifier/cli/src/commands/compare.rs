@@ -6,7 +6,7 @@ use sumac_trace::{CompareError, Comparison, Relation, Rule, ServiceId, TraceErro
 
 use crate::console::{Console, Status, counted, grouped};
 use crate::files;
-use crate::report::{fault_json, torn_text};
+use crate::report::{charge, fault_json, torn_text};
 use crate::source::{Access, Source};
 
 /// Tell whether one trace extends another, or the operator signed a fork
@@ -103,7 +103,7 @@ fn describe(args: &Args, found: &Comparison) -> anyhow::Result<(&'static str, St
         Relation::Fork(evidence) => (
             "fork",
             Status::Invalid,
-            super::evidence::charge(&evidence.check(found.service)?, None),
+            charge(&evidence.check(found.service)?, None),
         ),
         other => bail!("this build cannot describe the relation {other:?}"),
     })

@@ -2,10 +2,11 @@ use std::path::PathBuf;
 
 use serde_json::json;
 use sumac_trace::internal::Replay;
-use sumac_trace::{Charter, Conviction, Evidence, Fraud, ServiceId};
+use sumac_trace::{Charter, Evidence, Fraud, ServiceId};
 
 use crate::console::{Console, Status};
 use crate::files;
+use crate::report::charge;
 use crate::source::{Access, Source};
 
 /// Check evidence of a fork or of a broken receipt, with the service id alone
@@ -83,33 +84,4 @@ fn read_charter(args: &Args, trace: &Source) -> anyhow::Result<Charter> {
         .map_err(|error| trace.unreadable(error))?
         .charter()
         .clone())
-}
-
-/// What a conviction shows, and against whom.
-pub(super) fn charge(conviction: &Conviction, charter: Option<&Charter>) -> String {
-    let Conviction { key, epoch, .. } = conviction;
-    let fraud = match conviction.fraud {
-        Fraud::BrokenReceipt { seq, .. } => format!(
-            "signed a receipt for seq {seq}, and a close of epoch {epoch} that contradicts it"
-        ),
-        _ => format!("signed two different closes of epoch {epoch}"),
-    };
-    let caveat = match charter {
-        Some(charter) if charter.operator() == *key => {
-            "\nThat key is in force at the end of this copy of the trace."
-        }
-        Some(charter) if charter.has_retired(*key) => {
-            "\nThe governor has retired that key. Whoever holds it could have signed since, so \
-             this shows nothing against the key now in force."
-        }
-        Some(_) => {
-            "\nThe governor appointed that key, but not in this copy of the trace. Either the copy \
-             is old, or this shows nothing against the operator."
-        }
-        None => {
-            "\nThis convicts whoever holds that key, and no other. `sumac-verify evidence --trace` \
-             says whether it is in force."
-        }
-    };
-    format!("the operator's key {key} {fraud}.{caveat}")
 }

@@ -1,10 +1,13 @@
 //! One module for each command.
 
+mod attest;
 mod compare;
 mod completions;
+mod disclosure;
 mod evidence;
 mod export;
 mod fetch;
+mod keygen;
 mod outputs;
 mod receipt;
 mod reconcile;
@@ -17,6 +20,9 @@ pub(crate) enum Command {
     Fetch(fetch::Args),
     Trace(trace::Args),
     Receipt(receipt::Args),
+    Disclosure(disclosure::Args),
+    Keygen(keygen::Args),
+    Attest(attest::Args),
     Compare(compare::Args),
     Evidence(evidence::Args),
     Reconcile(reconcile::Args),
@@ -31,6 +37,9 @@ impl Command {
             Self::Fetch(args) => fetch::run(&args, console),
             Self::Trace(args) => trace::run(&args, console),
             Self::Receipt(args) => receipt::run(&args, console),
+            Self::Disclosure(args) => disclosure::run(&args, console),
+            Self::Keygen(args) => keygen::run(&args, console),
+            Self::Attest(args) => attest::run(&args, console),
             Self::Compare(args) => compare::run(&args, console),
             Self::Evidence(args) => evidence::run(&args, console),
             Self::Reconcile(args) => reconcile::run(&args, console),

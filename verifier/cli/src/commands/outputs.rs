@@ -3,18 +3,20 @@ use std::io::{self, BufWriter, Read, Seek, Write};
 
 use anyhow::Context;
 use serde_json::json;
+use sumac_client::internal::inert;
 use sumac_trace::internal::{Chain, Entry};
 
 use crate::console::{Console, Status, unless_unread};
 use crate::report::{Finding, Published};
 use crate::source::{Access, Pin, Source};
 
-const COLUMNS: &[u8] = b"seq,method,caller,output,role,value\n";
+const COLUMNS: &[u8] = b"seq,method,caller,output,role,value,maybe_rejected\n";
 
 /// Verify a trace, and print what its audited requests published, as CSV
 ///
-/// A row holds one value of one request. A rejected request publishes zeros. With --json, each row
-/// is a line of JSON. The verdict goes to standard error, and an invalid trace gives no rows.
+/// A row holds one value of one request. A rejected request publishes zeros, and anyone can cause one,
+/// so a request with nothing but zeros is marked `maybe_rejected`. With --json, each row is a line of
+/// JSON. The verdict goes to standard error, and an invalid trace gives no rows.
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   sumac-verify outputs ledger.trace --service $ID > supplies.csv")]
@@ -98,6 +100,7 @@ impl Spool {
             let json = json!({
                 "seq": seq, "method": method, "caller": caller,
                 "output": output, "role": role, "value": value,
+                "maybe_rejected": row.maybe_rejected,
             });
             return writeln!(self.file, "{json}");
         }
@@ -114,6 +117,7 @@ impl Spool {
             &inert(output),
             role,
             &value,
+            &row.maybe_rejected.to_string(),
         ])?;
         self.file
             .write_all(&csv.into_inner().map_err(io::Error::other)?)
@@ -123,26 +127,5 @@ impl Spool {
         let mut file = self.file.into_inner()?;
         file.rewind()?;
         Ok(file.take(self.at_close))
-    }
-}
-
-/// Marks text that a spreadsheet would run as a formula, or turn into a number or a date.
-fn inert(text: &str) -> String {
-    match text.chars().next() {
-        Some(first) if !first.is_ascii_alphabetic() && first != '_' => format!("'{text}"),
-        _ => text.to_owned(),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn text_that_a_spreadsheet_would_interpret_is_marked() {
-        for text in ["=A1", "+1", "-A", "@SUM", "\t=1", " =1", "1E5", "007", ".5"] {
-            assert_eq!(inert(text), format!("'{text}"));
-        }
-        assert_eq!([inert("USD"), inert("")], ["USD", ""]);
     }
 }

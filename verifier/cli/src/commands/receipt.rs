@@ -7,7 +7,7 @@ use sumac_trace::{Receipt, ReceiptStatus, TraceError, Verdict};
 
 use crate::console::{Console, Status};
 use crate::files;
-use crate::report::Finding;
+use crate::report::{Finding, charge};
 use crate::source::{Access, Pin, Source};
 
 /// Hold a receipt against a trace: pending, included, audited or contradicted
@@ -39,20 +39,7 @@ pub(crate) struct Args {
 pub(super) fn run(args: &Args, console: Console) -> anyhow::Result<Status> {
     // The message has its cause in it, which the chain of causes would repeat.
     let receipt = ReceiptFile::read(&args.receipt).map_err(|error| anyhow!("{error}"))?;
-    let mut verifier = args.pin.verifier(args.access.open(&args.trace, 0)?);
-    let (outcome, reach) = (verifier.check_receipt(&receipt), verifier.verdict());
-    let (standing, outcome) = match outcome {
-        // Evidence outlives a later fault, which must still be told.
-        Ok((standing @ ReceiptStatus::Contradicted(_), verdict)) => match verifier.run() {
-            Err(fault @ TraceError::Invalid(_)) => (Some(standing), Err(fault)),
-            _ => (Some(standing), Ok(verdict)),
-        },
-        Ok((standing, verdict)) => (Some(standing), Ok(verdict)),
-        Err(error) => (None, Err(error)),
-    };
-    drop(verifier);
-    let finding =
-        Finding::of(outcome, reach, None).map_err(|error| args.trace.unreadable(error))?;
+    let (standing, finding) = hold(&receipt, &args.trace, &args.pin, &args.access)?;
     let (name, status, text) = match standing.as_ref().zip(finding.verdict()) {
         Some((standing, verdict)) => describe(standing, &receipt, verdict)?,
         None => (
@@ -81,6 +68,29 @@ pub(super) fn run(args: &Args, console: Console) -> anyhow::Result<Status> {
         console.note(&files::keep_evidence(evidence, args.evidence.as_deref())?);
     }
     Ok(status)
+}
+
+/// Verifies a trace, and says what it makes of `receipt` unless it is invalid.
+pub(super) fn hold(
+    receipt: &Receipt,
+    trace: &Source,
+    pin: &Pin,
+    access: &Access,
+) -> anyhow::Result<(Option<ReceiptStatus>, Finding)> {
+    let mut verifier = pin.verifier(access.open(trace, 0)?);
+    let (outcome, reach) = (verifier.check_receipt(receipt), verifier.verdict());
+    let (standing, outcome) = match outcome {
+        // Evidence outlives a later fault, which must still be told.
+        Ok((standing @ ReceiptStatus::Contradicted(_), verdict)) => match verifier.run() {
+            Err(fault @ TraceError::Invalid(_)) => (Some(standing), Err(fault)),
+            _ => (Some(standing), Ok(verdict)),
+        },
+        Ok((standing, verdict)) => (Some(standing), Ok(verdict)),
+        Err(error) => (None, Err(error)),
+    };
+    drop(verifier);
+    let finding = Finding::of(outcome, reach, None).map_err(|error| trace.unreadable(error))?;
+    Ok((standing, finding))
 }
 
 fn describe(
@@ -123,7 +133,7 @@ fn describe(
         ),
         ReceiptStatus::Contradicted(evidence) => {
             let conviction = evidence.check(service)?;
-            let text = super::evidence::charge(&conviction, Some(&verdict.charter));
+            let text = charge(&conviction, Some(&verdict.charter));
             ("contradicted", Status::Invalid, text)
         }
         ReceiptStatus::NotIssued if receipt.service() != service => (

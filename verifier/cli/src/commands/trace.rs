@@ -1,16 +1,9 @@
 use std::path::PathBuf;
-use std::time::Duration;
-
-use anyhow::{Context, ensure};
-use sumac_trace::{Checkpoint, TraceError, Verifier};
 
 use crate::console::{Console, Status};
 use crate::files;
-use crate::report::{Finding, Tally, page};
-use crate::source::{Access, Input, Pin, Source};
-
-/// How often `--follow` looks for more.
-const POLL: Duration = Duration::from_secs(1);
+use crate::follow::Following;
+use crate::report::page;
 
 /// Verify a trace, and say how far its audit reaches
 #[derive(clap::Args)]
@@ -18,162 +11,24 @@ const POLL: Duration = Duration::from_secs(1);
   sumac-verify trace ledger.trace --service $ID --through 4387 --html report.html
   sumac-verify trace https://ledger.example:7450 --service $ID --follow --checkpoint ledger.checkpoint")]
 pub(crate) struct Args {
-    /// A file, or a server's URL
-    #[arg(value_name = "FILE|URL")]
-    trace: Source,
-
-    #[command(flatten)]
-    pin: Pin,
-
-    /// Exit with status 3 unless the audit reaches this seq
-    #[arg(long, value_name = "SEQ")]
-    through: Option<u64>,
-
     /// Also write the verdict as one self-contained page
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
 
-    /// Go on as the trace grows, with a verdict for each new epoch, until --through is reached
-    #[arg(long)]
-    follow: bool,
-
-    /// Resume from this file if it exists, keep it up to date, and refuse a trace that has changed
-    /// behind it
-    #[arg(long, value_name = "FILE")]
-    checkpoint: Option<PathBuf>,
-
-    /// If the operator signed both this trace and the one verified before, write the evidence here
-    #[arg(long, value_name = "FILE")]
-    evidence: Option<PathBuf>,
-
     #[command(flatten)]
-    access: Access,
-}
-
-/// What outlives one pass over the trace.
-struct Run<'a> {
-    args: &'a Args,
-    console: Console,
-    checkpoint: Option<Checkpoint>,
-    /// How many epochs the last verdict shown had, if one was shown.
-    shown: Option<u64>,
-    /// Whether the user has been told that the trace is out of reach.
-    is_waiting: bool,
+    following: Following,
 }
 
 pub(super) fn run(args: &Args, console: Console) -> anyhow::Result<Status> {
     if let Some(path) = &args.html {
         files::check_replaceable(path, page::START.as_bytes())?;
     }
-    let checkpoint = load_checkpoint(args)?;
-    let mut run = Run {
-        args,
-        console,
-        checkpoint,
-        shown: None,
-        is_waiting: false,
-    };
-    loop {
-        if let Some(status) = run.pass()? {
-            return Ok(status);
-        }
-        std::thread::sleep(POLL);
-    }
-}
-
-fn load_checkpoint(args: &Args) -> anyhow::Result<Option<Checkpoint>> {
-    let Some(path) = &args.checkpoint else {
-        return Ok(None);
-    };
-    if !path.exists() {
-        return files::check_replaceable(path, b"").map(|()| None);
-    }
-    let checkpoint = Checkpoint::from_bytes(&files::read(path)?).map_err(|violation| {
-        anyhow::anyhow!(
-            "{}; name a new file to verify from the start",
-            violation.detail()
-        )
-    });
-    let checkpoint = checkpoint.with_context(|| path.display().to_string())?;
-    ensure!(
-        checkpoint.service() == args.pin.service,
-        "{} is the checkpoint of another service, {}; name a new file",
-        path.display(),
-        checkpoint.service()
-    );
-    Ok(Some(checkpoint))
-}
-
-impl Run<'_> {
-    /// Reads the trace from its start. `None` asks for another pass.
-    fn pass(&mut self) -> anyhow::Result<Option<Status>> {
-        let input = self.args.access.open(&self.args.trace, 0)?;
-        let bar = input.bar();
-        let mut verifier = self.args.pin.verifier(input);
-        if let Some(checkpoint) = &self.checkpoint {
-            verifier = verifier.resume(checkpoint.clone());
-        }
-        let (mut tally, mut is_fresh) = (Tally::default(), true);
-        loop {
-            let outcome = verifier.observe(&mut |chain, step| tally.see(chain, &step.entry));
-            bar.finish_and_clear();
-            match outcome {
-                // Bytes that do not fit may belong to another history. A pass from the start tells.
-                Err(_) if !is_fresh => return Ok(None),
-                Err(TraceError::Io(error)) if self.shown.is_some() => {
-                    if !std::mem::replace(&mut self.is_waiting, true) {
-                        self.console
-                            .note(&format!("{}: {error}; waiting", self.args.trace));
-                    }
-                    return Ok(None);
-                }
-                outcome => {
-                    let finding = Finding::of(outcome, verifier.verdict(), self.args.through);
-                    let finding = finding.map_err(|error| self.args.trace.unreadable(error))?;
-                    if let Some(status) = self.report(&finding, &verifier, &tally)? {
-                        return Ok(Some(status));
-                    }
-                }
-            }
-            (is_fresh, self.is_waiting) = (false, false);
-            std::thread::sleep(POLL);
-        }
-    }
-
-    /// Saves and shows what is new. Returns the status once there is nothing to wait for.
-    fn report(
-        &mut self,
-        finding: &Finding,
-        verifier: &Verifier<Input>,
-        tally: &Tally,
-    ) -> anyhow::Result<Option<Status>> {
-        self.save(verifier.checkpoint())?;
-        let is_last = !self.args.follow || finding.is_final();
-        let epochs = finding.verdict().map_or(0, |verdict| verdict.epochs);
-        if self.shown.replace(epochs) != Some(epochs) || is_last {
-            let mut json = finding.json();
-            json["methods"] = tally.methods_json();
-            self.console.print(&json, &finding.text())?;
-            if let Some(path) = &self.args.html {
-                files::replace(path, page::render(finding, tally).as_bytes())?;
-            }
-        }
-        if let Some(evidence) = verifier.fork() {
-            let next = files::keep_evidence(evidence, self.args.evidence.as_deref())?;
-            self.console
-                .note(&format!("The operator signed both histories. {next}"));
-        }
-        Ok(is_last.then(|| finding.status()))
-    }
-
-    fn save(&mut self, checkpoint: Option<Checkpoint>) -> anyhow::Result<()> {
-        let Some(new) = checkpoint.filter(|new| Some(new) != self.checkpoint.as_ref()) else {
-            return Ok(());
-        };
-        let bytes = self.checkpoint.insert(new).to_bytes();
-        self.args
-            .checkpoint
-            .as_ref()
-            .map_or(Ok(()), |path| files::replace(path, &bytes))
-    }
+    args.following.run(console, &mut |finding, _, tally| {
+        let mut json = finding.json();
+        json["methods"] = tally.methods_json();
+        console.print(&json, &finding.text())?;
+        args.html.as_ref().map_or(Ok(()), |path| {
+            files::replace(path, page::render(finding, tally).as_bytes())
+        })
+    })
 }

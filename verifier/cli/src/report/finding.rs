@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use sumac_trace::{Fault, KeyOrigin, Release, TraceError, Verdict};
 
-use super::warnings::{NO_SETUP, warnings};
+use super::grounds::{grounds_json, grounds_text, release_json};
 use crate::console::{Status, counted, grouped};
 
 /// Why a trace is refused.
@@ -34,10 +34,6 @@ pub(crate) fn fault_json(fault: &Fault) -> Value {
 pub(crate) fn torn_text(bytes: usize) -> String {
     let torn = counted(bytes as u64, "byte");
     format!("ends with {torn} of an unfinished entry: it is cut short, or damaged.")
-}
-
-fn release_json(release: &Release) -> Value {
-    json!({ "release": release.hash(), "program": release.name(), "backend": release.backend(), "keys": release.key_origin() })
 }
 
 /// What a release's proofs rest on. It follows the program's name and a comma.
@@ -190,64 +186,21 @@ impl Finding {
             ],
         };
         lines.extend(self.shortfalls());
-        if let Some(verdict) = self.verdict() {
-            lines.push(format!("  service  {}", verdict.charter.service()));
-            lines.push(format!(
-                "  backend  {}",
-                verdict.charter.release().backend()
-            ));
-            for (after, release) in verdict.charter.releases() {
-                let (name, suite, from) = (release.name(), release.suite(), grouped(after + 1));
-                lines.push(format!("  program  {name} ({suite}), from seq {from}"));
-                lines.push(format!("  release  {}", release.hash()));
-                if release.key_origin() != KeyOrigin::NoSetup {
-                    lines.push(format!(
-                        "  keys     claimed to be made by {}",
-                        release.key_origin()
-                    ));
-                }
-            }
-            if verdict.charter.release().key_origin() == KeyOrigin::NoSetup {
-                lines.push(NO_SETUP.to_owned());
-            }
-            let warnings = warnings(verdict).into_iter();
-            lines.extend(warnings.map(|warning| format!("Warning: {warning}")));
-        }
+        lines.extend(self.verdict().map(grounds_text).unwrap_or_default());
         lines.join("\n")
     }
 
     pub(crate) fn json(&self) -> Value {
         let mut json = json!({ "status": self.status().name(), "audited": 0, "unaudited": 0 });
         if let Some(verdict) = self.verdict() {
-            let (charter, release) = (&verdict.charter, verdict.charter.release());
-            let releases = charter.releases().map(|(after, release)| {
-                let mut json = release_json(release);
-                json["from_seq"] = (after + 1).into();
-                json
-            });
-            let redefined = verdict.redefinitions().into_iter();
-            let redefined = redefined
-                .map(|found| json!({ "method": found.method, "from_seq": found.from_seq }));
-            json = json!({
-                "status": self.status().name(),
-                "audited": verdict.audited,
-                "unaudited": verdict.unaudited,
-                "epochs": verdict.epochs,
-                "service": charter.service(),
-                "program": release.name(),
-                "backend": release.backend(),
-                "suite": release.suite(),
-                "keys": release.key_origin(),
-                "releases": releases.collect::<Value>(),
-                "operator": charter.operator(),
-                "governor": charter.genesis().governor(),
-                "entries": verdict.end.entry,
-                "bytes": verdict.end.offset,
-                "torn_bytes": verdict.torn,
-                "upgrade": verdict.upgrade.as_ref().map(release_json),
-                "redefined": redefined.collect::<Value>(),
-                "warnings": warnings(verdict),
-            });
+            json["audited"] = verdict.audited.into();
+            json["unaudited"] = verdict.unaudited.into();
+            json["epochs"] = verdict.epochs.into();
+            json["entries"] = verdict.end.entry.into();
+            json["bytes"] = verdict.end.offset.into();
+            json["torn_bytes"] = verdict.torn.into();
+            json["upgrade"] = verdict.upgrade.as_ref().map(release_json).into();
+            grounds_json(verdict, &mut json);
         }
         match &self.refusal {
             Some(Refusal::Fault(fault)) => json["fault"] = fault_json(fault),

@@ -2,11 +2,16 @@
 
 mod charts;
 mod finding;
+mod fraud;
+mod grounds;
+mod judgement;
 pub(crate) mod page;
 mod published;
 mod tally;
 pub(crate) mod warnings;
 
 pub(crate) use finding::{Finding, fault_json, torn_text};
+pub(crate) use fraud::charge;
+pub(crate) use judgement::{Basis, Judgement};
 pub(crate) use published::{Published, tag_text};
 pub(crate) use tally::Tally;

@@ -1,10 +1,11 @@
 //! The auditor's report: one page that runs no script and loads nothing.
 
 use maud::{Markup, PreEscaped, html};
+use sumac_client::internal::params_to_json;
 use sumac_trace::{Change, Fault, KeyOrigin, Release, Verdict};
 
 use super::finding::{Finding, Refusal};
-use super::published::{decode, plain};
+use super::published::plain;
 use super::warnings::warnings;
 use super::{Tally, charts};
 use crate::console::{counted, grouped};
@@ -167,7 +168,16 @@ fn outputs(tally: &Tally) -> Markup {
                                 td.number { (grouped(row.seq)) }
                                 td { (row.method) }
                                 td { (row.output) }
-                                td { code { (row.value_text()) } }
+                                td {
+                                    code { (row.value_text()) }
+                                    @if row.maybe_rejected {
+                                        br;
+                                        span.doubt {
+                                            b { "Possibly rejected." } " Called by "
+                                            code { (row.caller) }
+                                        }
+                                    }
+                                }
                             }
                         }
                     }
@@ -175,7 +185,8 @@ fn outputs(tally: &Tally) -> Markup {
             }
             p.note {
                 @if shown < count { "The latest " (shown) " of " }
-                (counted(count, "value")) ". A rejected request publishes zeros. "
+                (counted(count, "value")) ". A rejected request publishes zeros, and anyone can "
+                "cause one, so a row of zeros may mean nothing. "
                 code { "sumac-verify outputs" } " gives all as CSV."
             }
         }
@@ -198,15 +209,8 @@ fn identity(verdict: &Verdict) -> Markup {
             ));
         }
     }
-    let mut leaves = genesis.params();
-    for param in &genesis.release().schema().params {
-        let value = decode(
-            &param.ty,
-            leaves
-                .split_off(..param.ty.widths().len())
-                .unwrap_or_default(),
-        );
-        rows.push((format!("Parameter {}", param.name), plain(&value)));
+    for (name, value) in params_to_json(genesis) {
+        rows.push((format!("Parameter {name}"), plain(&value)));
     }
     let body = html! {
         dl { @for (name, value) in rows { dt { (name) } dd { code { (value) } } } }

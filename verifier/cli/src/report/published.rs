@@ -16,6 +16,8 @@ pub(crate) struct Published {
     pub(crate) value: Value,
     /// Whether the value is text that a caller chose.
     pub(crate) is_text: bool,
+    /// Whether all that the request published is zero, as it is after a rejection.
+    pub(crate) maybe_rejected: bool,
 }
 
 pub(crate) fn tag_text(tag: Fr) -> String {
@@ -23,7 +25,7 @@ pub(crate) fn tag_text(tag: Fr) -> String {
 }
 
 /// Leaves that are no value of their type, which only an odd circuit allows, show as they are.
-pub(super) fn decode(ty: &Type, leaves: &[Fr]) -> Value {
+fn decode(ty: &Type, leaves: &[Fr]) -> Value {
     value_to_json(ty, leaves).unwrap_or_else(|_| leaves.iter().copied().map(tag_text).collect())
 }
 
@@ -36,6 +38,7 @@ pub(super) fn plain(value: &Value) -> String {
 
 impl Published {
     pub(crate) fn by(executed: &Executed, chain: &Chain) -> impl Iterator<Item = Self> {
+        let maybe_rejected = executed.outputs.iter().all(|leaf| *leaf == Fr::default());
         let outputs: Vec<_> = executed
             .published(chain.charter().release().schema())
             .map(|(output, leaves)| Self {
@@ -46,6 +49,7 @@ impl Published {
                 role: output.role,
                 value: decode(&output.ty, leaves),
                 is_text: output.ty == Type::Code,
+                maybe_rejected,
             })
             .collect();
         outputs.into_iter()

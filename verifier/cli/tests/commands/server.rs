@@ -7,7 +7,8 @@ use std::time::Duration;
 use sumac_proto::Refusal;
 use sumac_proto::v1::sumac_server::{Sumac, SumacServer};
 use sumac_proto::v1::{
-    DescribeReply, DescribeRequest, ReadTraceRequest, SubmitReply, SubmitRequest, TraceChunk,
+    DescribeReply, DescribeRequest, InclusionReply, InclusionRequest, ReadReply, ReadRequest,
+    ReadTraceRequest, SubmitReply, SubmitRequest, TraceChunk,
 };
 use tokio::runtime::Runtime;
 use tokio_stream::wrappers::TcpListenerStream;
@@ -73,6 +74,18 @@ type Reply<T> = Result<Response<T>, Status>;
 impl Sumac for Shared {
     type SubmitOrderedStream = BoxStream<SubmitReply>;
     type ReadTraceStream = BoxStream<TraceChunk>;
+
+    async fn query(&self, _: Request<ReadRequest>) -> Reply<ReadReply> {
+        Err(Status::unimplemented("an auditor needs only the trace"))
+    }
+
+    async fn read_history(&self, _: Request<ReadRequest>) -> Reply<ReadReply> {
+        Err(Status::unimplemented("an auditor needs only the trace"))
+    }
+
+    async fn prove_inclusion(&self, _: Request<InclusionRequest>) -> Reply<InclusionReply> {
+        Err(Status::unimplemented("an auditor needs only the trace"))
+    }
 
     async fn describe(&self, _: Request<DescribeRequest>) -> Reply<DescribeReply> {
         Err(Status::unimplemented("an auditor needs only the trace"))

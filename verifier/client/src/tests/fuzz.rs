@@ -3,6 +3,7 @@
 use sumac_primitives::{Commitment, Member, Seq, Type};
 
 use super::samples::{mutants, wallet};
+use crate::secret_file::{Kind, Secret};
 use crate::values::number;
 use crate::{Arguments, Receipt, RequestId, ServiceId, Wallet, receipt_file};
 
@@ -42,8 +43,9 @@ fn a_damaged_wallet_is_the_same_wallet_or_none() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("w");
     let ann = Wallet::create(&path).unwrap().address("ann").unwrap();
-    for wallet in mutants(5, &std::fs::read(path).unwrap()).flat_map(|bytes| Wallet::decode(&bytes))
-    {
+    let decode = |bytes: Vec<u8>| Secret::decode(&bytes, Kind::WALLET);
+    for secret in mutants(5, &std::fs::read(path).unwrap()).flat_map(decode) {
+        let wallet = Wallet::from_secret(*secret.0);
         assert_eq!(wallet.address("ann").unwrap(), ann);
     }
 }

@@ -15,7 +15,8 @@ use sumac_primitives::spartan;
 use sumac_primitives::{Backend, Fr, Response, Seq, Suite, field_to_bytes};
 use sumac_proto::v1::sumac_server::{Sumac, SumacServer};
 use sumac_proto::v1::{
-    DescribeReply, DescribeRequest, ReadTraceRequest, SubmitReply, SubmitRequest, TraceChunk,
+    DescribeReply, DescribeRequest, InclusionReply, InclusionRequest, ReadReply, ReadRequest,
+    ReadTraceRequest, SubmitReply, SubmitRequest, TraceChunk,
 };
 use sumac_proto::{Origin, Refusal};
 use sumac_trace::internal::Chain;
@@ -294,6 +295,24 @@ type Answer<T> = tonic::Result<tonic::Response<T>>;
 impl Sumac for Mock {
     type SubmitOrderedStream = ReceiverStream<tonic::Result<SubmitReply>>;
     type ReadTraceStream = Pin<Box<dyn Stream<Item = tonic::Result<TraceChunk>> + Send>>;
+
+    async fn query(&self, _: tonic::Request<ReadRequest>) -> Answer<ReadReply> {
+        Err(tonic::Status::unimplemented(
+            "as a server of the first release",
+        ))
+    }
+
+    async fn read_history(&self, _: tonic::Request<ReadRequest>) -> Answer<ReadReply> {
+        Err(tonic::Status::unimplemented(
+            "as a server of the first release",
+        ))
+    }
+
+    async fn prove_inclusion(&self, _: tonic::Request<InclusionRequest>) -> Answer<InclusionReply> {
+        Err(tonic::Status::unimplemented(
+            "as a server of the first release",
+        ))
+    }
 
     async fn describe(&self, _: tonic::Request<DescribeRequest>) -> Answer<DescribeReply> {
         let mut state = self.state();

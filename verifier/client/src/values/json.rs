@@ -3,9 +3,10 @@
 use std::fmt;
 
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
-use serde_json::Value;
 use serde_json::value::RawValue;
-use sumac_primitives::{Address, Code, Fr, Type, field_to_bytes};
+use serde_json::{Map, Value};
+use sumac_primitives::{Address, Code, Fr, Member, Type, field_to_bytes};
+use sumac_trace::Genesis;
 
 use crate::Error;
 
@@ -22,6 +23,26 @@ pub fn value_to_json(ty: &Type, leaves: &[Fr]) -> Result<Value, Error> {
         .ok()
         .and_then(|()| take(ty, &mut leaves.iter().copied()));
     value.ok_or_else(|| Error::Input(format!("these leaves are no value of type {ty}")))
+}
+
+/// Named values as a JSON object. It fails unless `leaves` are theirs.
+pub(crate) fn members_to_json(
+    members: &[Member],
+    leaves: &[Fr],
+) -> Result<Map<String, Value>, Error> {
+    let mut rest = leaves;
+    let each = members.iter().map(|member| {
+        let own = rest.split_off(..member.ty.widths().len());
+        let value = value_to_json(&member.ty, own.unwrap_or_default())?;
+        Ok((member.name.clone(), value))
+    });
+    each.collect()
+}
+
+/// A service's parameters, by name.
+pub fn params_to_json(genesis: &Genesis) -> Map<String, Value> {
+    // They fit their types, by rule V5.
+    members_to_json(&genesis.release().schema().params, genesis.params()).unwrap_or_default()
 }
 
 #[deny(clippy::wildcard_enum_match_arm)]

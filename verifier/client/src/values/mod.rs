@@ -5,6 +5,7 @@ pub(crate) mod names;
 pub(crate) mod number;
 #[cfg(test)]
 mod tests;
+pub(crate) mod text;
 
 use std::fmt;
 

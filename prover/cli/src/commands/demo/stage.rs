@@ -10,6 +10,7 @@ use anyhow::{Context as _, Result};
 use serde_json::Value;
 use sumac_circuits::StoryError;
 use sumac_circuits::internal::{Answer, Host};
+use sumac_client::internal::plain;
 use sumac_client::{
     Address, Client, Endpoint, Fr, Member, Receipt, ServiceId, Type, Wallet, value_to_json,
 };
@@ -19,7 +20,6 @@ use tokio::runtime::Runtime;
 
 use super::printer::{Printer, short};
 use crate::output::count;
-use crate::remote::plain;
 
 /// How often the bar looks at a service's progress.
 const POLL: Duration = Duration::from_millis(200);

@@ -1,0 +1,49 @@
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use anyhow::{Context, anyhow};
+use sumac_client::internal::open_auditor_key;
+use sumac_trace::Attestation;
+
+use crate::console::{Console, Status};
+use crate::files;
+use crate::follow::Following;
+
+/// Verify a trace, and sign how far it is audited
+///
+/// With that attestation, whoever trusts you checks a disclosure without the trace. Nothing is
+/// signed for a trace that is invalid. Give --checkpoint, so that you never sign two histories.
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  sumac-verify attest https://ledger.example:7450 --service $ID --key auditor.key \\
+      --out ledger.attestation --follow --checkpoint ledger.checkpoint")]
+pub(crate) struct Args {
+    /// Your key, from `sumac-verify keygen`
+    #[arg(long, value_name = "FILE")]
+    key: PathBuf,
+
+    /// Write the attestation here, in place of an earlier one of yours for this service
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+
+    #[command(flatten)]
+    following: Following,
+}
+
+pub(super) fn run(args: &Args, console: Console) -> anyhow::Result<Status> {
+    let key = open_auditor_key(&args.key).map_err(|error| anyhow!("{error}"))?;
+    let (service, auditor) = (args.following.pin.service, key.public_key());
+    files::check_replaceable(&args.out, &Attestation::start(service, auditor))?;
+    args.following.run(console, &mut |finding, verifier, _| {
+        let (mut json, mut text) = (finding.json(), finding.text());
+        if finding.status() != Status::Invalid {
+            let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+            let attestation = (verifier.attest(&key, now.as_secs()))
+                .context("the trace has more amendments than an attestation can list")?;
+            files::replace(&args.out, &attestation.to_bytes())?;
+            json["auditor"] = auditor.to_string().into();
+            text += &format!("\nAttested in {}, as {auditor}.", args.out.display());
+        }
+        console.print(&json, &text)
+    })
+}
