@@ -7,6 +7,8 @@ mod common;
 mod call;
 mod certificates;
 mod demo;
+mod disclosures;
+mod history;
 mod lost_answers;
 mod other_clients;
 mod output;

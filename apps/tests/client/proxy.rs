@@ -99,7 +99,10 @@ impl Sumac for Proxy {
         if self.fault.lock().unwrap().is_none() {
             return Err(self.status());
         }
-        self.upstream.clone().describe(DescribeRequest {}).await
+        self.upstream
+            .clone()
+            .describe(DescribeRequest::default())
+            .await
     }
 
     async fn submit(&self, request: Request<SubmitRequest>) -> Answer<SubmitReply> {

@@ -10,6 +10,8 @@
 
 #![allow(dead_code, reason = "each test binary uses a part of this")]
 
+mod auditor;
+
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::{SocketAddr, TcpStream};
@@ -27,6 +29,9 @@ pub(crate) use sumac_circuits::{Backend, Suite};
 use sumac_proving::Keys;
 use sumac_trace::{ServiceId, Verdict, Verifier};
 use tempfile::TempDir;
+
+#[allow(unused_imports, reason = "each test binary uses a part of this")]
+pub(crate) use self::auditor::Auditor;
 
 /// Circuits of at most 2¹³ constraints, unless one request needs more.
 pub(crate) const MAX_LOG_SIZE: u32 = 13;
@@ -77,6 +82,18 @@ pub(crate) fn json(command: &mut Command, code: i32) -> Value {
     let errors = String::from_utf8_lossy(&output.stderr);
     assert_eq!(output.status.code(), Some(code), "{command:?}: {errors}");
     serde_json::from_slice(&output.stdout).unwrap()
+}
+
+/// Runs a command with `--json`, which must succeed, and returns each line that it printed.
+#[track_caller]
+pub(crate) fn lines(command: &mut Command) -> Vec<Value> {
+    let output = command.arg("--json").output().unwrap();
+    let errors = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "{command:?}: {errors}");
+    let lines = output.stdout.lines().map(Result::unwrap);
+    lines
+        .map(|line| serde_json::from_str(&line).unwrap())
+        .collect()
 }
 
 /// Runs a command that must fail with status 2, and returns its standard error.
@@ -242,6 +259,12 @@ impl Service {
     /// A path in the scratch folder, beside the service's.
     pub(crate) fn path(&self, name: &str) -> PathBuf {
         self.scratch.path().join(name)
+    }
+
+    /// The address of a name in the wallet.
+    pub(crate) fn address(&self, name: &str) -> String {
+        let wallet = sumac_client::Wallet::open(&self.wallet).unwrap();
+        wallet.address(name).unwrap().to_string()
     }
 
     pub(crate) fn trace(&self) -> PathBuf {

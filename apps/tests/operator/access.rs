@@ -86,7 +86,7 @@ async fn tokens_guard_both_ways_to_submit_and_nothing_else() {
     assert_eq!(missing.unwrap_err().code(), Code::Unauthenticated);
     assert_eq!(
         client
-            .describe(DescribeRequest {})
+            .describe(DescribeRequest::default())
             .await
             .unwrap()
             .into_inner()

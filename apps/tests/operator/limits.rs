@@ -131,7 +131,7 @@ async fn a_message_or_a_connection_too_many_is_refused() {
 
     let mut second = TcpStream::connect(service.address()).await.unwrap();
     assert_eq!(second.read(&mut [0; 64]).await.unwrap(), 0);
-    let description = client.describe(DescribeRequest {}).await.unwrap();
+    let description = client.describe(DescribeRequest::default()).await.unwrap();
     assert_eq!(description.into_inner().next_seq, 1);
 }
 

@@ -13,6 +13,7 @@ mod ledger;
 mod limits;
 mod local;
 mod privacy;
+mod reads;
 mod restart;
 mod spartan;
 mod stalls;

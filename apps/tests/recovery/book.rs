@@ -7,6 +7,8 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use rand::Rng;
+use sumac_kvstore::Disk;
+use sumac_operator::{Folder, Log};
 use sumac_primitives::{Blinding, Response, field_to_bytes};
 use sumac_proto::v1::{SubmitReply, SubmitRequest};
 use sumac_trace::internal::{Entry, Executed, Replay};
@@ -188,6 +190,17 @@ impl Book {
             self.check_reply(ticket, reply, &executed, &mut audit.model);
         }
         assert_eq!(pages.checked, answered);
+    }
+
+    /// The history in a folder must hold exactly the answered requests, each as it was answered.
+    pub(crate) fn check_log(&self, root: &Path) {
+        let mut log = Log::open(&Folder::open(&Disk::real(), root).unwrap(), 0).unwrap();
+        for (ticket, reply) in self.pages().answered.values() {
+            let disclosure = log.read().unwrap().unwrap().disclosure;
+            assert_eq!(disclosure.receipt().to_bytes(), reply.receipt);
+            assert_eq!(disclosure.contents().0, ticket.order.call().1);
+        }
+        assert!(log.read().unwrap().is_none());
     }
 
     fn check_reply(

@@ -45,7 +45,7 @@ const HARMS: [Harm; 7] = [
 ];
 
 /// How the path of each kind of file ends, or starts after its last slash. Seeds take them in turn.
-const KINDS: [&str; 24] = [
+const KINDS: [&str; 27] = [
     "/trace",
     "/trace",
     "/trace.pending",
@@ -70,6 +70,9 @@ const KINDS: [&str; 24] = [
     "/mirror.path.spare",
     "/is-a-mirror",
     "/trace.closes",
+    "/history/0",
+    "/history.kept",
+    "/index/",
 ];
 
 fn is_of(kind: &str, path: &Path) -> bool {
@@ -163,6 +166,8 @@ impl Case<'_> {
         println!("  {harm:?} of {side}/{}", relative.display());
         self.notes
             .extend([format!("harm {harm:?}"), format!("side {side}")]);
+        self.run.has_lost_history =
+            self.kind == "/history/0" && harm == Harm::Delete && self.run.mirror.is_none();
         (self.path, self.is_in_mirror) = (path, side == "mirror");
         harm
     }
@@ -193,6 +198,7 @@ impl Case<'_> {
         let found = check_folder(&self.run.simulation.disk(), &side).unwrap();
         // sled's files are under one checksum, and only after a clean stop.
         let is_sled = self.path.starts_with(side.join("store/sled"));
+        let is_unsealed = self.kind == "/index/" && !side.join("index/seal").exists();
         let holds_nothing = ["lock", "store/is-a-mirror", "trace.pending"]
             .iter()
             .any(|name| self.path.ends_with(name));
@@ -200,7 +206,7 @@ impl Case<'_> {
             self.refused("check", format!("{found:?}").replace("\\\"", "\""));
         } else {
             assert!(
-                harm != Harm::Flip || is_sled || holds_nothing,
+                harm != Harm::Flip || is_sled || is_unsealed || holds_nothing,
                 "check passed a flip"
             );
         }

@@ -11,8 +11,8 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use sumac_kvstore::{FaultKind, Simulation, Store};
 use sumac_operator::{
-    AuditInterval, BackupOptions, InitOptions, MirrorChoice, Options, Recovered, RestoreOptions,
-    Service, back_up, init, restore,
+    AuditInterval, BackupOptions, HistoryChoice, InitOptions, MirrorChoice, Options, Recovered,
+    RestoreOptions, Service, back_up, init, restore,
 };
 use sumac_trace::internal::Entry;
 use tempfile::TempDir;
@@ -43,6 +43,8 @@ pub(crate) struct Run {
     /// The name of its mirror, if it has one.
     pub(crate) mirror: Option<&'static str>,
     pub(crate) scrub_interval: Option<Duration>,
+    /// Whether the only copy of a file of history has been removed.
+    pub(crate) has_lost_history: bool,
     tally: Tally,
 }
 
@@ -69,6 +71,7 @@ impl Run {
             book,
             mirror: (seed % 2 == 1).then_some("mirror"),
             scrub_interval: None,
+            has_lost_history: false,
             tally,
         }
     }
@@ -105,6 +108,7 @@ impl Run {
             book: self.book.fork(&root.join("trace")),
             mirror: None,
             scrub_interval: None,
+            has_lost_history: false,
             tally: Tally::new(),
         }
     }
@@ -136,6 +140,7 @@ impl Run {
         options.disk = self.simulation.disk();
         (options.operator_calls, options.audit_interval) = (false, AuditInterval::Never);
         options.scrub_interval = self.scrub_interval;
+        options.history = HistoryChoice::Keep(None);
         if let Some(name) = self.mirror {
             options.mirror = MirrorChoice::At(self.path(name));
         }
@@ -315,6 +320,9 @@ impl Run {
         service.audit().await.unwrap();
         self.see_trace(service);
         self.book.check_audited();
+        if !self.has_lost_history {
+            self.book.check_log(&self.path("service"));
+        }
         self.count("audits verified");
     }
 

@@ -12,7 +12,7 @@ use std::fmt::Write;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use common::{Service, Suite, json};
+use common::{Auditor, Service, Suite, json, lines};
 use serde_json::json;
 use sumac_circuits::internal::{Machine, Synthesizer};
 use sumac_client::{ReceiptFile, Wallet};
@@ -80,6 +80,52 @@ fn its_service_goes_on_with_its_state_and_keys() {
             .unwrap()
             .starts_with(&fs::read(pinned("trace")).unwrap())
     );
+}
+
+#[test]
+fn its_service_gains_queries_history_and_disclosures_with_no_upgrade() {
+    let service = Service::copy_of(&pinned(""), id());
+    let record = |key: &str, value: &str| json!({ "table": "store", "key": key, "value": value });
+    let state = lines(&mut service.command(&["state"]));
+    assert_eq!(state, [record("1", "111"), record("2", "222")]);
+    let server = service.serve(&["--history"]);
+    let answer = json(
+        server
+            .client()
+            .args(["query", "get", "key=2", "--as", "ann"]),
+        0,
+    );
+    assert_eq!(
+        (&answer["result"], &answer["as_of"]),
+        (&json!("222"), &json!(4))
+    );
+    let path = service.path("put.disclosure");
+    server.call(
+        "ann",
+        &[
+            "put",
+            "key=3",
+            "value=333",
+            "--disclosure",
+            path.to_str().unwrap(),
+        ],
+    );
+    assert_eq!(service.audit(), 5);
+
+    // Its journal still held the fourth request.
+    let mut history = server.client();
+    history.args(["history", "--as", "ann", "--disclosures"]);
+    let history = lines(history.arg(service.path("saved")));
+    assert_eq!(json!([history[0]["seq"], history[1]["seq"]]), json!([4, 5]));
+    assert_eq!(lines(&mut service.command(&["log"])), history);
+    let auditor = Auditor::of(&service, "auditor");
+    assert_eq!(auditor.attest(&server)["epochs"], 2);
+    auditor.check(&server, "saved/4.disclosure", 0);
+    assert_eq!(
+        auditor.check(&server, "put.disclosure", 0)["args"]["value"],
+        "333"
+    );
+    assert_eq!(service.status()["amendments"], 0);
 }
 
 #[test]

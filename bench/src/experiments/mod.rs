@@ -5,6 +5,7 @@ mod audit;
 mod cluster;
 mod constraints;
 mod prover;
+mod queries;
 mod spartan;
 mod store;
 mod streams;
@@ -36,6 +37,10 @@ pub(crate) enum Experiment {
     Cluster,
     /// For Spartan: a million records by real requests, and then ten times too many transfers
     Overload,
+    /// A query against the same read as a request with its Groth16 proof
+    Queries,
+    /// For Spartan: checking one of a million requests without the trace (needs sumac-verify)
+    Disclosures,
 }
 
 impl Experiment {
@@ -56,8 +61,15 @@ impl Experiment {
                 Self::Store,
                 Self::Audit,
                 Self::Cluster,
+                Self::Queries,
             ],
-            _ => vec![Self::Prover, Self::Transfers, Self::Audit, Self::Overload],
+            _ => vec![
+                Self::Prover,
+                Self::Transfers,
+                Self::Audit,
+                Self::Overload,
+                Self::Disclosures,
+            ],
         }
     }
 
@@ -71,6 +83,8 @@ impl Experiment {
             Self::Transfers => "transfers",
             Self::Cluster => "cluster",
             Self::Overload => "overload",
+            Self::Queries => "queries",
+            Self::Disclosures => "disclosures",
         }
     }
 
@@ -88,6 +102,8 @@ impl Experiment {
             Self::Transfers => transfers::run(bench),
             Self::Cluster => cluster::run(bench),
             Self::Overload => spartan::overload::run(bench),
+            Self::Queries => queries::run(bench),
+            Self::Disclosures => spartan::disclosures::run(bench),
         }
     }
 
@@ -95,7 +111,11 @@ impl Experiment {
     /// missing.
     pub(crate) fn check(self, backend: Backend) -> Result<()> {
         let tool = match (self, backend) {
-            (Self::Overload, Backend::Groth16) => bail!("`overload` needs --backend spartan"),
+            (Self::Overload | Self::Disclosures, Backend::Groth16) => {
+                bail!("`{}` needs --backend spartan", self.name())
+            }
+            (Self::Queries, Backend::Spartan) => bail!("`queries` runs both; give no --backend"),
+            (Self::Disclosures, _) => return spartan::disclosures::verifier().map(drop),
             (Self::Prover, Backend::Groth16) => prover::GNARK_PEER,
             (Self::Prover, _) => spartan::prover::PEER,
             (Self::Cluster, _) => NatsServer::PROGRAM,

@@ -8,7 +8,9 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use sumac_operator::{AuditInterval, Error, Options, Recovered, Service, share_freed_memory};
+use sumac_operator::{
+    AuditInterval, Error, HistoryChoice, Options, Recovered, Service, share_freed_memory,
+};
 use sumac_primitives::Backend;
 use sumac_proving::{Cluster, Keys, NatsOptions, Pool, PoolOptions, Prover, Worker};
 
@@ -92,8 +94,15 @@ impl Host {
             ),
             Ask::PeakMemory => json!(measure::take_peak_memory()?),
             Ask::Usage => json!(self.usage()?),
-            Ask::Open { folder, batch_wait } => {
+            Ask::Open {
+                folder,
+                batch_wait,
+                history,
+            } => {
                 let mut options = Options::default();
+                if history {
+                    options.history = HistoryChoice::Keep(None);
+                }
                 if self.is_groth16() {
                     options.batch_wait = batch_wait;
                     options.audit_interval = AuditInterval::Never;

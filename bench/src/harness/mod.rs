@@ -8,6 +8,7 @@ mod child;
 mod nats;
 mod node;
 mod protocol;
+mod relay;
 mod service;
 
 use std::cell::{Cell, RefCell};
@@ -28,6 +29,7 @@ pub(crate) use self::child::run_node;
 pub(crate) use self::nats::NatsServer;
 pub(crate) use self::node::Node;
 pub(crate) use self::protocol::{Role, Usage};
+pub(crate) use self::relay::Relay;
 pub(crate) use self::service::{Order, Service, ServiceOptions, Stop, Task};
 use crate::Settings;
 

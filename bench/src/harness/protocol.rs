@@ -43,6 +43,7 @@ pub(super) enum Ask {
     Open {
         folder: PathBuf,
         batch_wait: Duration,
+        history: bool,
     },
     /// Waits until all that was executed is proven, and under Spartan audited.
     Prove(PathBuf),

@@ -11,7 +11,7 @@ use sumac_circuits::{Address, Call, Data};
 use sumac_client::{Client, Endpoint, Reply, Request, SigningKey};
 use sumac_operator::{Folder, InitOptions, Options, Status};
 use sumac_primitives::{Fr, Key, Value};
-use sumac_trace::{ServiceId, Verdict, Verifier};
+use sumac_trace::{Genesis, ServiceId, Verdict, Verifier};
 
 use super::Node;
 use super::protocol::Ask;
@@ -25,6 +25,7 @@ const CONCURRENT_CALLS: usize = 64;
 pub(crate) struct ServiceOptions {
     params: Vec<Fr>,
     batch_wait: Duration,
+    history: bool,
     records: Option<Box<dyn Iterator<Item = (Key, Value)>>>,
 }
 
@@ -36,6 +37,7 @@ impl ServiceOptions {
         Self {
             params: leaves,
             batch_wait: Options::BATCH_WAIT,
+            history: false,
             records: None,
         }
     }
@@ -45,6 +47,14 @@ impl ServiceOptions {
     pub(crate) fn full_batches(self) -> Self {
         Self {
             batch_wait: Duration::from_millis(500),
+            ..self
+        }
+    }
+
+    /// Keeps every request and answer.
+    pub(crate) fn history(self) -> Self {
+        Self {
+            history: true,
             ..self
         }
     }
@@ -118,6 +128,7 @@ impl<'a> Service<'a> {
         let ServiceOptions {
             params,
             batch_wait,
+            history,
             records,
         } = options;
         let (root, keys) = (node.bench.scratch("service"), &node.keys.keys);
@@ -128,7 +139,7 @@ impl<'a> Service<'a> {
             Some(records) => sumac_operator::preload_unproven(&root, keys, params, &init, records)?,
         };
         let folder = Folder::open(&init.disk, &root)?;
-        let (url, client) = open(node, &folder, genesis.id(), batch_wait)?;
+        let (url, client) = open(node, &folder, genesis.id(), batch_wait, history)?;
         Ok(Self {
             node,
             folder,
@@ -146,7 +157,7 @@ impl<'a> Service<'a> {
             fs::remove_file(self.folder.store().join("seal"))?;
         }
         let (started, id) = (Instant::now(), self.client.service());
-        (self.url, self.client) = open(node, &self.folder, id, self.batch_wait)?;
+        (self.url, self.client) = open(node, &self.folder, id, self.batch_wait, false)?;
         self.node = node;
         self.await_proofs()?;
         Ok(started.elapsed().as_secs_f64())
@@ -242,7 +253,17 @@ impl<'a> Service<'a> {
         Ok(verdict)
     }
 
-    fn root(&self) -> PathBuf {
+    pub(crate) fn node(&self) -> &Node<'a> {
+        self.node
+    }
+
+    pub(crate) fn genesis(&self) -> Result<Genesis> {
+        Ok(sumac_operator::read_charter(&self.folder)?
+            .genesis()
+            .clone())
+    }
+
+    pub(crate) fn root(&self) -> PathBuf {
         self.folder.root().to_owned()
     }
 }
@@ -252,9 +273,14 @@ fn open(
     folder: &Folder,
     id: ServiceId,
     batch_wait: Duration,
+    history: bool,
 ) -> Result<(String, Client)> {
     let folder = folder.root().to_owned();
-    let address: SocketAddr = node.ask(&Ask::Open { folder, batch_wait })?;
+    let address: SocketAddr = node.ask(&Ask::Open {
+        folder,
+        batch_wait,
+        history,
+    })?;
     let url = format!("http://{address}");
     let client = node
         .bench

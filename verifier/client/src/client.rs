@@ -244,7 +244,8 @@ impl fmt::Debug for Client {
 }
 
 async fn describe(connection: &Connection, pinned: Option<ServiceId>) -> Result<Known, Error> {
-    let ask = || connection.timed(async { connection.grpc().describe(DescribeRequest {}).await });
+    let request = DescribeRequest { brief: true };
+    let ask = || connection.timed(async { connection.grpc().describe(request).await });
     let answer = retry::read(&connection.endpoint, ask).await;
     let description = answer.map_err(|status| match status.code() {
         Code::Unauthenticated => Error::Unauthenticated,

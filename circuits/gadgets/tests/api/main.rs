@@ -1,6 +1,7 @@
 //! The program API, as an author meets it.
 
 mod integers;
+mod marks;
 mod mistakes;
 mod replay;
 mod soundness;

@@ -6,5 +6,6 @@ mod epochs;
 mod faults;
 mod model;
 mod power;
+mod readers;
 mod support;
 mod transactions;

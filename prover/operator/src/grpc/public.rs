@@ -125,13 +125,17 @@ impl Sumac for PublicCalls {
 
     async fn describe(
         &self,
-        _: Request<DescribeRequest>,
+        request: Request<DescribeRequest>,
     ) -> Result<Response<DescribeReply>, Status> {
-        Ok(Response::new(DescribeReply {
+        let mut reply = DescribeReply {
             next_seq: self.admission.next_seq(),
             challenge: self.reads.challenge().into(),
             ..self.description.clone()
-        }))
+        };
+        if request.get_ref().brief {
+            (reply.service_id, reply.schema) = Default::default();
+        }
+        Ok(Response::new(reply))
     }
 
     async fn submit(

@@ -61,7 +61,10 @@ impl History {
         for filter in filter::finished(&files, start, memory.after) {
             filter.check().or_else(|_| filter.write())?;
         }
-        Ok(Some(Self::new(files, memory, start)))
+        let history = Self::new(files, memory, start);
+        // This mends the last file, on a side where it is damaged.
+        history.save(history.last())?;
+        Ok(Some(history))
     }
 }
 

@@ -139,9 +139,9 @@ fn outputs_are_exact_and_only_of_closed_epochs() {
     operator.audit();
     let (desk, caller) = (Desk::of(&operator), key(CALLER).public_key().address());
     let expected = format!(
-        "seq,method,caller,output,role,value\n\
-         3,issue,{caller},asset,plain,'1E5\n\
-         3,issue,{caller},issued,summed,{}\n",
+        "seq,method,caller,output,role,value,maybe_rejected\n\
+         3,issue,{caller},asset,plain,'1E5,false\n\
+         3,issue,{caller},issued,summed,{},false\n",
         u128::MAX
     );
     assert_eq!(desk.run("outputs trace --through 4", 3).0, expected);
@@ -151,6 +151,49 @@ fn outputs_are_exact_and_only_of_closed_epochs() {
         &first,
         json!({ "seq": 3, "output": "asset", "value": "1E5" }),
     );
+}
+
+#[test]
+fn a_request_that_published_only_zeros_is_marked_with_its_caller() {
+    let mut operator = audited_operator();
+    operator.call("issue", &["USD".parse::<Code>().unwrap().into(), 0.into()]);
+    operator.call("issue", &[0.into(), 0.into()]);
+    operator.audit();
+    let (desk, caller) = (Desk::of(&operator), key(CALLER).public_key().address());
+    let rows = desk.run("outputs trace", 0).0;
+    let marks = rows.lines().skip(1).map(|row| row.ends_with(",true"));
+    assert_eq!(Vec::from_iter(marks), [false, false, true, true]);
+    let lines = desk.run("outputs trace --json", 0).0;
+    assert_eq!(lines.matches(r#""maybe_rejected":true"#).count(), 2);
+    desk.run("trace trace --html page", 0);
+    let mark = format!("Possibly rejected.</b> Called by <code>{caller}");
+    let page = String::from_utf8(desk.read("page")).unwrap();
+    assert_eq!(page.matches(&mark).count(), 2);
+}
+
+#[test]
+fn an_attestation_replaces_only_its_own_kind_and_is_never_of_an_invalid_trace() {
+    let operator = audited_operator();
+    let (desk, attest) = (Desk::of(&operator), "attest trace --key key --out");
+    desk.run("keygen key", 0);
+    desk.says("keygen key", 2, &["never replaces"]);
+    for file in ["key", "trace"] {
+        desk.says(&format!("{attest} {file}"), 2, &["holds something else"]);
+    }
+    desk.says("attest trace --key trace --out out", 2, &["trace"]);
+    let attest = format!("{attest} out --checkpoint checkpoint");
+    assert_eq!(desk.json(&attest, 0)["audited"], 2);
+    let signed = desk.read("out");
+    desk.run("keygen other", 0);
+    desk.run("attest trace --key other --out out", 2);
+
+    // It is valid by itself, and not the history that this auditor has seen.
+    let mut other = Operator::new(operator.chain.charter().genesis().clone()).fork();
+    other.transfers(3);
+    other.audit();
+    desk.write("trace", &other.trace);
+    desk.says(&attest, 1, &["signed both histories"]);
+    assert_eq!(desk.read("out"), signed);
 }
 
 #[test]

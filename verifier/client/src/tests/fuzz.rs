@@ -1,11 +1,12 @@
 //! Short seeded runs of damaged input through each decoder. None may panic.
 
-use sumac_primitives::{Commitment, Member, Seq, Type};
+use sumac_primitives::{Blinding, Commitment, Member, Response, Seq, Type};
+use sumac_trace::{Disclosure, SignedRequest};
 
 use super::samples::{mutants, wallet};
 use crate::secret_file::{Kind, Secret};
 use crate::values::number;
-use crate::{Arguments, Receipt, RequestId, ServiceId, Wallet, receipt_file};
+use crate::{Arguments, Receipt, RequestId, ServiceId, Wallet, disclosure_file, receipt_file};
 
 #[test]
 fn a_damaged_value_fits_its_type_or_is_refused() {
@@ -68,5 +69,23 @@ fn a_damaged_receipt_file_is_the_same_receipt_or_an_unsigned_one() {
     let text = receipt_file::encode(&receipt).to_string();
     for read in mutants(6, text.as_bytes()).flat_map(|bytes| receipt_file::decode(&bytes)) {
         assert_eq!(read == receipt, read.is_signed_by(key.public_key()));
+    }
+}
+
+#[test]
+fn a_damaged_disclosure_file_shows_only_what_it_holds() {
+    let (key, service) = (wallet().key("ann").unwrap(), ServiceId::from_bytes([1; 32]));
+    let request = SignedRequest::sign(&key, service, "pay", Commitment::default(), 9);
+    let (id, response) = (request.id(service), Commitment::default());
+    let receipt = Receipt::sign(&key, service, Seq::FIRST, id, response, Vec::new());
+    let opening = (Blinding::default(), vec![3.into()]);
+    let disclosure = Disclosure::new(request, opening, Response::Rejected(0), receipt);
+    let text = disclosure_file::encode(&disclosure).to_string();
+    let stored = mutants(7, text.as_bytes()).flat_map(|bytes| serde_json::from_slice(&bytes));
+    for stored in stored {
+        if let Ok(read) = disclosure_file::decode(&stored) {
+            let honest = disclosure_file::encode(&read);
+            assert!(stored.iter().all(|(name, value)| honest[name] == *value));
+        }
     }
 }

@@ -1,10 +1,12 @@
 //! Tests that play the operator. They live inside the crate, since only here can a rule be taken out.
 
 mod corruption;
+mod disclosures;
 mod evidence;
 mod honest;
 mod layouts;
 mod lies;
+mod reads;
 mod reconcile;
 mod rules;
 mod spartan;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::lies::{Lie, Without, all_lies};
-use super::{fault, operator, spartan, without};
+use super::{disclosures, fault, operator, reads, spartan, without};
 use crate::{Rule, Verifier};
 
 fn check(lie: &Lie) {
@@ -49,6 +49,8 @@ fn each_lie_is_refused_by_its_rule_and_by_no_other() {
 fn every_rule_has_a_lie() {
     let covered: HashSet<_> = (all_lies().iter().map(|lie| lie.rule))
         .chain(spartan::lies::rules())
+        .chain(disclosures::rules())
+        .chain(reads::rules())
         .collect();
     assert_eq!(covered, Rule::ALL.iter().copied().collect());
 }
