@@ -53,6 +53,10 @@ fn only_an_accepted_and_audited_request_exits_with_0(backend: Backend) {
     for found in both(&auditor, &server, "paid", 3) {
         assert_eq!(found["status"], "pending");
     }
+    for found in both(&auditor, &server, "refused", 1) {
+        let detail = found["detail"].as_str().unwrap();
+        assert!(detail.contains("not audited yet"), "{detail}");
+    }
 
     service.audit();
     auditor.check(&server, "paid", 3);

@@ -36,8 +36,11 @@ impl Model {
     fn submit(&mut self, service: &Service, server: &Server, count: usize) {
         let mut file = "caller,method,asset,to,amount\n".to_owned();
         for _ in 0..count {
-            let [caller, to] = [(); 2].map(|()| HOLDERS[self.rng.gen_range(0..4)]);
             let (amount, seq) = (self.rng.gen_range(1..9), self.log.len() + 1);
+            let [caller, to] = match seq {
+                2 => ["bank", "bob"],
+                _ => [(); 2].map(|()| HOLDERS[self.rng.gen_range(0..4)]),
+            };
             if seq == 1 {
                 file += "bank,create,1E5,,\n";
                 let (caller, args) = (&self.addresses["bank"], json!({ "asset": "1E5" }));
@@ -110,7 +113,8 @@ impl Model {
             .stdout;
         let mut found = Vec::from_iter(csv.lines().map(Result::unwrap));
         assert_eq!(found.remove(0), "key.0,key.1,value");
-        [&mut found, &mut expected].map(|rows| rows.sort());
+        found.sort();
+        expected.sort();
         assert_eq!(found, expected);
     }
 }
@@ -148,15 +152,10 @@ fn history_queries_and_state_agree_with_a_model_through_a_kill_and_a_restore(bac
     model.check(&service, &server);
 
     // A payee shows a third party what it was paid, from its history alone.
-    let (bob, saved) = (&model.addresses["bob"], service.path("saved"));
+    let (paid, saved) = (&model.log[1], service.path("saved"));
     for _ in 0..2 {
         lines(history(&server, "bob").arg("--disclosures").arg(&saved));
     }
-    let paid = model
-        .log
-        .iter()
-        .find(|line| line["notified"][0] == *bob)
-        .unwrap();
     let auditor = Auditor::of(&service, "auditor");
     auditor.attest(&server);
     let shown = auditor.check(&server, &format!("saved/{}.disclosure", paid["seq"]), 0);
@@ -207,12 +206,18 @@ fn followers_see_each_request_once_across_a_kill_and_a_new_key() {
 
     let server = service.serve_on(server.kill(), &[]);
     issue(&server, "to=bob");
+    let retired = service.status()["operator"].take();
     json(&mut service.command(&["govern", "operator-key"]), 0);
     issue(&server, "to=bob");
     assert_eq!((bob.seqs(2), log.seqs(4)), (vec![5, 6], vec![3, 4, 5, 6]));
     assert_eq!(seqs(&lines(&mut history(&server, "bob"))), [2, 4, 5, 6]);
 
     server.stop();
+    let retired = format!("secrets/operator-{}.key", retired.as_str().unwrap());
+    fs::remove_file(service.dir.join(retired)).unwrap();
+    let log = lines(&mut service.command(&["log"]));
+    assert_eq!(seqs(&log), [1, 2, 3, 4, 5, 6]);
+
     let server = service.serve(&["--erase-history"]);
     assert!(failure(&mut history(&server, "bob")).contains("--history"));
     assert!(failure(&mut service.command(&["log"])).contains("--history"));

@@ -192,7 +192,11 @@ pub(crate) fn copy_private(from: &Path, to: &Path) {
         }
         0o700
     } else {
-        fs::copy(from, to).unwrap();
+        match fs::copy(from, to) {
+            // A service that runs has removed it since the folder was listed.
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => return,
+            copied => _ = copied.unwrap(),
+        }
         0o600
     };
     fs::set_permissions(to, fs::Permissions::from_mode(mode)).unwrap();

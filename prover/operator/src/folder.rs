@@ -274,7 +274,10 @@ impl Folder {
     }
 
     pub(crate) fn blinding_secret(&self) -> Result<Zeroizing<[u8; 32]>> {
-        key_file::read(&self.disk, &self.blinding_path(), BLINDING_SECRET)
+        let path = self.blinding_path();
+        // Its absence is damage, and no passing failure of the disk.
+        self.disk.require(&path)?;
+        key_file::read(&self.disk, &path, BLINDING_SECRET)
     }
 
     pub(crate) fn blinding_path(&self) -> PathBuf {

@@ -15,6 +15,8 @@ pub(crate) const MAX_ARGUMENT_LEAVES: usize = 512;
 pub(crate) const MAX_ORDERED_STREAMS: usize = 1024;
 /// The most readers of the trace at once.
 pub(crate) const MAX_TRACE_READERS: usize = 256;
+/// The most signed reads that wait for a thread. With the followers, they leave submitters calls.
+pub(crate) const MAX_QUEUED_READS: usize = 1024;
 /// The most callers who wait for their history at once.
 pub(crate) const MAX_FOLLOWERS: usize = 4096;
 /// The longest that each may wait, in seconds.

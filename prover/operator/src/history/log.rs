@@ -109,8 +109,16 @@ impl Log {
             return Ok(None);
         };
         self.follow_governor(commit.seq)?;
-        let request = Journalled::of(&commit)?;
-        Ok(Some(Record::of(&request, &self.charter, &self.signers)))
+        let record = Record::of(&Journalled::of(&commit)?, &self.charter, &self.signers);
+        if record.is_lost() {
+            // A retired key has been deleted, but the files may hold what it signed.
+            match self.files.records(commit.seq - 1, commit.seq) {
+                Ok(mut stored) => return Ok(stored.pop()),
+                Err(error) if error.is_transient() => return Err(error),
+                Err(_) => {}
+            }
+        }
+        Ok(Some(record))
     }
 
     /// Learns of any amendment before `seq`. One comes only just after a cut.

@@ -17,7 +17,7 @@ mod tests;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use sumac_primitives::Address;
 use tokio::sync::watch;
 
@@ -127,8 +127,13 @@ impl History {
     /// journal may be pruned that far.
     pub(crate) fn secure(&self, after: u64, through: u64) -> Result<()> {
         self.save(through)?;
-        let stored = self.stored.lock();
-        self.files.read_back(after.max(stored.removed), through)
+        // The feeder needs the lock at every step, so it is given up after each file.
+        files::by_file(after, through).try_for_each(|(after, through)| {
+            let stored = self.stored.lock();
+            let read = self.files.read_back(after.max(stored.removed), through);
+            MutexGuard::unlock_fair(stored);
+            read
+        })
     }
 
     /// Writes the records through `through`.

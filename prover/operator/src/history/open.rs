@@ -132,9 +132,12 @@ fn needed_records(files: &HistoryFiles, after: u64, needed: u64) -> Result<Vec<R
 
 /// The retention goes last, so that what a crash leaves is still known to be history.
 fn erase(folder: &Folder) -> Result<()> {
-    HistoryFiles::remove_before(folder, u64::MAX)?;
     remove_filters(folder, u64::MAX)?;
     for side in folder.sides() {
+        // Every name, since a file that a crash left unfinished holds disclosures too.
+        for name in if_found(side.disk.list(&side.history()))?.unwrap_or_default() {
+            side.disk.remove(&side.history().join(name))?;
+        }
         if_found(side.disk.sync_dir(&side.history()))?;
         side.disk.remove(&side.history_retention())?;
         side.disk.sync_dir(side.root())?;

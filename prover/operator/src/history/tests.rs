@@ -56,9 +56,9 @@ impl Site {
         crate::segment::path(&self.folder().history(), first - 1)
     }
 
-    fn damaged(&self, pruned: u64) -> Vec<(String, Remedy)> {
+    fn damaged(&self, pruned: u64, durable: u64) -> Vec<(String, Remedy)> {
         let (folder, mut found) = (self.folder(), Findings::default());
-        check(&folder, Some(SERVICE), pruned, || pruned, &mut found).unwrap();
+        check(&folder, Some(SERVICE), pruned, || durable, &mut found).unwrap();
         check_filters(&folder, Some(SERVICE), &mut found).unwrap();
         let name = |path: &std::path::Path| {
             path.strip_prefix(self.0.path())
@@ -151,7 +151,7 @@ fn every_reader_gets_just_its_own_through_restarts_and_changes_of_retention() {
             let closed = rng.gen_range(pruned..=durable);
             history.secure(pruned, closed).unwrap();
             pruned = closed;
-            assert_eq!(site.damaged(pruned), []);
+            assert_eq!(site.damaged(pruned, durable), []);
             let held = crate::segment::list(&Disk::real(), &site.folder().history()).unwrap();
             assert!(held.iter().all(|after| *after >= start), "{held:?}");
         }
@@ -176,10 +176,10 @@ fn a_filter_spares_most_files_and_damage_to_it_hides_nothing() {
     for number in 0..READERS {
         assert_eq!(page(&history, number, 0, 1000).0, model(number, 1..=520));
     }
-    let remedies = site.damaged(520).into_iter().map(|(_, remedy)| remedy);
+    let remedies = site.damaged(520, 520).into_iter().map(|(_, remedy)| remedy);
     assert_eq!(Vec::from_iter(remedies), [Remedy::Restart; 2]);
     site.start(KEEP, 520, 520);
-    assert_eq!(site.damaged(520), []);
+    assert_eq!(site.damaged(520, 520), []);
 }
 
 #[test]
@@ -192,7 +192,7 @@ fn a_damaged_file_is_a_gap_that_is_named_and_never_passed_in_silence() {
     let rest = model(number, (1..=4).chain(9..=14));
     assert_eq!(page(&history, number, 0, 9), (rest, vec![(5, 8)]));
     let expected = ("history/0000000000005".to_owned(), Remedy::Replace);
-    assert_eq!(site.damaged(14), [expected]);
+    assert_eq!(site.damaged(14, 14), [expected]);
 }
 
 #[test]
@@ -232,12 +232,13 @@ fn history_is_remembered_even_without_its_mark_until_it_is_erased() {
     site.start(KEEP, 2, 300).secure(2, 300).unwrap();
     fs::remove_file(site.folder().history_retention()).unwrap();
     assert_eq!(
-        site.damaged(300),
+        site.damaged(300, 300),
         [("history.kept".into(), Remedy::Restart)]
     );
     let history = site.start(remembered, 300, 300);
     assert_eq!(page(&history, 1, 0, 9).0, model(1, 3..=300));
 
+    fs::write(site.file(301).with_extension("tmp"), "unfinished").unwrap();
     assert!(site.open(HistoryChoice::Erase, 300, 300).unwrap().is_none());
     assert!(site.open(remembered, 300, 300).unwrap().is_none());
     for folder in [site.folder().history(), site.folder().history_filters()] {
@@ -254,7 +255,7 @@ fn no_changed_byte_of_a_file_gives_another_record() {
         flip(&path, from_end);
         let (seqs, gaps) = page(&history, number, 0, 9);
         assert!(seqs == model(number, 1..=4) || gaps == [(1, 4)]);
-        assert_eq!(site.damaged(4).len(), 1);
+        assert_eq!(site.damaged(4, 4).len(), 1);
         flip(&path, from_end);
     }
 }

@@ -38,7 +38,7 @@ pub(crate) struct Inclusions {
     /// A proof has met a row that is wrong.
     doubted: Notify,
     /// Anyone may ask, so few proofs are made at once.
-    threads: Semaphore,
+    threads: Arc<Semaphore>,
 }
 
 /// What a call gets.
@@ -58,7 +58,7 @@ impl Inclusions {
             trace,
             built: watch::Sender::new(None),
             doubted: Notify::new(),
-            threads: Semaphore::new(THREADS),
+            threads: Arc::new(Semaphore::new(THREADS)),
         }
     }
 
@@ -74,8 +74,13 @@ impl Inclusions {
         let Some((index, _)) = enough.and_then(|built| built.ok()?.clone()) else {
             return Proven::NotYet;
         };
-        let _working = self.threads.acquire().await;
-        match blocking(move || index.prove(seq, epochs)).await {
+        let permit = self.threads.clone().acquire_owned().await;
+        let proof = blocking(move || {
+            // The work goes on if its call is cancelled.
+            let _working = permit;
+            index.prove(seq, epochs)
+        });
+        match proof.await {
             Ok(proof) => proof.map_or(Proven::Absent, |proof| Proven::Included(proof.into())),
             Err(error) => {
                 if !error.is_transient() && self.built.send_replace(None).is_some() {

@@ -24,7 +24,7 @@ use tonic::Status;
 use crate::counters::Counters;
 use crate::history::History;
 use crate::inclusion::{Inclusions, Proven};
-use crate::options::MAX_FOLLOWERS;
+use crate::options::{MAX_FOLLOWERS, MAX_QUEUED_READS};
 use crate::supervisor::Shutdown;
 use crate::task::blocking;
 use crate::{Error, Limits};
@@ -51,6 +51,7 @@ pub(crate) struct Room {
     rate: Mutex<RateLimit<Address>>,
     /// One permit for each thread that may work on signed reads.
     threads: Arc<Semaphore>,
+    queue: Semaphore,
     followers: Semaphore,
 }
 
@@ -63,6 +64,7 @@ impl Room {
             nonces: Mutex::default(),
             rate: Mutex::new(rate),
             threads: Arc::new(Semaphore::new(cores)),
+            queue: Semaphore::new(MAX_QUEUED_READS),
             followers: Semaphore::new(MAX_FOLLOWERS),
         }
     }
@@ -113,10 +115,12 @@ impl Reads {
         self: &Arc<Self>,
         work: impl FnOnce(&Self) -> Result<T, Status> + Send + 'static,
     ) -> Result<T, Status> {
-        let (permit, this) = (
-            self.room.threads.clone().acquire_owned().await,
-            self.clone(),
-        );
+        let permit = {
+            let place = self.room.queue.try_acquire();
+            let _place = place.map_err(|_| self.later("too many reads are waiting"))?;
+            self.room.threads.clone().acquire_owned().await
+        };
+        let this = self.clone();
         let done = blocking(move || {
             let _working = permit;
             Ok(work(&this))

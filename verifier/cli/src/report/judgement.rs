@@ -68,8 +68,15 @@ fn headline(
     use Status::{Invalid, Short, Valid};
     let is_rejected = |request: &Disclosed| request.reply().result().is_err();
     Ok(match standing {
-        Some(Standing::Audited(request) | Standing::Pending(request)) if is_rejected(request) => {
+        Some(Standing::Audited(request)) if is_rejected(request) => {
             let detail = format!("request {seq} was rejected, and changed nothing.");
+            ("rejected", Invalid, detail)
+        }
+        Some(Standing::Pending(request)) if is_rejected(request) => {
+            let detail = format!(
+                "the operator says that request {seq} was rejected. It is not audited yet, so \
+                 check again before you send it anew."
+            );
             ("rejected", Invalid, detail)
         }
         Some(Standing::Audited(_)) => {
