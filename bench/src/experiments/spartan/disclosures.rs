@@ -62,7 +62,7 @@ pub(crate) fn run(bench: &Bench) -> Result<Findings> {
     let mut disk = Table::new("On the server's disk", &["in"], ["bytes for each request"]);
     for name in ["trace", "index", "history"] {
         let bytes = size(&service.root().join(name))?;
-        disk.row(&[&format!("`{name}`")], [bytes as f64 / total as f64]);
+        disk.row(&[name], [bytes as f64 / total as f64]);
     }
     Ok(Findings {
         tables: vec![checks, history, disk],
