@@ -1,6 +1,8 @@
 //! The programs that come with Sumac. Each is written on the public API of `sumac-circuits` alone,
-//! so they double as examples: start with [`kv`], then [`ledger`], [`payments`] and [`dark_pool`].
+//! so they double as examples: start with [`kv`], then [`ledger`], [`payments`], [`custody`] and
+//! [`dark_pool`].
 
+pub mod custody;
 pub mod dark_pool;
 pub mod kv;
 pub mod ledger;
@@ -13,5 +15,6 @@ pub fn programs() -> Vec<sumac_circuits::Program> {
         payments::program(),
         dark_pool::program(),
         kv::program(),
+        custody::program(),
     ]
 }

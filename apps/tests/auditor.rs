@@ -131,6 +131,7 @@ impl Operator {
         let call = Invocation {
             method,
             caller: signing_key().public_key().address(),
+            time: 0,
             args: &args,
             params: &[],
         };

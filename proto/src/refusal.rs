@@ -34,11 +34,11 @@ pub enum Refusal {
         /// When to send the same request again.
         retry_after: Duration,
     },
-    /// The request is past its expiry, and the service knows that it never ran.
+    /// The request is past its expiry or its latest time, and the service knows that it never ran.
     Expired,
     /// The request is so far past its expiry that the service cannot say whether it ran.
     Forgotten,
-    /// The expiry lies too far ahead.
+    /// The expiry lies too far ahead, or the earliest time has not come.
     TooEarly,
     /// A read names an old challenge.
     Stale,

@@ -40,6 +40,8 @@ fn every_demo_runs_under_spartan_and_a_proof_refuses_the_altered_answer() {
             assert!(service["audited"].as_u64() > Some(0) && service["unaudited"] == 0);
             assert!(service["proofs"].as_u64() > Some(0), "{service}");
         }
+        let shown = summary["disclosed"][0]["method"].as_str();
+        assert_eq!(shown, (program.name() == "custody").then_some("balance"));
         assert_eq!(summary["refused"][0]["rule"], Rule::Argument.to_string());
         assert_ne!(summary["refused"][1]["rule"], Rule::Argument.to_string());
     }

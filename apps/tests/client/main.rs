@@ -6,6 +6,7 @@ mod common;
 
 mod call;
 mod certificates;
+mod custody;
 mod demo;
 mod disclosures;
 mod history;

@@ -100,6 +100,47 @@ fn the_python_client_finds_out_that_a_service_runs_spartan() {
 }
 
 #[test]
+#[ignore = "needs python; .ci/run runs it"]
+fn the_python_client_signs_windows_and_speaks_the_later_types() {
+    for backend in crate::common::BACKENDS {
+        let service = crate::custody::custodian(backend);
+        let (server, id) = (service.serve(&[]), service.id.to_string());
+        let mut python = Command::new("sumac-python");
+        python.arg(
+            Path::new(env!("CARGO_MANIFEST_DIR")).join("../clients/python/examples/custody.py"),
+        );
+        python.args([
+            "--server",
+            &server.url,
+            "--service",
+            &id,
+            "--founder",
+            "sue",
+        ]);
+        let printed = output(python.arg("--wallet").arg(&service.wallet));
+        assert_eq!(service.audit(), 7);
+        let time = service.verify().as_of.unwrap();
+        let last = format!("7 release NotPending {time}\n");
+        for line in [
+            "4 transfer 2 None\n",
+            "'1': 500, '2': 'DE89370400440532013000'}",
+            &last,
+        ] {
+            assert!(printed.contains(line), "{printed}");
+        }
+        let (id, to) = (
+            format!("transaction={}", hex::encode(Vec::from_iter(0..32))),
+            "to=ann",
+        );
+        let again = server.rejection(
+            "sue",
+            &["deposit", &id, "index=0", "asset=EUR", to, "amount=1"],
+        );
+        assert_eq!(again, "AlreadyCredited");
+    }
+}
+
+#[test]
 #[ignore = "needs grpcurl; .ci/run runs it"]
 fn grpcurl_lists_describes_and_submits() {
     let service = Service::init("ledger", Suite::Mimc, &[]);

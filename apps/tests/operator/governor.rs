@@ -135,7 +135,7 @@ async fn admission_pauses_for_the_governor_and_goes_on_if_it_hangs_up_or_the_ser
     service.submit(local.put(1, 1)).await.unwrap();
     for restart in [false, true] {
         let control = Control::connect(&folder).await.unwrap();
-        let governing = tokio::spawn(async move { control.govern(|_| None).await });
+        let governing = tokio::spawn(async move { control.pause(None).await.map(drop) });
         until(|| service.status().running.unwrap().paused).await;
         let refused = service.submit(local.get(1)).await.unwrap_err();
         assert!(matches!(
@@ -185,7 +185,9 @@ fn the_commands_replace_the_key_and_the_release_under_a_running_server() {
         command.arg("--keys").arg(keys);
         command
     };
-    assert!(failure(&mut upgrade(common::keys("kv", Suite::Mimc))).contains("cannot carry over"));
+    assert!(
+        failure(&mut upgrade(common::keys("kv", Suite::Mimc))).contains("changes the hash suite")
+    );
     let remade = common::keys_of("kv-again", &sumac_apps::kv::program(), Suite::Poseidon);
     let upgraded = json(&mut upgrade(remade), 0);
     assert_eq!(upgraded["running"], true);
@@ -221,10 +223,9 @@ async fn a_binary_without_the_new_program_stops_at_the_upgrade_and_one_with_it_g
         Change::Upgrade(next.keys.release().clone()),
     );
     let control = Control::connect(&folder).await.unwrap();
-    control
-        .govern(|chain| Some(chain.sign_amendment(&governor, change)))
-        .await
-        .unwrap();
+    let paused = control.pause(None).await.unwrap();
+    let amendment = paused.chain.sign_amendment(&governor, change);
+    paused.enact(&amendment).await.unwrap();
     drop(control);
     assert_eq!(server.exit().code(), Some(2));
     assert!(server.log().contains("needs a binary and keys for kv"));

@@ -12,12 +12,14 @@ mod hints;
 mod ledger;
 mod limits;
 mod local;
+mod planned;
 mod privacy;
 mod reads;
 mod restart;
 mod spartan;
 mod stalls;
 mod strangers;
+mod time;
 mod upgrades;
 
 /// Makes a test for each of the named [`local::Variant`]s, from a function that takes one.

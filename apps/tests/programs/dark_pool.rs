@@ -390,6 +390,7 @@ fn filled_orders_do_not_lengthen_the_search_of_a_short_list() {
         let call = Invocation {
             method: machine.schema().method_named(method).unwrap().0,
             caller,
+            time: 0,
             args,
             params: &[caller.into(), USD.into()],
         };

@@ -1,5 +1,6 @@
 //! The apps on the simulator, against plain models.
 
+mod custody;
 mod dark_pool;
 mod ledger;
 mod payments;
@@ -70,4 +71,12 @@ fn the_tutorial_shows_the_example_that_is_compiled() {
         .unwrap();
     assert!(page.contains(program) && page.contains(test));
     assert!(program.lines().count() < 80);
+
+    let (_, upgrades) = page.split_once("## Planning upgrades").unwrap();
+    let (upgrades, _) = upgrades.split_once("\n## ").unwrap();
+    let words = |code: &str| Vec::from_iter(code.split_whitespace()).join(" ");
+    let example = words(include_str!("../../examples/points.rs"));
+    let blocks = Vec::from_iter(upgrades.split("```rust\n").skip(1));
+    let is_compiled = |block: &&str| example.contains(&words(block.split("```").next().unwrap()));
+    assert!(!blocks.is_empty() && blocks.iter().all(is_compiled));
 }

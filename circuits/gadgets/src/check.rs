@@ -58,6 +58,12 @@ checks! {
     HintRange: "B8" "a hint fits its type",
     HintOff: "B8" "a hint that is switched off is zero",
     HintPasses: "B8" "a hint must pass its check, in which nothing may fail",
+    EnumTag: "B9" "an enum's tag names a variant",
+    NoneIsZero: "B9" "an option that is none is zero",
+    TextBytes: "B9" "a text's characters are its bytes",
+    TextPrintable: "B9" "a text's characters are printable",
+    TextEnd: "B9" "nothing follows a text's end",
+    BelowModulus: "B11" "a long key is cut from its hash, and not from that plus p",
     LoCommitment: "M1" "the first key opens lo",
     HiCommitment: "M1" "the last key opens hi",
     LoRange: "M2" "the first key is a key",
@@ -97,7 +103,7 @@ pub(crate) enum WireKind {
     /// A leaf of a hint.
     Hint,
     /// What a request starts from, and the rest of its batch circuit binds: its arguments, its
-    /// caller and parameters, and the records that it reads.
+    /// caller, time and parameters, and the records that it reads.
     Given,
     /// An input of the framework's own gadgets, such as a blinding or a record's `seq`.
     Secret,

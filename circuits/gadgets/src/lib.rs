@@ -25,8 +25,9 @@ mod system;
 mod testkit;
 
 pub use api::{
-    Bool, Call, Cx, Data, Failure, Lock, Method, Program, Reason, Rejection, Scalar, Script, Story,
-    StoryError, Table, Uint, Unsigned, Var, Variable, View, commit,
+    Array, Bool, ByteString, Bytes, Call, Cx, Data, Failure, Int, Lock, LongKey, Method, Optional,
+    ParseError, Program, Reason, Rejection, Rounding, Scalar, Script, Signed, Story, StoryError,
+    Table, Text, Uint, Unsigned, Var, Variable, View, commit,
 };
 /// The version of arkworks' gadgets that methods can use.
 pub use ark_r1cs_std;
@@ -41,8 +42,9 @@ pub use testkit::Sim;
 /// All that most programs need: `use sumac_circuits::prelude::*`.
 pub mod prelude {
     pub use crate::{
-        Address, Blinding, Bool, Code, Commitment, Cx, Data, Failure, Program, Reason, Sim, Story,
-        StoryError, Suite, Table, Var, Variable, method,
+        Address, Array, Blinding, Bool, Bytes, Code, Commitment, Cx, Data, Failure, LongKey,
+        Optional, Program, Reason, Rounding, Sim, Story, StoryError, Suite, Table, Text, Var,
+        Variable, method,
     };
 }
 
@@ -52,7 +54,10 @@ pub mod internal {
     pub use sumac_primitives::{Member, Type};
 
     pub use crate::{
-        api::{Answer, Definition, Entry, Host},
+        api::{
+            Answer, Definition, Entry, Host,
+            usable::{Checked, Passed, Test, is_data, is_variable},
+        },
         backend::groth16::{Synthesizer, primitive_costs},
         gadgets::BoundedWire,
         machine::{Invocation, Machine},

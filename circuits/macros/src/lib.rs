@@ -3,17 +3,21 @@
 mod data;
 mod method;
 mod reason;
+mod usable;
 
 use proc_macro::TokenStream;
 use syn::{DeriveInput, Ident, ItemFn, parse_macro_input};
 
-/// Makes a struct with named fields usable as an argument, a result, a key or a record.
+/// Makes a struct, or an enum without fields, usable as an argument, a result, a key or a record.
 ///
 /// For a struct `Lot` it also defines `LotVar`, which is `Var<Lot>`: the same fields, each a
-/// variable. As a key, the struct is ordered by its first field, then its second, and so on.
+/// variable. As a key, the struct is ordered by its first field, then its second, and so on. A
+/// newtype such as `struct Price(u128)` has a `PriceVar` too, and clients see only the `u128`.
+///
+/// An enum is stored as its variant's position, and clients see the variant's name.
 #[proc_macro_derive(Data)]
 pub fn derive_data(input: TokenStream) -> TokenStream {
-    finish(data::expand(&parse_macro_input!(input as DeriveInput)))
+    data::expand(&parse_macro_input!(input as DeriveInput)).into()
 }
 
 /// Makes each variant of an enum without fields a reason to reject a request.

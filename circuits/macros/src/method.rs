@@ -7,6 +7,8 @@ use syn::{
     PathArguments, ReturnType, Signature, Type, Visibility, ext::IdentExt,
 };
 
+use crate::usable::Usable;
+
 pub(crate) fn expand(mark: Option<Ident>, mut function: ItemFn) -> syn::Result<TokenStream> {
     if let Some(unknown) = mark.as_ref().filter(|mark| *mark != "query") {
         let message = "write `#[method]` or `#[method(query)]`";
@@ -20,18 +22,23 @@ pub(crate) fn expand(mark: Option<Ident>, mut function: ItemFn) -> syn::Result<T
             "a method is neither generic nor async",
         ));
     }
-    let params = params(signature)?;
-    let args = signature
-        .inputs
-        .iter()
-        .skip(1)
-        .map(argument)
+    let name = signature.ident.clone();
+    let (text, mut usable) = (name.unraw().to_string(), Usable::of(&name));
+    let params = params(&mut function.sig, &mut usable)?;
+    let args = (function.sig.inputs.iter_mut().skip(1))
+        .map(|input| argument(input, &mut usable))
         .collect::<syn::Result<Vec<_>>>()?;
     let (names, types): (Vec<_>, Vec<_>) = args.into_iter().unzip();
+    let (shown, types): (Vec<_>, Vec<_>) =
+        types.into_iter().map(|it| (it.shown, it.checked)).unzip();
     let texts = names.iter().map(|name| name.unraw().to_string());
-    let (result, propagate) = result(&signature.output);
-    let name = signature.ident.clone();
-    let text = name.unraw().to_string();
+    let (
+        Plain {
+            shown: shown_result,
+            checked: result,
+        },
+        propagate,
+    ) = result(&mut function.sig.output, &mut usable);
 
     // The body keeps its lints, and the function that callers see takes its docs and visibility.
     let (docs, others) = function
@@ -51,6 +58,8 @@ pub(crate) fn expand(mark: Option<Ident>, mut function: ItemFn) -> syn::Result<T
         #[doc = #type_doc]
         #[allow(non_camel_case_types)]
         #vis enum #name {}
+
+        #usable
 
         impl #api::Method for #name {
             fn definition() -> #internal::Definition {
@@ -72,49 +81,71 @@ pub(crate) fn expand(mark: Option<Ident>, mut function: ItemFn) -> syn::Result<T
 
         #(#docs)*
         #[allow(dead_code, clippy::too_many_arguments)]
-        #vis fn #name(#(#names: #types),*) -> #api::Call<#result> {
+        #vis fn #name(#(#names: #shown),*) -> #api::Call<#shown_result> {
             #[allow(unused_mut)]
             let mut #leaves = ::std::vec::Vec::new();
-            #(#api::Data::write(&#names, &mut #leaves);)*
-            #api::Call::new(#text, #leaves)
+            #(<#types as #api::Data>::write(&#names, &mut #leaves);)*
+            #api::Call::<#result>::new(#text, #leaves)
         }
     })
 }
 
-/// The last segment of a type's path, and its first type argument.
-fn split(ty: &Type) -> Option<(&Ident, Option<&Type>)> {
-    let path = match ty {
-        Type::Path(path) => &path.path,
-        Type::Group(group) => return split(&group.elem),
-        _ => return None,
-    };
-    let last = path.segments.last()?;
-    let PathArguments::AngleBracketed(arguments) = &last.arguments else {
-        return Some((&last.ident, None));
-    };
-    let first = arguments.args.iter().find_map(|argument| match argument {
-        GenericArgument::Type(ty) => Some(ty),
-        _ => None,
-    });
-    Some((&last.ident, first))
+/// The type of the values that a variable stands for.
+struct Plain {
+    /// As the author wrote it, where that is possible.
+    shown: TokenStream,
+    /// As [`Usable`] names it.
+    checked: TokenStream,
 }
 
-/// The plain type that a variable's type stands for.
-fn plain(variable: &Type) -> TokenStream {
-    match split(variable) {
-        Some((name, Some(plain))) if name == "Var" => plain.to_token_stream(),
-        _ => quote!(<#variable as ::sumac_circuits::Variable>::Data),
+impl Plain {
+    /// Also makes `variable` name its type as `usable` does.
+    fn of(variable: &mut Type, usable: &mut Usable<'_>) -> Self {
+        if let Some(Some(plain)) = argument_of("Var", variable) {
+            let shown = plain.to_token_stream();
+            *plain = usable.data(plain);
+            let checked = plain.to_token_stream();
+            return Self { shown, checked };
+        }
+        *variable = usable.variable(variable);
+        let checked = quote!(<#variable as ::sumac_circuits::Variable>::Data);
+        let shown = checked.clone();
+        Self { shown, checked }
     }
 }
 
+/// The first type argument, if any, of a type whose path ends in `name`.
+fn argument_of<'a>(name: &str, ty: &'a mut Type) -> Option<Option<&'a mut Type>> {
+    let path = match ty {
+        Type::Path(path) => &mut path.path,
+        Type::Group(group) => return argument_of(name, &mut group.elem),
+        _ => return None,
+    };
+    let last = path.segments.last_mut().filter(|last| last.ident == name)?;
+    let PathArguments::AngleBracketed(arguments) = &mut last.arguments else {
+        return Some(None);
+    };
+    Some(
+        arguments
+            .args
+            .iter_mut()
+            .find_map(|argument| match argument {
+                GenericArgument::Type(ty) => Some(ty),
+                _ => None,
+            }),
+    )
+}
+
 /// `Params` in a first argument of type `&Cx<Params>`.
-fn params(signature: &Signature) -> syn::Result<TokenStream> {
-    if let Some(FnArg::Typed(first)) = signature.inputs.first()
-        && let Type::Reference(reference) = &*first.ty
-        && let Some((name, params)) = split(&reference.elem)
-        && name == "Cx"
+fn params(signature: &mut Signature, usable: &mut Usable<'_>) -> syn::Result<TokenStream> {
+    if let Some(FnArg::Typed(first)) = signature.inputs.first_mut()
+        && let Type::Reference(reference) = &mut *first.ty
+        && let Some(params) = argument_of("Cx", &mut reference.elem)
     {
-        return Ok(params.map_or(quote!(()), ToTokens::to_token_stream));
+        return Ok(params.map_or(quote!(()), |params| {
+            *params = usable.data(params);
+            params.to_token_stream()
+        }));
     }
     Err(Error::new_spanned(
         signature,
@@ -122,11 +153,11 @@ fn params(signature: &Signature) -> syn::Result<TokenStream> {
     ))
 }
 
-fn argument(argument: &FnArg) -> syn::Result<(Ident, TokenStream)> {
+fn argument(argument: &mut FnArg, usable: &mut Usable<'_>) -> syn::Result<(Ident, Plain)> {
     if let FnArg::Typed(typed) = argument
         && let Pat::Ident(pattern) = &*typed.pat
     {
-        return Ok((pattern.ident.clone(), plain(&typed.ty)));
+        return Ok((pattern.ident.clone(), Plain::of(&mut typed.ty, usable)));
     }
     Err(Error::new_spanned(
         argument,
@@ -134,14 +165,15 @@ fn argument(argument: &FnArg) -> syn::Result<(Ident, TokenStream)> {
     ))
 }
 
-/// The plain type of the result, and `?` if it comes in a `Result`.
-fn result(output: &ReturnType) -> (TokenStream, TokenStream) {
+/// The type of the result, and `?` if it comes in a `Result`.
+fn result(output: &mut ReturnType, usable: &mut Usable<'_>) -> (Plain, TokenStream) {
     let ReturnType::Type(_, ty) = output else {
-        return (quote!(()), quote!());
+        let (shown, checked) = (quote!(()), quote!(()));
+        return (Plain { shown, checked }, quote!());
     };
-    match split(ty) {
-        Some((name, Some(inner))) if name == "Result" => (plain(inner), quote!(?)),
-        _ => (plain(ty), quote!()),
+    match argument_of("Result", ty) {
+        Some(Some(inner)) => (Plain::of(inner, usable), quote!(?)),
+        _ => (Plain::of(ty, usable), quote!()),
     }
 }
 

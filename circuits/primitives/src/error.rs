@@ -55,6 +55,9 @@ pub enum Error {
     /// Text that names no backend.
     #[error("unknown backend: use `groth16` or `spartan`")]
     Backend,
+    /// A value that fits its leaves, and is still none of its type.
+    #[error("a value is not of its type: {0}")]
+    Form(&'static str),
 }
 
 /// Refuses a schema, unless `holds`.

@@ -23,7 +23,9 @@ mod record;
 mod request;
 mod schema;
 mod seq;
+pub mod string;
 mod types;
+mod upgrade;
 
 pub use address::Address;
 pub use ark_bn254::Fr;
@@ -40,3 +42,4 @@ pub use request::{Access, ExecutedRequest, OldRecord, Response, Slot};
 pub use schema::{MethodSchema, Output, OutputRole, Schema};
 pub use seq::Seq;
 pub use types::{Member, Type};
+pub use upgrade::{ChangedArguments, Obstacle, Signatures};

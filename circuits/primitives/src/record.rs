@@ -193,6 +193,21 @@ impl Layout {
         })
     }
 
+    /// This layout, grown to take any table whose typed key has up to `key_bits` bits and whose
+    /// value has up to `value_blocks` blocks. No such table changes it, as the key has its own block.
+    pub fn with_room(self, key_bits: u32, value_blocks: usize) -> Result<Self, Error> {
+        let (most_bits, most_blocks) = (Key::MAX_BITS - Key::TAG_BITS, Value::MAX_BLOCKS);
+        ensure(key_bits <= most_bits && value_blocks <= most_blocks, || {
+            format!("there is room for keys of {most_bits} bits and values of {most_blocks} blocks")
+        })?;
+        Ok(Self {
+            key_bits: self.key_bits.max(Key::TAG_BITS + key_bits),
+            inline: false,
+            head_bits: BLOCK_BITS - Self::VALUE_SHIFT,
+            value_blocks: self.value_blocks.max(value_blocks),
+        })
+    }
+
     /// What a table's tag adds to each of its keys.
     pub fn key_prefix(&self, tag: u8) -> Fr {
         Fr::from(tag) * power_of_two(self.key_bits - Key::TAG_BITS)
@@ -248,6 +263,18 @@ impl Layout {
             blocks.insert(0, key);
         }
         blocks
+    }
+}
+
+impl fmt::Display for Layout {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (key, blocks) = (self.key_bits - Key::TAG_BITS, self.value_blocks);
+        let plural = if blocks == 1 { "" } else { "s" };
+        write!(f, "keys of {key} bits and values of {blocks} block{plural}")?;
+        match self.inline {
+            true => write!(f, ", with {} bits beside the key", self.head_bits),
+            false => Ok(()),
+        }
     }
 }
 

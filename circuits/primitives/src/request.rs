@@ -51,7 +51,7 @@ pub struct ExecutedRequest {
     pub hints: Vec<Fr>,
     /// Its answer.
     pub response: Response,
-    /// The leaves that it published.
+    /// The leaves that it published, and then its time if it read that.
     pub outputs: Vec<Fr>,
     /// Each distinct key that it touched.
     pub accesses: Vec<Access>,
@@ -68,6 +68,6 @@ pub struct Slot {
     pub request: Commitment,
     /// The commitment to its response.
     pub response: Commitment,
-    /// The leaves that it published.
+    /// The leaves that it published, and then its time if it read that.
     pub outputs: Vec<Fr>,
 }

@@ -2,9 +2,12 @@
 
 use std::collections::HashSet;
 
+use ark_ff::PrimeField;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Fr, Layout, Member, TableSchema, Type, error::ensure, types};
+use crate::{
+    Error, Fr, Key, Layout, Member, TableSchema, Type, error::ensure, fits, string, types,
+};
 
 /// The most methods of a program, and the most reasons of a method: each is numbered in a byte.
 const MAX_NUMBERED: usize = 255;
@@ -12,6 +15,7 @@ const MAX_NUMBERED: usize = 255;
 const MAX_TYPE_NODES: usize = 512;
 /// The most leaves that a method publishes, and the most in a program's parameters.
 const MAX_PUBLIC_LEAVES: usize = 32;
+const MAX_VARIANTS: usize = 256;
 const MAX_NAME_BYTES: usize = 64;
 const MAX_DOC_BYTES: usize = 4096;
 /// A request file has these columns beside the arguments'.
@@ -53,6 +57,10 @@ pub struct MethodSchema {
     pub reasons: Vec<String>,
     /// What it publishes in the trace.
     pub outputs: Vec<Output>,
+    /// Whether it reads the time. Its requests then sign a window, and the time is one more leaf
+    /// after what they publish, which a rejection leaves as it is.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub timed: bool,
 }
 
 /// A value that a method publishes. It is zero when the request is rejected.
@@ -124,11 +132,27 @@ impl Schema {
 
     /// Checks that `leaves` are parameters for this program. Circuits rely on this (clause B2).
     pub fn check_params(&self, leaves: &[Fr]) -> Result<(), Error> {
-        types::check(&self.param_widths(), leaves)
+        types::check(self.params.iter().map(|param| &param.ty), leaves)
     }
 
-    /// Checks every limit, and that the layout is the one that the tables give. All names are then
-    /// ASCII letters, digits, `_` and `-`, and start with no `-`.
+    /// Whether the first release could read it: it has none of the later types, no method that
+    /// reads the time, and no room in its layout.
+    #[doc(hidden)]
+    pub fn is_of_first_release(&self) -> bool {
+        let params = self.params.iter().map(|param| &param.ty);
+        let tables = self.tables.iter().flat_map(|it| [&it.key, &it.value]);
+        let methods = self.methods.iter().flat_map(|method| {
+            let args = method.args.iter().map(|arg| &arg.ty);
+            let outputs = method.outputs.iter().map(|output| &output.ty);
+            args.chain(outputs).chain([&method.result])
+        });
+        (params.chain(tables).chain(methods)).all(Type::is_of_first_release)
+            && !self.methods.iter().any(|method| method.timed)
+            && Layout::of(&self.tables) == Ok(self.layout)
+    }
+
+    /// Checks every limit, and that the layout is the one that the tables give, or that with room
+    /// reserved. All names are then ASCII letters, digits, `_` and `-`, and start with no `-`.
     pub fn validate(&self) -> Result<(), Error> {
         validate_names([&self.name])?;
         validate_type(&Type::Struct(self.params.clone()))?;
@@ -147,13 +171,20 @@ impl Schema {
             validate_type(&table.key)?;
             validate_type(&table.value)?;
         }
-        ensure(Layout::of(&self.tables)? == self.layout, || {
+        let (least, layout) = (Layout::of(&self.tables)?, self.layout);
+        let key_bits = layout.key_bits.saturating_sub(Key::TAG_BITS);
+        let roomy = least.with_room(key_bits, layout.value_blocks);
+        ensure(layout == least || roomy == Ok(layout), || {
             "the layout is not the tables'".into()
         })
     }
 }
 
 impl MethodSchema {
+    /// The width of the time, in seconds since 1970.
+    #[doc(hidden)]
+    pub const TIME_BITS: u32 = u64::BITS;
+
     /// A method with no description, reasons or outputs yet.
     #[doc(hidden)]
     pub fn new(name: &str, args: Vec<Member>, result: Type) -> Self {
@@ -164,6 +195,7 @@ impl MethodSchema {
             result,
             reasons: Vec::new(),
             outputs: Vec::new(),
+            timed: false,
         }
     }
 
@@ -173,20 +205,39 @@ impl MethodSchema {
         types::widths(self.args.iter().map(|arg| &arg.ty))
     }
 
-    /// The widths of the published leaves.
+    /// The widths of the published leaves, and then of the time.
     #[doc(hidden)]
     pub fn output_widths(&self) -> Vec<u32> {
-        types::widths(self.outputs.iter().map(|output| &output.ty))
+        types::widths(self.output_types())
+    }
+
+    fn output_types(&self) -> impl Iterator<Item = &Type> + Clone {
+        const TIME: &Type = &Type::Uint(MethodSchema::TIME_BITS);
+        let published = self.outputs.iter().map(|output| &output.ty);
+        published.chain(self.timed.then_some(TIME))
+    }
+
+    /// The published ones of a request's output leaves.
+    #[doc(hidden)]
+    pub fn published<'a>(&self, outputs: &'a [Fr]) -> &'a [Fr] {
+        &outputs[..outputs.len().saturating_sub(self.timed.into())]
+    }
+
+    /// The time at which a request ran, in seconds since 1970, from the output leaves of its
+    /// receipt. There is none unless the method reads the time.
+    pub fn time(&self, outputs: &[Fr]) -> Option<u64> {
+        let time = outputs.last().filter(|_| self.timed)?;
+        fits(*time, Self::TIME_BITS).then(|| time.into_bigint().0[0])
     }
 
     /// Checks that `leaves` are arguments for this method.
     pub fn check_args(&self, leaves: &[Fr]) -> Result<(), Error> {
-        types::check(&self.arg_widths(), leaves)
+        types::check(self.args.iter().map(|arg| &arg.ty), leaves)
     }
 
-    /// Checks that `leaves` are published outputs of this method.
+    /// Checks that `leaves` are published outputs of this method, and then its time if it has one.
     pub fn check_outputs(&self, leaves: &[Fr]) -> Result<(), Error> {
-        types::check(&self.output_widths(), leaves)
+        types::check(self.output_types(), leaves)
     }
 
     /// Checks the limits of one method.
@@ -216,7 +267,8 @@ impl MethodSchema {
             .iter()
             .map(|output| Member::new(&output.name, output.ty.clone()));
         validate_type(&Type::Struct(outputs.collect()))?;
-        ensure(self.output_widths().len() <= MAX_PUBLIC_LEAVES, || {
+        let published = self.output_widths().len() - usize::from(self.timed);
+        ensure(published <= MAX_PUBLIC_LEAVES, || {
             format!("a method publishes at most {MAX_PUBLIC_LEAVES} values")
         })?;
         self.outputs.iter().try_for_each(|output| {
@@ -291,6 +343,35 @@ fn validate_type(ty: &Type) -> Result<usize, Error> {
                 .sum::<Result<_, _>>()?
         }
         Type::Array(element, length) => validate_type(element)?.saturating_mul(*length),
+        Type::Int(bits) => {
+            ensure((2..=i128::BITS).contains(bits), || {
+                "a signed integer has 2 to 128 bits".into()
+            })?;
+            0
+        }
+        Type::Bytes(length) | Type::Text(length) => {
+            ensure((1..=string::MAX_BYTES).contains(length), || {
+                format!("bytes and text have a length of 1 to {}", string::MAX_BYTES)
+            })?;
+            ty.widths().len() - 1
+        }
+        Type::Enum(names) => {
+            ensure((1..=MAX_VARIANTS).contains(&names.len()), || {
+                format!("an enum has 1 to {MAX_VARIANTS} variants")
+            })?;
+            validate_names(names)?;
+            0
+        }
+        Type::Option(inner) => {
+            let inside = validate_type(inner)?;
+            let is_null = matches!(**inner, Type::Option(_)) || inner.widths().is_empty();
+            ensure(!is_null, || {
+                "an option of an option or of `()` could not be told from none in JSON: use an \
+                 enum or a `bool`"
+                    .into()
+            })?;
+            inside
+        }
         Type::Bool | Type::Address | Type::Code | Type::Field | Type::Blinding => 0,
     };
     ensure(inside < MAX_TYPE_NODES, || {

@@ -19,6 +19,8 @@ from .wallet import Key
 
 LIFETIME = 1 << 17
 """How many requests the service may run before a signed one expires."""
+CLOCK_TOLERANCE, WINDOW = 60, 300
+"""The seconds before and after its signing in which a request that reads the time may run."""
 MAX_ANSWER_BYTES = 64 << 20
 PAUSE_SECONDS = 0.2
 
@@ -48,6 +50,8 @@ class Reply:
     rejected: str | None = field(repr=False)
     published: Value
     receipt: bytes
+    time: int | None = None
+    """When it ran, in seconds since 1970, if its method reads the time."""
 
     def save_receipt(self, path: str | PathLike[str]) -> None:
         """Writes a new file for `sumac-verify receipt`."""
@@ -93,17 +97,35 @@ class Client:
         """Signs and submits a request."""
         return self.submit(self.sign(key, method, arguments))
 
-    def sign(self, key: Key, method: str, arguments: Mapping[str, Value]) -> Request:
-        """Signs a request, for the service as it is now."""
+    def sign(
+        self,
+        key: Key,
+        method: str,
+        arguments: Mapping[str, Value],
+        *,
+        window: tuple[int, int] | None = None,
+    ) -> Request:
+        """Signs a request, for the service as it is now.
+
+        If the method reads the time, the request runs only from the first time of `window` to the
+        second, in seconds since 1970: by default from a minute ago until five minutes from now.
+        """
         expiry = self._describe() + LIFETIME - 1
         release = self._eras[-1].release
         if method not in release.methods:
             raise ValueError(f"there is no method {method!r}, only {list(release.methods)}")
+        if release.methods[method].get("timed"):
+            now = int(time.time())
+            window = window or (now - CLOCK_TOLERANCE, now + WINDOW)
+            if not 0 <= window[0] <= window[1] < 1 << 64:
+                raise ValueError("a window is an earliest time, and then a latest")
+        elif window:
+            raise ValueError(f"{method} does not read the time, so it takes no window")
         kind = {"struct": release.methods[method]["args"]}
         leaves = values.fit(kind, values.flatten(kind, arguments))
         r = values.random_blinding()
         commitment = release.commit_request(r, leaves)
-        signed, request_id = layouts.sign_request(key, self._service, method, commitment, expiry)
+        signed, request_id = layouts.sign_request(key, self._service, method, commitment, expiry, window=window)
         opening = [value.to_bytes(32) for value, _ in leaves]
         message = SubmitRequest(signed=signed, blinding=r.to_bytes(32), arguments=opening)
         return Request(request_id, method, expiry, message, Sendings())
@@ -179,14 +201,22 @@ def check_reply(
         raise BadAnswer("the receipt is for another request, or past this one's expiry")
 
     method, status = era.release.methods[request.method], answer.status
-    outputs = {"struct": method["outputs"]}
+    outputs, published = {"struct": method["outputs"]}, list(receipt.published)
+    ran_at = published.pop() if method.get("timed") and published else None
+    window = layouts.window(request.message.signed)
+    if window and (ran_at is None or not window[0] <= ran_at <= window[1]):
+        raise BadAnswer("the receipt has no time within the request's window")
+    if method.get("timed") and not window:
+        raise BadAnswer("the method reads the time, and the request signs no window")
     leaves = [int.from_bytes(leaf) for leaf in answer.result]
     if status:
         leaves = [0] * len(values.widths(method["result"]))
     try:
         rejected = method["reasons"][status - 1] if status else None
         result = values.fit(method["result"], leaves)
-        values.fit(outputs, receipt.published)
+        values.fit(outputs, published)
+        value = None if status else values.unflatten(method["result"], iter(leaves))
+        shown = values.unflatten(outputs, iter(published))
     except (IndexError, ValueError):
         raise BadAnswer("the response is not one of this method's") from None
     r = int.from_bytes(request.message.blinding)
@@ -194,8 +224,9 @@ def check_reply(
         raise BadAnswer("the response is not the one that the receipt is for")
     return Reply(
         seq=receipt.seq,
-        result=None if status else values.unflatten(method["result"], iter(leaves)),
+        result=value,
         rejected=rejected,
-        published=values.unflatten(outputs, iter(receipt.published)),
+        published=shown,
         receipt=receipt.encoded,
+        time=ran_at,
     )

@@ -14,9 +14,11 @@ from .hashes import SUITES, Hash, Leaf
 from .wallet import Key, label
 
 VERSION = b"\x01"
-GROTH16_RELEASE, NAMED_RELEASE = 1, 2
+WITH_WINDOW = b"\x02"
+"""The version of a request that signs an earliest and a latest time."""
+FIRST_RELEASE, NAMED_RELEASE = 1, 2
 """The versions of a release. The second names its backend."""
-SPARTAN = 1
+GROTH16, SPARTAN = 0, 1
 SIGNATURE_BYTES = 64
 HEADER_BYTES = len(label("genesis")) + 4 * 32
 
@@ -54,12 +56,28 @@ class _Reader:
 
 
 def sign_request(
-    key: Key, service: bytes, method: str, commitment: int, expiry: int
+    key: Key,
+    service: bytes,
+    method: str,
+    commitment: int,
+    expiry: int,
+    *,
+    window: tuple[int, int] | None = None,
 ) -> tuple[bytes, bytes]:
     """The signed request, and its id."""
-    terms = bytes([len(method)]) + method.encode() + commitment.to_bytes(32) + expiry.to_bytes(8)
-    signed = VERSION + terms + key.public + key.sign(label("request") + service + terms)
+    terms = bytes([len(method)]) + method.encode() + commitment.to_bytes(32)
+    terms += b"".join(number.to_bytes(8) for number in (expiry, *(window or ())))
+    version = WITH_WINDOW if window else VERSION
+    signed = version + terms + key.public + key.sign(label("request") + service + terms)
     return signed, _sha256(label("request-id") + service + terms + key.public)
+
+
+def window(signed: bytes) -> tuple[int, int] | None:
+    """The earliest and the latest time of a signed request, if it has them."""
+    if not signed.startswith(WITH_WINDOW):
+        return None
+    read = _Reader(signed[2 + signed[1] + 32 + 8 :])
+    return read.number(8), read.number(8)
 
 
 @dataclass(frozen=True)
@@ -96,15 +114,16 @@ class Release:
     def decode(cls, encoded: bytes) -> Self:
         read = _Reader(encoded)
         version = read.number(1)
-        if version not in (GROTH16_RELEASE, NAMED_RELEASE):
+        if version not in (FIRST_RELEASE, NAMED_RELEASE):
             raise BadAnswer(f"a release is of version {version}; this client may be too old")
         schema, suite = json.loads(read.take(read.number(4))), read.number(1)
         if suite not in SUITES:
             raise BadAnswer(f"hash suite {suite} is unknown; this client may be too old")
-        if version == NAMED_RELEASE and (backend := read.number(1)) != SPARTAN:
+        backend = read.number(1) if version == NAMED_RELEASE else GROTH16
+        if backend not in (GROTH16, SPARTAN):
             raise BadAnswer(f"backend {backend} is unknown; this client may be too old")
         methods = {method["name"]: method for method in schema["methods"]}
-        return cls(methods, SUITES[suite], is_spartan=version == NAMED_RELEASE)
+        return cls(methods, SUITES[suite], is_spartan=backend == SPARTAN)
 
     def commit_request(self, r: int, arguments: Sequence[Leaf]) -> int:
         if self.is_spartan:

@@ -8,12 +8,14 @@ from typing import Any, TypeAlias
 from . import address
 from .hashes import FIELD_BITS, Leaf, P
 
-Value: TypeAlias = bool | int | str | Sequence["Value"] | Mapping[str, "Value"]
+Value: TypeAlias = bool | int | str | bytes | Sequence["Value"] | Mapping[str, "Value"] | None
 Type: TypeAlias = Any
 """A type as the schema's JSON has it."""
 
 WIDTHS = {"bool": 1, "code": 48, "address": 160, "field": FIELD_BITS, "blinding": FIELD_BITS}
 CODE = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,5}")
+TEXT = re.compile(r"[ -~]*")
+LEAF_BYTES = 31
 
 
 def random_blinding() -> int:
@@ -29,8 +31,21 @@ def widths(kind: Type) -> list[int]:
             return [width for member in members for width in widths(member["type"])]
         case {"array": [element, length]}:
             return widths(element) * int(length)
-        case _:
-            return [kind["uint"]]
+        case {"bytes": length} | {"text": length}:
+            return [8 * len(chunk) for chunk in _chunks(bytes(length))]
+        case {"enum": names}:
+            return [max(len(names) - 1, 1).bit_length()]
+        case {"option": inner}:
+            return [1, *widths(inner)]
+        case {"uint": bits} | {"int": bits}:
+            return [bits]
+    raise ValueError(f"the type {kind} is unknown; this client may be too old")
+
+
+def _chunks(string: bytes) -> list[bytes]:
+    """A string is cut into leaves from its end."""
+    ends = reversed(range(len(string), 0, -LEAF_BYTES))
+    return [string[max(end - LEAF_BYTES, 0) : end] for end in ends]
 
 
 def fit(kind: Type, values: Sequence[int]) -> list[Leaf]:
@@ -59,10 +74,23 @@ def flatten(kind: Type, value: Value) -> list[int]:
             return [address.to_leaf(value)]
         case {"uint": _} | "field" | "blinding", int() if not isinstance(value, bool):
             return [value]
+        case {"int": bits}, int() if not isinstance(value, bool) and value >> bits - 1 in (0, -1):
+            return [value % (1 << bits)]
+        case {"bytes": length}, bytes() if len(value) == length:
+            return [int.from_bytes(chunk) for chunk in _chunks(value)]
+        case {"text": length}, str() if TEXT.fullmatch(value) and len(value) <= length:
+            return flatten({"bytes": length}, value.encode().ljust(length, b"\0"))
+        case {"enum": names}, str() if value in names:
+            return [names.index(value)]
+        case {"option": _}, None:
+            return [0] * len(widths(kind))
+        case {"option": inner}, _:
+            return [1, *flatten(inner, value)]
     raise ValueError(f"this {type(value).__name__} is not a value of type {kind}")
 
 
 def unflatten(kind: Type, leaves: Iterator[int]) -> Value:
+    """The value of leaves that fit their widths. It raises `ValueError` if they are none."""
     match kind:
         case {"struct": members}:
             return {member["name"]: unflatten(member["type"], leaves) for member in members}
@@ -76,4 +104,27 @@ def unflatten(kind: Type, leaves: Iterator[int]) -> Value:
             return text if CODE.fullmatch(text) else f"0x{raw.hex()}"
         case "address":
             return address.to_text(next(leaves))
+        case {"int": bits}:
+            half: int = 1 << bits - 1
+            return (next(leaves) ^ half) - half
+        case {"bytes": _}:
+            return _string(kind, leaves)
+        case {"text": _}:
+            if not TEXT.fullmatch(text := _string(kind, leaves).rstrip(b"\0").decode("latin-1")):
+                raise ValueError("a text is printable ASCII, and then only zero bytes")
+            return text
+        case {"enum": names}:
+            if (tag := next(leaves)) >= len(names):
+                raise ValueError("the enum has no such tag")
+            return str(names[tag])
+        case {"option": inner}:
+            if next(leaves):
+                return unflatten(inner, leaves)
+            if sum(next(leaves) for _ in widths(inner)):
+                raise ValueError("an option that is none must be zero")
+            return None
     return next(leaves)
+
+
+def _string(kind: Type, leaves: Iterator[int]) -> bytes:
+    return b"".join(next(leaves).to_bytes(width // 8) for width in widths(kind))

@@ -1,12 +1,13 @@
 //! The flags and the output that the commands for clients share.
 
 use std::fs;
+use std::ops::Bound;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 use serde_json::{Map, Value};
-use sumac_client::internal::{assignments, plain};
+use sumac_client::internal::{assignments, parse_time, plain, time_text};
 use sumac_client::{Arguments, Client, Endpoint, Request, ServiceId, SigningKey, Wallet};
 use sumac_trace::EXPIRY_WINDOW;
 
@@ -44,6 +45,10 @@ pub(crate) struct Server {
     /// How many requests the service may run before a signed one expires [default: 131072]
     #[arg(long, value_name = "REQUESTS", value_parser = clap::value_parser!(u64).range(1..=EXPIRY_WINDOW))]
     lifetime: Option<u64>,
+
+    /// How long after it is signed a request may run, if its method reads the time [default: 300]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(..=MAX_SECONDS))]
+    window: Option<u64>,
 }
 
 impl Server {
@@ -68,6 +73,9 @@ impl Server {
         if let Some(requests) = self.lifetime {
             endpoint = endpoint.lifetime(requests);
         }
+        if let Some(seconds) = self.window {
+            endpoint = endpoint.window(Duration::from_secs(seconds));
+        }
         Ok(endpoint.connect().await?)
     }
 }
@@ -90,6 +98,20 @@ impl Caller {
         let key = wallet.key(&self.caller)?;
         Ok((wallet, key))
     }
+}
+
+/// When a request may run.
+#[derive(clap::Args)]
+#[command(next_help_heading = "For a method that reads the time")]
+pub(crate) struct Times {
+    /// Run no earlier than this: seconds since 1970, or as in 2027-01-31T09:00:00Z [default: a minute
+    /// ago]
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    earliest: Option<u64>,
+
+    /// Run no later than this [default: --window after now, or after --earliest]
+    #[arg(long, value_name = "TIME", value_parser = parse_time, conflicts_with = "window")]
+    latest: Option<u64>,
 }
 
 /// One request, read by its service's schema and not yet signed.
@@ -119,9 +141,15 @@ impl OneRequest {
     pub(crate) async fn sign(
         &self,
         server: &Server,
+        times: &Times,
     ) -> Result<(Client, Request, Map<String, Value>)> {
         let call = self.read(server).await?;
-        let request = (call.client).sign(&call.caller, &call.method, call.arguments.leaves())?;
+        let bound = |time: Option<u64>| time.map_or(Bound::Unbounded, Bound::Included);
+        let (times, leaves) = (
+            (bound(times.earliest), bound(times.latest)),
+            call.arguments.leaves(),
+        );
+        let request = (call.client).sign_within(&call.caller, &call.method, leaves, times)?;
         Ok((call.client, request, call.arguments.drawn()))
     }
 
@@ -175,6 +203,9 @@ pub(crate) fn reply_text(reply: &Map<String, Value>) -> String {
         if let Some(values) = reply.get(name) {
             text += &format!("; {name} {}", plain(values));
         }
+    }
+    if let Some(time) = reply.get("time").and_then(Value::as_u64) {
+        text += &format!("; as of {}", time_text(time));
     }
     text
 }

@@ -9,7 +9,9 @@ use crate::damage::{Damage, Findings, Remedy};
 use crate::replies::ReplyFiles;
 use crate::role::STORE;
 use crate::trace::Inspection;
-use crate::{Error, Folder, Result, history, identity, inclusion, proving_keys, read_signing_key};
+use crate::{
+    Error, Folder, Result, clock, history, identity, inclusion, proving_keys, read_signing_key,
+};
 
 /// Reads every file in `root`, and lists those that are damaged. It writes nothing and takes no lock.
 pub fn check_folder(disk: &Disk, root: &Path) -> Result<Vec<Damage>> {
@@ -111,6 +113,11 @@ fn derived(folder: &Folder, charter: Option<&Charter>, found: &mut Findings) -> 
     let service = charter.map(Charter::service);
     let index = service.map(|service| inclusion::check(folder, service));
     found.note_all(&folder.index(), Remedy::Restart, index.unwrap_or_default())?;
+    found.note(
+        &folder.clock(),
+        Remedy::Restart,
+        clock::check(folder, service),
+    )?;
     history::check_filters(folder, service, found)
 }
 

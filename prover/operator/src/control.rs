@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use sumac_proto::operator::v1::operator_client::OperatorClient;
 use sumac_proto::operator::v1::{
-    AuditRequest, GovernReply, GovernRequest, NewKeyRequest, StatusRequest,
+    AcceptClockRequest, AuditRequest, GovernReply, GovernRequest, NewKeyRequest, StatusRequest,
 };
 use sumac_server::limits::PEER_TIMEOUT;
 use sumac_trace::internal::Chain;
@@ -15,7 +15,7 @@ use tonic::metadata::{Ascii, MetadataValue};
 use tonic::transport::Channel;
 use tonic::{Code, Request, Streaming};
 
-use crate::grpc::{ControlEndpoint, MAX_OPERATOR_MESSAGE_BYTES};
+use crate::grpc::{ControlEndpoint, MAX_OPERATOR_MESSAGE_BYTES, WAIT_SECONDS};
 use crate::role::Role;
 use crate::{Error, Folder, Result, State, Status};
 
@@ -96,6 +96,16 @@ impl Control {
         }
     }
 
+    /// Has the service follow its machine's clock, after a [jump](crate::ClockJump). Returns what
+    /// that shows.
+    pub async fn accept_clock(&self) -> Result<u64> {
+        let mut client = self.client.clone();
+        let reply = client
+            .accept_clock(self.request(AcceptClockRequest {}))
+            .await;
+        Ok(reply.map_err(failed)?.into_inner().time)
+    }
+
     /// As [`Folder::new_operator_key`], on the service's own disk and so on its mirror too.
     pub async fn new_operator_key(&self) -> Result<PublicKey> {
         let reply = self
@@ -107,34 +117,22 @@ impl Control {
         reply.into_inner().public_key.parse().map_err(other_release)
     }
 
-    /// As [`Service::govern`](crate::Service::govern), but the governor may decline to sign.
-    /// Returns the entry once it is durable.
-    pub async fn govern(
-        &self,
-        sign: impl FnOnce(&Chain) -> Option<Amendment>,
-    ) -> Result<Amendment> {
+    /// Pauses admission, and returns once every request is audited. The service then awaits the
+    /// governor's entry for `wait`, or else for 30 seconds, and no longer than the result lives.
+    pub async fn pause(&self, wait: Option<Duration>) -> Result<Paused> {
         let (requests, outgoing) = mpsc::channel(1);
-        let call = self.request(ReceiverStream::new(outgoing));
-        let mut replies = self
-            .client
-            .clone()
-            .govern(call)
-            .await
-            .map_err(failed)?
-            .into_inner();
-        let amendment = sign(&next_chain(&mut replies).await?).ok_or_else(|| {
-            Error::Invalid(
-                "the service is not as the governor expected, so nothing was signed".into(),
-            )
-        })?;
-        // If the call has ended, its replies say why.
-        _ = requests
-            .send(GovernRequest {
-                amendment: amendment.to_bytes(),
-            })
-            .await;
-        next_chain(&mut replies).await?;
-        Ok(amendment)
+        let mut call = self.request(ReceiverStream::new(outgoing));
+        if let Some(wait) = wait {
+            call.metadata_mut()
+                .insert(WAIT_SECONDS, wait.as_secs().into());
+        }
+        let replies = self.client.clone().govern(call).await;
+        let mut replies = replies.map_err(failed)?.into_inner();
+        Ok(Paused {
+            chain: next_chain(&mut replies).await?,
+            requests,
+            replies,
+        })
     }
 
     fn request<T>(&self, message: T) -> Request<T> {
@@ -143,6 +141,29 @@ impl Control {
             .metadata_mut()
             .insert("authorization", self.authorization.clone());
         request
+    }
+}
+
+/// A service that awaits its governor's entry.
+pub struct Paused {
+    /// The state of its trace, which the entry must follow.
+    pub chain: Chain,
+    requests: mpsc::Sender<GovernRequest>,
+    replies: Streaming<GovernReply>,
+}
+
+impl Paused {
+    /// Returns once the entry is durable.
+    pub async fn enact(mut self, amendment: &Amendment) -> Result<()> {
+        let amendment = amendment.to_bytes();
+        // If the call has ended, its replies say why.
+        _ = self.requests.send(GovernRequest { amendment }).await;
+        next_chain(&mut self.replies).await.map(drop)
+    }
+
+    /// Waits until the service gives up the pause, and says why.
+    pub async fn ended(&mut self) -> Error {
+        (next_chain(&mut self.replies).await).map_or_else(|error| error, |_| Error::Stopped)
     }
 }
 

@@ -192,6 +192,10 @@ impl Folder {
         ["mirror.path", "mirror.path.spare"].map(|name| self.root.join(name))
     }
 
+    pub(crate) fn clock(&self) -> PathBuf {
+        self.root.join("clock")
+    }
+
     pub(crate) fn identity(&self) -> PathBuf {
         self.root.join("identity")
     }

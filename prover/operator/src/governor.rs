@@ -18,17 +18,9 @@ use crate::{Ending, Error, Folder, Result};
 
 /// Refuses an upgrade under which a request that is already signed could run with other arguments
 /// than its caller meant. The rules of the trace allow one, so only this stops it.
-pub fn check_arguments(charter: &Charter, next: &Release) -> Result<()> {
-    let redefined = charter.redefined_by(next);
-    if redefined.is_empty() {
-        return Ok(());
-    }
-    Err(Error::Invalid(format!(
-        "the upgrade changes a method's arguments: {}. A request that is signed for the old ones \
-         could run with the new. Keep their names, order and types, or give the method a name that \
-         this service has never had",
-        redefined.join("; ")
-    )))
+fn check_arguments(charter: &Charter, next: &Release) -> Result<()> {
+    let redefined = charter.redefined_by(next.schema());
+    (redefined.first()).map_or(Ok(()), |change| Err(Error::Invalid(change.refusal())))
 }
 
 /// What the governor may have a running service do.

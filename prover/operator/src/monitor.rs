@@ -12,6 +12,7 @@ use tokio::sync::watch;
 
 use crate::admission::Gate;
 use crate::backend::Driver;
+use crate::clock::{Clock, ClockJump};
 use crate::jobs::JobLimit;
 use crate::supervisor::Shutdown;
 use crate::trace::TraceProgress;
@@ -22,6 +23,8 @@ pub(crate) struct Monitor {
     pub(crate) charter: Arc<Charter>,
     pub(crate) root: PathBuf,
     pub(crate) listen: SocketAddr,
+    /// There is one if a method reads the time.
+    pub(crate) clock: Option<Arc<Clock>>,
     pub(crate) gate: Arc<Gate>,
     pub(crate) store: Arc<Store>,
     pub(crate) trace: watch::Receiver<TraceProgress>,
@@ -47,6 +50,7 @@ impl Monitor {
             refusing: self.store.health().is_err(),
             disk_error: self.disk_error(),
             queue_error: self.jobs.prover().trouble(),
+            clock_jump: self.clock_jump(),
             damaged: self.damaged.borrow().clone(),
             records: self.store.records(),
             max_records: self.max_records,
@@ -59,6 +63,10 @@ impl Monitor {
             workers: self.jobs.prover().workers(),
             ..Status::new(&self.charter, trace, self.store.progress().seq)
         }
+    }
+
+    fn clock_jump(&self) -> Option<ClockJump> {
+        self.clock.as_ref()?.now().err()
     }
 
     fn disk_error(&self) -> Option<String> {
@@ -124,6 +132,11 @@ impl Monitor {
                 "damaged_files",
                 "Damaged files that the service runs on with.",
                 self.damaged.borrow().len() as u64,
+            ),
+            (
+                "clock_jumped",
+                "1 while a jump of the clock awaits the operator.",
+                self.clock_jump().is_some().into(),
             ),
             ("records", "Records in the state.", self.store.records()),
             (

@@ -2,6 +2,8 @@
 
 use std::num::NonZero;
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicI64;
 use std::time::Duration;
 
 use sumac_kvstore::Disk;
@@ -31,6 +33,8 @@ pub(crate) const STREAM_IDLE_TIMEOUT: Duration = Duration::from_secs(600);
 pub(crate) const STREAM_PATIENCE: Duration = Duration::from_secs(2);
 /// How long admission stays paused for the governor's signature, once the epoch is closed.
 pub(crate) const GOVERNOR_TIMEOUT: Duration = Duration::from_secs(30);
+/// The longest that may be asked for in its place, for a governor on another machine.
+pub const MAX_GOVERNOR_WAIT: Duration = Duration::from_secs(3600);
 
 /// The limits that an operator may set.
 #[derive(Clone, Copy, Debug)]
@@ -129,6 +133,10 @@ pub struct Options {
     pub scrub_interval: Option<Duration>,
     /// How many bytes a second the scrub reads.
     pub scrub_rate: NonZero<u64>,
+    /// The largest jump of the machine's clock that is followed unasked. `None`: any.
+    pub max_clock_jump: Option<Duration>,
+    /// Seconds that are added to the machine's clock. Tests move the time with it.
+    pub clock_offset: Arc<AtomicI64>,
     /// The limits.
     pub limits: Limits,
 }
@@ -144,6 +152,8 @@ impl Options {
     pub const SCRUB_INTERVAL: Duration = Duration::from_secs(30);
     /// The default of [`Self::scrub_rate`].
     pub const SCRUB_RATE: NonZero<u64> = NonZero::new(4 << 20).unwrap();
+    /// The default of [`Self::max_clock_jump`]. It is less than a wrong time zone makes.
+    pub const MAX_CLOCK_JUMP: Duration = Duration::from_secs(3000);
 
     pub(crate) fn check(&self) -> Result<()> {
         let require = |holds: bool, what: String| holds.then_some(()).ok_or(Error::Invalid(what));
@@ -173,6 +183,8 @@ impl Default for Options {
             audit_interval: AuditInterval::Default,
             scrub_interval: Some(Self::SCRUB_INTERVAL),
             scrub_rate: Self::SCRUB_RATE,
+            max_clock_jump: Some(Self::MAX_CLOCK_JUMP),
+            clock_offset: Arc::default(),
             limits: Limits::DEFAULT,
         }
     }

@@ -9,10 +9,11 @@ use sumac_trace::internal::Chain;
 use sumac_trace::{Amendment, Charter, PublicKey, ServiceId, SignedRequest, SigningKey};
 use zeroize::Zeroizing;
 
+use crate::clock::Clock;
 use crate::closed::ClosedEpoch;
 use crate::damage::{Damage, Findings, Remedy};
 use crate::history::History;
-use crate::journal::{Payload, unreadable};
+use crate::journal::{Journalled, Payload, unreadable};
 use crate::replies::{Replies, Reply, ReplyFiles};
 use crate::trace::{Inspection, TraceFile};
 use crate::{Error, Folder, MirrorChoice, Options, Result, check, copies, identity};
@@ -106,6 +107,26 @@ impl Recovered {
             chain,
             closed,
         })
+    }
+
+    /// The service's clock, unless no method of its program reads the time.
+    pub(crate) fn clock(&self) -> Result<Option<Clock>> {
+        let schema = self.charter().release().schema();
+        if !schema.methods.iter().any(|method| method.timed) {
+            return Ok(None);
+        }
+        // What the trace lacks yet has run under this release.
+        let mut journal = self.store.journal_after(self.chain.executed())?;
+        let mut latest = self.chain.time();
+        while let Some(entry) = journal.next_entry()? {
+            if let Entry::Commit(commit) = entry {
+                let request = Journalled::of(&commit)?;
+                let method = schema.method_named(request.signed.method());
+                let time = method.and_then(|(_, method)| method.time(&request.executed.outputs));
+                latest = latest.max(time.unwrap_or_default());
+            }
+        }
+        Clock::open(&self.folder, self.chain.service(), latest, &self.options).map(Some)
     }
 
     /// The genesis and the amendments so far.

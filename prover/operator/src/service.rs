@@ -54,6 +54,7 @@ impl Recovered {
     /// Starts to listen, and to prove whatever is unproven. `keys` are those of the release in
     /// force, and `prover` proves with them. The service never shuts the prover down.
     pub async fn start(self, keys: &Keys, prover: Arc<dyn Prover>) -> Result<Service> {
+        let clock = self.clock()?.map(Arc::new);
         let Self {
             options,
             folder,
@@ -129,6 +130,7 @@ impl Recovered {
             charter: charter.clone(),
             machine: keys.machine().clone(),
             signers: self.signers,
+            clock: clock.clone(),
             gate: gate.clone(),
             store: store.clone(),
             replies,
@@ -144,6 +146,7 @@ impl Recovered {
             machine: keys.machine().clone(),
             key: auditor.key.clone(),
             store: store.clone(),
+            clock: clock.clone(),
             history: history.clone(),
             inclusions: inclusions.clone(),
             counters: counters.clone(),
@@ -172,6 +175,7 @@ impl Recovered {
             charter: charter.clone(),
             root: folder.root().to_owned(),
             listen: address,
+            clock: clock.clone(),
             gate: gate.clone(),
             store: store.clone(),
             trace: trace.watch(),
@@ -185,6 +189,7 @@ impl Recovered {
         if options.operator_calls {
             let calls = OperatorCalls {
                 monitor: monitor.clone(),
+                clock: clock.clone(),
                 audits: audits.clone(),
                 governance: governance.clone(),
                 shutdown: shutdown.clone(),
@@ -199,6 +204,9 @@ impl Recovered {
         supervisor.spawn(inclusions.run(shutdown.clone()));
         supervisor.spawn(async move { driver.run().await });
         supervisor.spawn(scrubber.clone().watch(shutdown.clone()));
+        if let Some(clock) = clock {
+            supervisor.spawn(clock.run(shutdown.clone()));
+        }
         if let Some(pause) = options.scrub_interval {
             supervisor.spawn(scrubber.scrub(pause, options.scrub_rate, shutdown.clone()));
         }

@@ -12,7 +12,7 @@ use sumac_trace::{Charter, Hash, PublicKey, ServiceId};
 
 use crate::role::Role;
 use crate::trace::{self, TraceProgress};
-use crate::{Damage, Folder, Result};
+use crate::{ClockJump, Damage, Folder, Result};
 
 /// How far a service has come. It counts only what is durable.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -91,6 +91,9 @@ pub struct Running {
     pub disk_error: Option<String>,
     /// Why no job reaches the workers, if none does.
     pub queue_error: Option<String>,
+    /// Why methods that read the time are refused, if they are.
+    #[serde(default)]
+    pub clock_jump: Option<ClockJump>,
     /// The damaged files that it runs on with.
     #[serde(default)]
     pub damaged: Vec<Damage>,

@@ -30,7 +30,7 @@ Exit status:
   0  valid
   1  invalid
   2  wrong usage, or a file or server cannot be reached
-  3  valid so far, but short of what was asked"
+  3  valid so far, but short of what was asked, or with a time in the future"
 )]
 struct Cli {
     /// Print the result as JSON

@@ -1,6 +1,7 @@
 //! A connection to one service.
 
 use std::fmt;
+use std::ops::RangeBounds;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -18,7 +19,7 @@ use crate::endpoint::{Connection, Endpoint};
 use crate::error::quoted;
 use crate::failure::{self, Failure};
 use crate::retry::{self, Retry};
-use crate::{Error, Reply, Request, advice, values};
+use crate::{Error, Reply, Request, advice, values, window};
 
 /// How old the last word from the service may be when [`Client::call`] picks an expiry.
 const FRESH: Duration = Duration::from_secs(2);
@@ -139,9 +140,23 @@ impl Client {
     /// Signs a request without sending it. Its expiry counts from the last position that this
     /// client heard of, so after a long silence call [`Self::refresh`] first.
     pub fn sign(&self, caller: &SigningKey, method: &str, args: &[Fr]) -> Result<Request, Error> {
+        self.sign_within(caller, method, args, ..)
+    }
+
+    /// As [`Self::sign`], for a method that reads the time: the request runs only at one of `times`,
+    /// in seconds since 1970. An end that is left open follows from the [usual
+    /// window](Endpoint::window), counted from now or from the start of `times`, whichever is later.
+    pub fn sign_within(
+        &self,
+        caller: &SigningKey,
+        method: &str,
+        args: &[Fr],
+        times: impl RangeBounds<u64>,
+    ) -> Result<Request, Error> {
         let charter = self.charter();
         let (service, release) = (charter.service(), charter.release());
         let method = find_method(release.schema(), method).map_err(Error::Input)?;
+        let window = window::of(method, times, self.connection.endpoint.window)?;
         let blinding = Blinding::random();
         let commitment = method
             .commit_request(release.backend(), release.suite(), blinding, args)
@@ -151,7 +166,8 @@ impl Client {
             .lock()
             .next_seq
             .saturating_add(self.connection.endpoint.lifetime - 1);
-        let signed = SignedRequest::sign(caller, service, &method.name, commitment, expiry);
+        let signed =
+            SignedRequest::sign_within(caller, service, &method.name, commitment, expiry, window);
         Ok(Request::new(service, signed, blinding, args.to_vec()))
     }
 
@@ -230,7 +246,8 @@ impl Client {
         self.known.lock().challenge
     }
 
-    pub(crate) fn charter(&self) -> Arc<Charter> {
+    #[doc(hidden)]
+    pub fn charter(&self) -> Arc<Charter> {
         self.known.lock().charter.clone()
     }
 }

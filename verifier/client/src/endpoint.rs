@@ -15,6 +15,7 @@ use crate::{Error, advice};
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 const DEFAULT_PATIENCE: Duration = Duration::from_secs(30);
 const DEFAULT_LIFETIME: u64 = 1 << 17;
+const DEFAULT_WINDOW: Duration = Duration::from_secs(300);
 const KEEP_ALIVE: Duration = Duration::from_secs(30);
 /// The largest answer is a description, with a verifying key for each circuit of each release.
 const MAX_ANSWER_BYTES: usize = 64 << 20;
@@ -30,6 +31,7 @@ pub struct Endpoint {
     pub(crate) timeout: Duration,
     pub(crate) patience: Duration,
     pub(crate) lifetime: u64,
+    pub(crate) window: Duration,
 }
 
 impl Endpoint {
@@ -44,6 +46,7 @@ impl Endpoint {
             timeout: DEFAULT_TIMEOUT,
             patience: DEFAULT_PATIENCE,
             lifetime: DEFAULT_LIFETIME,
+            window: DEFAULT_WINDOW,
         }
     }
 
@@ -84,6 +87,16 @@ impl Endpoint {
     /// 2²⁰, or [`Self::connect`] fails. The default is 2¹⁷.
     pub fn lifetime(mut self, requests: u64) -> Self {
         self.lifetime = requests;
+        self
+    }
+
+    /// For a method that reads the time: how long after it is signed a request may run, by this
+    /// machine's clock. The default is five minutes. Its time may also be up to a minute before then.
+    ///
+    /// The operator can pick any time in between. [`Client::sign_within`](crate::Client::sign_within)
+    /// sets both ends.
+    pub fn window(mut self, window: Duration) -> Self {
+        self.window = window;
         self
     }
 

@@ -26,7 +26,7 @@ pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>, Error> {
 }
 
 /// Decodes JSON whose `format` and `version` must be these. Errors quote nothing of it.
-pub(crate) fn decode_versioned<T: DeserializeOwned>(
+pub fn decode_versioned<T: DeserializeOwned>(
     bytes: &[u8],
     format: &str,
     version: u32,
@@ -79,14 +79,14 @@ impl Draft {
 
 /// A path that is free and can be written, for a JSON file that appears once it is whole.
 #[derive(Debug)]
-pub(crate) struct NewFile {
+pub struct NewFile {
     path: PathBuf,
     draft: Draft,
 }
 
 impl NewFile {
     /// `what` is to go into it, as in "a receipt".
-    pub(crate) fn create(path: &Path, what: &str) -> Result<Self, Error> {
+    pub fn create(path: &Path, what: &str) -> Result<Self, Error> {
         if path.symlink_metadata().is_ok() {
             let problem =
                 format!("this file exists, and {what} never replaces one; choose another name");
@@ -98,7 +98,8 @@ impl NewFile {
         })
     }
 
-    pub(crate) fn write(self, json: &serde_json::Value) -> Result<(), Error> {
+    /// Writes the file, unless its path has been taken meanwhile.
+    pub fn write(self, json: &serde_json::Value) -> Result<(), Error> {
         (self
             .draft
             .publish(&self.path, format!("{json:#}\n").as_bytes()))

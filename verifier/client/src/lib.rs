@@ -45,6 +45,7 @@ mod tests;
 mod trace_stream;
 mod values;
 mod wallet;
+mod window;
 
 // The mock service names this crate as the tests of `sumac-submit` do.
 #[cfg(test)]
@@ -76,13 +77,14 @@ pub use wallet::Wallet;
 pub mod internal {
     pub use crate::client::find_method;
     pub use crate::error::quoted;
-    pub use crate::files::{Draft, read as read_file, unknown_version};
+    pub use crate::files::{Draft, NewFile, decode_versioned, read as read_file, unknown_version};
     pub use crate::files::{folder_of, sync_name};
     pub use crate::ordered::WINDOW;
     pub use crate::secret_file::{create_auditor_key, open_auditor_key};
     pub use crate::values::json::{field_to_text, object as json_object, params_to_json};
     pub use crate::values::names::Names;
-    pub use crate::values::number::{FLOAT_DIGITS, digits};
-    pub use crate::values::text::{assignments, inert, plain};
+    pub use crate::values::number::{FLOAT_DIGITS, digits, sign};
+    pub use crate::values::text::{assignments, cell, inert, plain};
+    pub use crate::values::time::{parse_time, time_text};
     pub use crate::values::{Problem, loosely, position, trimmed};
 }

@@ -1,7 +1,6 @@
 //! Queries and history: signed questions that take no `seq`.
 
 use std::fmt;
-use std::time::SystemTime;
 
 use serde_json::{Map, Value};
 use sumac_primitives::Fr;
@@ -9,7 +8,7 @@ use sumac_proto::Refusal;
 use sumac_proto::v1::{ReadReply, ReadRequest};
 use sumac_trace::SigningKey;
 use sumac_trace::internal::{
-    HistoryRequest, MAX_PAGE, MAX_READ_LIFETIME, Query, Question, SignedRead,
+    HistoryRequest, MAX_PAGE, MAX_READ_LIFETIME, Query, Question, SignedRead, system_time,
 };
 use tonic::{Code, Status};
 
@@ -42,7 +41,7 @@ impl Answer {
         self.result.as_deref().map_err(String::as_str)
     }
 
-    /// `result` or `rejected`, `as_of`, and `proven`, which is false.
+    /// `result` or `rejected`, `as_of`, `time` if the method reads the time, and `proven`, which is false.
     pub fn to_json(&self) -> Map<String, Value> {
         self.json.clone()
     }
@@ -98,6 +97,7 @@ impl Client {
         let result = named(&method, &answer.response)?;
         let mut json = Map::from_iter([result_json(&method, &result)?]);
         json.insert("as_of".into(), answer.as_of.into());
+        json.extend(answer.time.map(|time| ("time".into(), time.into())));
         json.insert("proven".into(), false.into());
         Ok(Answer {
             as_of: answer.as_of,
@@ -155,8 +155,7 @@ impl Client {
             })?;
             let ask = || async {
                 // Halfway, so that either clock may be the one that is ahead.
-                let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-                let expiry = now.as_secs() + MAX_READ_LIFETIME / 2;
+                let expiry = system_time() + MAX_READ_LIFETIME / 2;
                 let read = SignedRead::sign(caller, service, challenge, expiry, question.clone());
                 let signed = read.to_bytes();
                 let reply = connection.timed(send(connection.authorized(ReadRequest { signed })));

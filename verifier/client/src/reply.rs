@@ -16,6 +16,7 @@ use crate::{Error, Request, value_to_json};
 pub struct Reply {
     disclosure: Disclosure,
     result: Result<Vec<Fr>, String>,
+    time: Option<u64>,
     json: Map<String, Value>,
 }
 
@@ -42,6 +43,8 @@ impl Reply {
         let release = charter.release_at(receipt.seq());
         let (_, method) = (release.schema().method_named(request.signed.method()))
             .ok_or_else(|| Error::bad_answer("the receipt is for a method that was removed"))?;
+        (request.signed.check_time(method, receipt.outputs()))
+            .map_err(|violation| Error::bad_answer(violation.detail()))?;
         let response = decode_response(message)
             .ok_or_else(|| Error::bad_answer("the response is malformed"))?;
         let commitment = method.commit_response(
@@ -66,6 +69,7 @@ impl Reply {
         let result = named(method, disclosure.contents().1)?;
         let json = describe(method, disclosure.receipt(), &result).map_err(Error::bad_answer)?;
         Ok(Self {
+            time: method.time(disclosure.receipt().outputs()),
             disclosure,
             result,
             json,
@@ -75,6 +79,12 @@ impl Reply {
     /// The request's position in the trace.
     pub fn seq(&self) -> Seq {
         self.receipt().seq()
+    }
+
+    /// The time at which the request ran or was rejected, in seconds since 1970, if its method reads
+    /// the time.
+    pub fn time(&self) -> Option<u64> {
+        self.time
     }
 
     /// The leaves of the method's result, or the name of the reason for which the program rejected
@@ -93,8 +103,8 @@ impl Reply {
         &self.disclosure
     }
 
-    /// `seq`, then `result` or `rejected`, `published` if the method publishes, and the `request`
-    /// id. Values are as [`value_to_json`] gives them.
+    /// `seq`, then `result` or `rejected`, `published` if the method publishes, `time` if it reads
+    /// the time, and the `request` id. Values are as [`value_to_json`] gives them.
     pub fn to_json(&self) -> Map<String, Value> {
         self.json.clone()
     }
@@ -150,10 +160,14 @@ fn describe(
         .outputs
         .iter()
         .map(|output| Member::new(&output.name, output.ty.clone()));
-    let published = value_to_json(&Type::Struct(outputs.collect()), receipt.outputs())?;
+    let published = value_to_json(
+        &Type::Struct(outputs.collect()),
+        method.published(receipt.outputs()),
+    )?;
     if result.is_ok() && !published.is_null() {
         json.insert("published".into(), published);
     }
+    json.extend((method.time(receipt.outputs())).map(|time| ("time".into(), time.into())));
     json.insert("request".into(), receipt.request().to_string().into());
     Ok(json)
 }

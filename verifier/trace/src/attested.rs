@@ -51,6 +51,9 @@ impl Attested {
             end: Position::default(),
             torn: 0,
             upgrade: None,
+            as_of: Some(stated.as_of).filter(|time| *time > 0),
+            // The auditor has held the times against its own clock.
+            future: None,
         };
         Ok(Self {
             verdict,

@@ -29,6 +29,7 @@ impl Disclosure {
         let (_, method) = Rule::Method.require_some(release.schema().method_named(name), || {
             format!("request {seq} calls {name:?}, which is no method")
         })?;
+        request.check_time(method, receipt.outputs())?;
         let (backend, suite, r) = (release.backend(), release.suite(), self.blinding);
         let arguments = method.commit_request(backend, suite, r, &self.arguments);
         Rule::OwnArguments.require(arguments == Ok(request.commitment()), || {

@@ -26,6 +26,7 @@ mod redefinition;
 mod rule;
 #[cfg(test)]
 mod tests;
+mod time;
 mod verify;
 
 // The stand-in operator names this crate as the tests of `sumac-verify` do.
@@ -65,12 +66,14 @@ pub mod internal {
     pub use crate::layout::close::{Close, EpochEnd, NetBlinding, SignedEpochEnd};
     pub use crate::layout::entry::{Cut, Entry, Executed, Frame};
     pub use crate::layout::inclusion::Inclusion;
+    pub use crate::layout::proposal::{Proposal, Subject};
     pub use crate::merkle::stored::StoredTree;
     pub use crate::merkle::{Closes, Tree};
     pub use crate::read::nonces::Nonces;
     pub use crate::read::questions::{HistoryRequest, MAX_PAGE, Page, Query, QueryAnswer};
     pub use crate::read::{Challenge, MAX_READ_LIFETIME, Question, SignedRead};
     pub use crate::reader::{Frames, Replay, Step};
+    pub use crate::time::{CLOCK_TOLERANCE, system_time};
     pub use crate::verify::Observer;
     pub use crate::verify::stored::Prefix;
 

@@ -5,10 +5,9 @@
 //! the trace forbids such an upgrade, since older traces may hold one. An operator refuses to make
 //! one, and a verifier warns of it.
 
-use std::collections::HashMap;
 use std::fmt;
 
-use sumac_primitives::Member;
+use sumac_primitives::{ChangedArguments, Schema, Signatures};
 
 use crate::charter::Charter;
 use crate::layout::release::Release;
@@ -24,59 +23,38 @@ pub struct Redefinition {
     pub method: String,
     /// The first `seq` that has the new arguments.
     pub from_seq: u64,
-    old: Vec<Member>,
-    new: Vec<Member>,
+    change: ChangedArguments,
 }
 
 impl Charter {
     /// Every redefinition by the upgrades so far, and then by `next`, if it is given: a release
     /// with the last `seq` before it.
     pub(crate) fn redefinitions(&self, next: Option<(u64, &Release)>) -> Vec<Redefinition> {
-        let mut names = Names::default();
-        let releases = self.releases().chain(next);
-        releases
-            .flat_map(|(after, release)| names.enter(after, release))
-            .collect()
+        let (mut signatures, mut all) = (Signatures::default(), Vec::new());
+        for (after, release) in self.releases().chain(next) {
+            let changes = signatures.enter(release.schema()).into_iter();
+            all.extend(changes.map(|change| Redefinition {
+                method: change.method.clone(),
+                from_seq: after.saturating_add(1),
+                change,
+            }));
+        }
+        all
     }
 
-    /// What an upgrade to `next` would redefine, each as a [`Redefinition`] displays.
+    /// What an upgrade to a program with the schema `next` would redefine.
     #[doc(hidden)]
-    pub fn redefined_by(&self, next: &Release) -> Vec<String> {
-        let (made, all) = (
-            self.redefinitions(None),
-            self.redefinitions(Some((0, next))),
-        );
-        all[made.len()..].iter().map(ToString::to_string).collect()
-    }
-}
-
-/// The arguments that each name had last. A name that was dropped stays here for good: a request
-/// may be signed with any expiry, and wait until that is near enough for it to run.
-#[derive(Default)]
-struct Names<'a>(HashMap<&'a str, &'a [Member]>);
-
-impl<'a> Names<'a> {
-    fn enter(&mut self, last_seq: u64, release: &'a Release) -> Vec<Redefinition> {
-        let methods = release.schema().methods.iter();
-        let redefined = methods.filter_map(|method| {
-            let old = self.0.insert(&method.name, &method.args)?;
-            (old != method.args).then(|| Redefinition {
-                method: method.name.clone(),
-                from_seq: last_seq.saturating_add(1),
-                old: old.to_vec(),
-                new: method.args.clone(),
-            })
-        });
-        redefined.collect()
+    pub fn redefined_by(&self, next: &Schema) -> Vec<ChangedArguments> {
+        let mut signatures = Signatures::default();
+        for (_, release) in self.releases() {
+            signatures.enter(release.schema());
+        }
+        signatures.enter(next)
     }
 }
 
 impl fmt::Display for Redefinition {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [old, new] = [&self.old, &self.new].map(|args| {
-            let args = args.iter().map(|arg| format!("{}: {}", arg.name, arg.ty));
-            args.collect::<Vec<_>>().join(", ")
-        });
-        write!(f, "{0}({old}) becomes {0}({new})", self.method)
+        self.change.fmt(f)
     }
 }

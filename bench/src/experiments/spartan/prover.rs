@@ -220,6 +220,7 @@ fn execute<'a>(
         let call = Invocation {
             method,
             caller: task.caller(),
+            time: 0,
             args: task.args(),
             params: &[],
         };

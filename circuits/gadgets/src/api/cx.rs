@@ -28,6 +28,16 @@ impl<P: Data> Cx<'_, P> {
         self.params
     }
 
+    /// The time, in seconds since 1970, as the operator states it. It is public, also after a
+    /// rejection, and costs no constraint.
+    ///
+    /// It lies within a window that the caller signed, and is never less than that of an earlier
+    /// request. Inside those bounds **the operator picks it**.
+    pub fn now(&self) -> Var<u64> {
+        self.request.is_timed.set(true);
+        Variable::read_leaves(&mut std::iter::once(self.request.time))
+    }
+
     /// Rejects the request for `reason` unless `condition` holds.
     ///
     /// A rejection is proven like any other answer. The caller gets the first reason that failed,

@@ -12,7 +12,7 @@ use super::{Bool, Cx, Data, Table, Var, Variable, data::leaves, from_leaves, lea
 use crate::{
     builder::{self, under},
     check::{Check, WireKind},
-    gadgets::BoundedWire,
+    gadgets::{BoundedWire, enforce_form},
     request::{Direction, Hint, Request, SharedStore, Source, TableInfo, verdict},
 };
 
@@ -66,6 +66,8 @@ impl<P: Data> Cx<'_, P> {
             .enumerate()
             .map(leaf)
             .collect();
+        let wires = Vec::from_iter(leaves.iter().map(|(_, leaf)| leaf.wire()));
+        enforce_form(&T::describe(), &wires);
         let hint = Variable::read_leaves(&mut leaves.iter().map(|(_, leaf)| *leaf));
         request.hints.borrow_mut().push(Hint { line, leaves });
         verdict::checking_hint(|| {

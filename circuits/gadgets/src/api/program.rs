@@ -30,6 +30,8 @@ pub struct Program {
     name: &'static str,
     pub(crate) line: Line,
     pub(crate) methods: Vec<Definition>,
+    /// The bits of a key and the blocks of a value that the layout must have room for.
+    pub(crate) room: Option<(u32, usize)>,
     script: Option<Script>,
 }
 
@@ -41,6 +43,7 @@ impl Program {
             name,
             line: Location::caller(),
             methods: Vec::new(),
+            room: None,
             script: None,
         }
     }
@@ -49,6 +52,18 @@ impl Program {
     pub fn method<M: Method>(mut self) -> Self {
         self.methods.push(M::definition());
         self
+    }
+
+    /// Leaves room for tables that an upgrade may add: any whose key has up to `key_bits` bits, at
+    /// most 208, and whose value has up to `value_blocks` blocks, at most 6.
+    ///
+    /// A service keeps its layout for life, so reserve in the first release, and keep the call in
+    /// every later one. Each access and each audited record pays for the room, used or not.
+    pub fn reserve(self, key_bits: u32, value_blocks: usize) -> Self {
+        Self {
+            room: Some((key_bits, value_blocks)),
+            ..self
+        }
     }
 
     /// Gives the program a story for `sumac demo` to tell.

@@ -19,6 +19,8 @@ pub enum Failure {
     LockConflict,
     /// A tag to emit or consume is zero.
     ZeroTag,
+    /// An index lies past the end of its array.
+    OutOfBounds,
 }
 
 /// A proven refusal, as a caller sees it. Compare it with `Refusal::TooLow.into()`.

@@ -24,6 +24,12 @@ pub trait Host {
     /// Tells the audience what comes next.
     fn say(&mut self, text: &str);
 
+    /// Lets at least so many seconds pass.
+    fn wait(&mut self, seconds: u64);
+
+    /// Has a third party check the last request, once that is audited.
+    fn disclose(&mut self) -> Result<(), StoryError>;
+
     /// Sends one request to a service that was opened.
     fn call(
         &mut self,
@@ -68,6 +74,17 @@ impl<'a> Story<'a> {
     /// Tells the audience what comes next.
     pub fn say(&mut self, text: &str) {
         self.host.say(text);
+    }
+
+    /// Lets at least so many seconds pass. `sumac demo` really waits, as its services have the real
+    /// clock.
+    pub fn wait(&mut self, seconds: u64) {
+        self.host.wait(seconds);
+    }
+
+    /// The caller of the last request saves its disclosure, which a third party checks after the audit.
+    pub fn disclose(&mut self) -> Result<(), StoryError> {
+        self.host.disclose()
     }
 
     /// Sends a request that the service must accept.

@@ -16,6 +16,21 @@ fn message(role: MessageRole, widths: &[u32], leaves: &[Wire]) -> Vec<Wire> {
     pack(&MessageRole::packing(widths), &leaves)
 }
 
+/// The time of a request: the last of its public outputs, which start at the input `outputs`. It is
+/// that input itself, so no row is needed, and no rejection hides it (clause B12).
+pub(super) fn time(
+    method: &MethodSchema,
+    outputs: usize,
+    request: Option<&ExecutedRequest>,
+) -> Wire {
+    if !method.timed {
+        return Wire::ZERO;
+    }
+    let value = request.and_then(|request| request.outputs.last().copied());
+    let index = outputs + method.output_widths().len() - 1;
+    Wire::input(index, value.unwrap_or_default())
+}
+
 /// The packed arguments. Free.
 pub(super) fn request_blocks(method: &MethodSchema, outcome: &Outcome) -> Vec<Wire> {
     message(MessageRole::Request, &method.arg_widths(), &outcome.args)

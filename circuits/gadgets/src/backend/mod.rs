@@ -30,6 +30,10 @@ pub(crate) trait Checker: Send + Sync + UnwindSafe + RefUnwindSafe {
 
     /// Checks the audit that ends the epoch, over all records by rising key.
     fn audit(&mut self, machine: &Machine, records: &[Record]) -> Result<(), Mistake>;
+
+    /// Goes on, just after an audit, with the circuits of a program that has the same layout. A
+    /// mistake changes nothing.
+    fn upgrade(&mut self, machine: &Machine) -> Result<(), Mistake>;
 }
 
 /// The checker of a service that has no records yet.
@@ -67,6 +71,7 @@ mod tests {
         let lists = [
             groth16::tests::batch::CHECKS,
             groth16::tests::mapper::CHECKS,
+            groth16::tests::values::CHECKS,
             spartan::tests::lies::CHECKS,
         ];
         let covered = BTreeSet::from_iter(lists.into_iter().flatten());

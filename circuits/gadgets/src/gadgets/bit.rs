@@ -92,6 +92,13 @@ impl ops::BitAnd for Bit {
     }
 }
 
+impl ops::BitXor for Bit {
+    type Output = Self;
+    fn bitxor(self, other: Self) -> Self {
+        Self(self.select((!other).0, other.0))
+    }
+}
+
 /// Enforces `wire < 2^bits`, in `bits` rows: the lowest bit is what the others leave over, so no
 /// row is spent on adding them up. A whole field element needs no check.
 pub(crate) fn range_check(wire: Wire, bits: u32) {

@@ -1,7 +1,7 @@
 //! Wires of known width, and the integer arithmetic that rests on that (clause B7).
 
 use ark_ff::{BigInteger, Field, PrimeField};
-use sumac_primitives::{BLOCK_BITS, Fr, bit_range, power_of_two};
+use sumac_primitives::{BLOCK_BITS, FIELD_BITS, Fr, bit_range, power_of_two};
 
 use super::{Bit, Wire, range_check, split};
 use crate::{
@@ -43,6 +43,11 @@ impl BoundedWire {
         Self { wire, bits }
     }
 
+    /// As [`Self::assume`], but a constant gets its own width.
+    pub(crate) fn at_most(wire: Wire, bits: u32) -> Self {
+        (wire.as_constant()).map_or(Self { wire, bits }, Self::constant)
+    }
+
     pub(crate) fn wire(self) -> Wire {
         self.wire
     }
@@ -59,7 +64,7 @@ impl BoundedWire {
         }
     }
 
-    /// The exact sum. Assumes widths of at most 128 bits. Free.
+    /// The exact sum. Assumes widths below a block's. Free.
     pub(crate) fn plus(self, other: Self) -> Self {
         let carries = self.bits.min(other.bits) > 0;
         Self {
@@ -90,9 +95,22 @@ impl BoundedWire {
         if self.bits <= bits {
             return (self, Bit::TRUE);
         }
+        let (low, high) = self.cut(bits);
+        match high.bits {
+            1 => (low, !Bit::assume(high.wire)),
+            _ => (low, Bit::is_zero(high.wire)),
+        }
+    }
+
+    /// The lowest `bits` bits, and the number above them. Assumes a width of at most a block's: with
+    /// more, the parts could add up to the value plus `p`. A row for each bit, unless none is above.
+    pub(crate) fn cut(self, bits: u32) -> (Self, Self) {
+        if self.bits <= bits {
+            return (self, Self::constant(Fr::default()));
+        }
         if self.bits == bits + 1 {
             let (wire, carry) = split(self.wire, bits);
-            return (Self { wire, bits }, !carry);
+            return (Self { wire, bits }, carry.into());
         }
         let honest = bit_range(self.wire.value(), 0, bits);
         let low = under(Check::LowRange, || {
@@ -100,37 +118,19 @@ impl BoundedWire {
         });
         let high = (self.wire - low.wire).over(Wire::constant(power_of_two(bits)));
         under(Check::HighRange, || range_check(high, self.bits - bits));
-        (low, Bit::is_zero(high))
+        (low, Self::assume(high, self.bits - bits))
     }
 
-    /// Quotient and remainder, and whether the divisor is not zero; if it is, it counts as one.
-    /// Assumes widths of at most 128 bits. A row for each bit of `self`, two for each of `divisor`.
-    pub(crate) fn divide(self, divisor: Self) -> (Self, Self, Bit) {
-        let zero = Bit::is_zero(divisor.wire);
-        let (divisor, bits) = (divisor.wire + zero.wire(), divisor.bits.max(1));
-        // quotient·divisor + remainder < (quotient + 1)·divisor, so it has the product's width.
-        product_bits(self.bits, bits);
-        let honest = low_u128(self.wire.value()).checked_div(low_u128(divisor.value()));
-        let quotient = under(Check::QuotientRange, || {
-            Self::witness(
-                WireKind::Derived,
-                honest.unwrap_or_default().into(),
-                self.bits,
-            )
-        });
-        let honest = self.wire.value() - quotient.wire.value() * divisor.value();
-        let remainder = under(Check::RemainderRange, || {
-            Self::witness(WireKind::Derived, honest, bits)
-        });
-        under(Check::Division, || {
-            quotient
-                .wire
-                .enforce_product(divisor, self.wire - remainder.wire)
-        });
-        under(Check::RemainderBelow, || {
-            range_check(divisor - remainder.wire + -Fr::ONE, bits)
-        });
-        (quotient, remainder, !zero)
+    /// The lowest `bits` bits of any field element, as a number below `p` (clause B11). Two rows
+    /// for each bit of the field.
+    pub(crate) fn low_bits(wire: Wire, bits: u32) -> Self {
+        let (low, high) = Self::assume(wire, FIELD_BITS).cut(bits);
+        let last = |start, bits| Self::constant(bit_range(-Fr::ONE, start, bits));
+        // The parts are subtracted from those of p − 1, and nothing may be left to borrow.
+        let borrow = !last(0, bits).minus(low).1;
+        let rest = last(bits, high.bits).wire - high.wire - borrow.wire();
+        under(Check::BelowModulus, || range_check(rest, high.bits));
+        low
     }
 }
 
@@ -144,11 +144,11 @@ impl From<Bit> for BoundedWire {
 }
 
 /// The width of a product, which must not wrap around the field.
-fn product_bits(a: u32, b: u32) -> u32 {
+pub(super) fn product_bits(a: u32, b: u32) -> u32 {
     if a + b > BLOCK_BITS {
         builder::report(format!(
             "a product of {a} and {b} bits may exceed the field, which holds {BLOCK_BITS}: narrow \
-             one side first, as with `.cast::<u64>().cast::<u128>()`"
+             one side first, as with `.cast::<u64>().cast::<u128>()`, or use `mul_div`"
         ));
     }
     (a + b).min(BLOCK_BITS)

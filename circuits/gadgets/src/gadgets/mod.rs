@@ -2,11 +2,14 @@
 
 mod bit;
 mod bounded;
+mod division;
+mod form;
 mod hash;
 mod wire;
 
 pub(crate) use bit::{Bit, range_check, split};
 pub use bounded::BoundedWire;
 pub(crate) use bounded::low_u128;
+pub(crate) use form::enforce_form;
 pub(crate) use hash::{Hasher, pack};
 pub(crate) use wire::Wire;

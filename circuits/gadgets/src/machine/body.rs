@@ -19,6 +19,8 @@ pub struct Invocation<'a> {
     pub method: u8,
     /// Who signed the request.
     pub caller: Address,
+    /// The time that the operator states, in seconds since 1970.
+    pub time: u64,
     /// The leaves of its arguments.
     pub args: &'a [Fr],
     /// The leaves of the service's parameters.
@@ -117,6 +119,7 @@ fn run_pinned(
     let inputs = Inputs {
         in_use: Bit::assume(given(Some(call.is_some().into()))),
         caller: given(call.map(|call| call.caller.into())),
+        time: given(call.map(|call| call.time.into())),
         params: &params,
         args: call.map_or(&[], |call| call.args),
         source,

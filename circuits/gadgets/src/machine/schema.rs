@@ -43,7 +43,10 @@ pub(super) fn derive(program: &Program, suite: Suite) -> Result<(Schema, Vec<Bod
     let tables: Vec<_> = tables.into_values().collect();
     (0..tables.len()).try_for_each(|at| tables[at].check_name(&tables[..at]))?;
     let tables = tables.into_iter().map(|table| table.schema).collect();
-    let schema = Schema::new(program.name(), params, methods, tables).map_err(whole)?;
+    let mut schema = Schema::new(program.name(), params, methods, tables).map_err(whole)?;
+    if let Some((key_bits, blocks)) = program.room {
+        schema.layout = schema.layout.with_room(key_bits, blocks).map_err(whole)?;
+    }
     schema.validate().map_err(whole)?;
     Ok((schema, bodies))
 }
@@ -68,6 +71,7 @@ fn params(program: &Program) -> Result<Vec<Member>, Mistake> {
 fn describe(method: &Definition, outcome: &Outcome) -> Result<MethodSchema, Mistake> {
     let mut schema = MethodSchema::new(method.name, method.args.clone(), method.result.clone());
     let (reasons, outputs) = (&outcome.verdict.reasons, &outcome.outputs);
+    schema.timed = outcome.time.is_some();
     schema.doc = method.doc.to_owned();
     schema.reasons = reasons.iter().copied().map(str::to_owned).collect();
     schema.outputs = outputs.iter().map(|(output, _)| output.clone()).collect();

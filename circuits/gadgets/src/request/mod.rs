@@ -7,10 +7,10 @@ mod source;
 mod table;
 pub(crate) mod verdict;
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{self, OnceCell, RefCell};
 
 use ark_relations::gr1cs::SynthesisError;
-use sumac_primitives::{Address, Fr, Key, Layout, Member, Output, Suite};
+use sumac_primitives::{Address, Fr, Key, Layout, Member, MethodSchema, Output, Suite};
 
 pub(crate) use cells::{Cell, Cells, Contents};
 pub(crate) use outcome::Outcome;
@@ -23,7 +23,7 @@ use crate::{
     api::{Failure, Reason},
     builder,
     check::{Check, WireKind},
-    gadgets::{Bit, BoundedWire, Wire},
+    gadgets::{Bit, BoundedWire, Wire, enforce_form},
     mistake::Line,
 };
 
@@ -42,10 +42,12 @@ impl Setting {
     }
 }
 
-/// What a run starts from. `caller` and `params` must be known to fit their types.
+/// What a run starts from. `caller`, `time` and `params` must be known to fit their types.
 pub(crate) struct Inputs<'a> {
     pub(crate) in_use: Bit,
     pub(crate) caller: Wire,
+    /// It may be anything for a method that does not read it.
+    pub(crate) time: Wire,
     pub(crate) params: &'a [BoundedWire],
     /// The arguments' values. Missing ones are zero.
     pub(crate) args: &'a [Fr],
@@ -71,6 +73,9 @@ pub(crate) struct Request<'a> {
     pub(crate) setting: Setting,
     pub(crate) source: Source<'a>,
     pub(crate) caller: BoundedWire,
+    pub(crate) time: BoundedWire,
+    /// Whether the method has read the time.
+    pub(crate) is_timed: cell::Cell<bool>,
     pub(crate) cells: RefCell<Cells>,
     pub(crate) hints: RefCell<Vec<Hint>>,
     pub(crate) outputs: RefCell<Vec<(Output, Vec<Wire>)>>,
@@ -85,7 +90,7 @@ pub(crate) struct Request<'a> {
 /// Runs the method at `line` on the current builder. `body` gets its arguments, and gives its result.
 pub(crate) fn run(
     line: Line,
-    args: &[Member],
+    members: &[Member],
     setting: Setting,
     inputs: &Inputs<'_>,
     body: impl FnOnce(&Request<'_>, &[BoundedWire]) -> Result<Vec<Wire>, SynthesisError>,
@@ -96,17 +101,24 @@ pub(crate) fn run(
         .iter()
         .copied()
         .chain(std::iter::repeat(Fr::default()));
-    let widths = args.iter().flat_map(|arg| arg.ty.widths());
+    let widths = members.iter().flat_map(|arg| arg.ty.widths());
     let args: Vec<BoundedWire> = builder::under(Check::ArgumentRange, || {
         widths
             .zip(values)
             .map(|(bits, value)| BoundedWire::witness(WireKind::Given, value, bits))
             .collect()
     });
+    let arg_wires = Vec::from_iter(args.iter().map(|arg| arg.wire()));
+    let mut rest = &arg_wires[..];
+    for Member { ty, .. } in members {
+        enforce_form(ty, rest.split_off(..ty.widths().len()).unwrap_or_default());
+    }
     let request = Request {
         setting,
         source: inputs.source,
         caller: BoundedWire::assume(inputs.caller, Address::BITS),
+        time: BoundedWire::assume(inputs.time, MethodSchema::TIME_BITS),
+        is_timed: false.into(),
         cells: RefCell::default(),
         hints: RefCell::default(),
         outputs: RefCell::default(),
@@ -130,7 +142,8 @@ pub(crate) fn run(
     builder::move_to(line);
     Outcome {
         verdict,
-        args: args.iter().map(|arg| arg.wire()).collect(),
+        args: arg_wires,
+        time: request.is_timed.get().then_some(inputs.time),
         result,
         outputs: request.outputs.into_inner(),
         hints: request.hints.into_inner(),

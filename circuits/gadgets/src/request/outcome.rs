@@ -28,7 +28,7 @@ pub struct Touch {
 pub struct Execution {
     /// Its answer.
     pub response: Response,
-    /// The leaves that it published.
+    /// The leaves that it published, and then its time if it read that.
     pub outputs: Vec<Fr>,
     /// The leaves of its hints.
     pub hints: Vec<Fr>,
@@ -45,6 +45,8 @@ pub struct Execution {
 pub(crate) struct Outcome {
     pub(crate) verdict: Verdict,
     pub(crate) args: Vec<Wire>,
+    /// The time, if the method read it.
+    pub(crate) time: Option<Wire>,
     pub(crate) result: Vec<Wire>,
     pub(crate) outputs: Vec<(Output, Vec<Wire>)>,
     pub(crate) hints: Vec<Hint>,
@@ -95,6 +97,13 @@ impl Outcome {
                 return Err(Mistake::varying_shape(cell.line));
             }
         }
+        if self.time.is_some() != model.time.is_some() {
+            return Err(Mistake::new(
+                line,
+                "this method reads the time for some requests only. Call `cx.now()` outside a \
+                 hint's `find`, and use its value there",
+            ));
+        }
         if self.cells.len() != model.cells.len()
             || !constants(self.answer_wires()).eq(constants(model.answer_wires()))
         {
@@ -134,6 +143,7 @@ impl Outcome {
             outputs: self
                 .output_wires()
                 .map(|leaf| leaf.value() * Fr::from(accepted))
+                .chain(self.time.map(Wire::value))
                 .collect(),
             hints: hints.map(|(_, leaf)| leaf.wire().value()).collect(),
             touched: self

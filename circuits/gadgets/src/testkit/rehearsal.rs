@@ -13,6 +13,7 @@ struct Rehearsal<'a> {
     program: &'a Program,
     backend: Backend,
     services: BTreeMap<String, Sim>,
+    has_called: bool,
 }
 
 impl Host for Rehearsal<'_> {
@@ -35,6 +36,17 @@ impl Host for Rehearsal<'_> {
 
     fn say(&mut self, _: &str) {}
 
+    fn wait(&mut self, seconds: u64) {
+        let services = self.services.values_mut();
+        services.for_each(|sim| sim.set_time(sim.time() + seconds));
+    }
+
+    /// A simulator signs nothing, so there is only the order of the story to check.
+    fn disclose(&mut self) -> Result<(), StoryError> {
+        let has_called = self.has_called.then_some(());
+        Ok(has_called.ok_or("the story discloses before its first call")?)
+    }
+
     fn call(
         &mut self,
         service: &str,
@@ -46,6 +58,7 @@ impl Host for Rehearsal<'_> {
             .services
             .get_mut(service)
             .ok_or("the story calls a service that it has not opened")?;
+        self.has_called = true;
         Ok(sim.send(caller, method, args)?)
     }
 }
@@ -63,6 +76,7 @@ impl Sim {
             program,
             backend,
             services: BTreeMap::new(),
+            has_called: false,
         };
         script(&mut Story::new(&mut rehearsal))?;
         rehearsal.services.values_mut().for_each(Self::audit);

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use sumac_primitives::{
-    Address, Backend, Blinding, Fr, Key, Record, Response, Seq, Suite, hash::Domain,
+    Address, Backend, Blinding, Fr, Key, Record, Response, Seq, Signatures, Suite, hash::Domain,
 };
 
 use super::soundness;
@@ -16,15 +16,20 @@ use crate::{
     machine::{Invocation, Machine},
 };
 
+/// Where a simulator's clock starts: the first second of 2026.
+const START: u64 = 1_767_225_600;
+
 /// A service in memory, for tests. It needs no keys, but it evaluates every constraint that a real
 /// proof would have, so what passes here can be proven.
 ///
 /// Callers are names. Its methods panic on a [`Mistake`], with the program's source line.
 pub struct Sim {
     machine: Machine,
+    signatures: Signatures,
     params: Vec<Fr>,
     records: BTreeMap<Key, Record>,
     next_seq: Seq,
+    time: u64,
     /// The last request's method, and the leaves that it published.
     published: (u8, Vec<Fr>),
     notified: Vec<Address>,
@@ -86,12 +91,16 @@ impl Sim {
                 format!("these are not the program's parameters: {error}"),
             )
         })?;
+        let mut signatures = Signatures::default();
+        signatures.enter(machine.schema());
         Ok(Self {
+            signatures,
             checker: backend::checker(backend, &machine)?,
             machine,
             params,
             records: BTreeMap::new(),
             next_seq: Seq::FIRST,
+            time: START,
             published: (0, Vec::new()),
             notified: Vec::new(),
             rng: ChaCha8Rng::seed_from_u64(0),
@@ -104,6 +113,41 @@ impl Sim {
         Address::of_key(&sumac_primitives::field_to_bytes(
             Suite::Mimc.hash(Domain::program(&[]), &bytes),
         ))
+    }
+
+    /// What [`Cx::now`](crate::Cx::now) gives. It starts at the first second of 2026, and moves only
+    /// when it is set.
+    pub fn time(&self) -> u64 {
+        self.time
+    }
+
+    /// Sets the time, in seconds since 1970.
+    ///
+    /// # Panics
+    /// If that is earlier than before, once a request has run: no service's time goes back.
+    #[track_caller]
+    pub fn set_time(&mut self, time: u64) {
+        let is_new = self.next_seq == Seq::FIRST;
+        assert!(is_new || time >= self.time, "time never goes back");
+        self.time = time;
+    }
+
+    /// Audits, and goes on with the same state under `program`. It fails, and changes nothing else,
+    /// where a service would refuse that upgrade.
+    #[track_caller]
+    pub fn upgrade(&mut self, program: Program) -> Result<(), Mistake> {
+        self.audit();
+        let next = Machine::new(&program, self.machine.suite())?;
+        let (old, new) = (self.machine.schema(), next.schema());
+        let mut signatures = self.signatures.clone();
+        let obstacles = old.obstacles(new).into_iter().map(|it| it.to_string());
+        let changed = signatures.enter(new).into_iter().map(|it| it.refusal());
+        if let Some(obstacle) = obstacles.chain(changed).next() {
+            return Err(Mistake::new(next.line(), obstacle));
+        }
+        self.checker.upgrade(&next)?;
+        (self.machine, self.signatures, self.published) = (next, signatures, (0, Vec::new()));
+        Ok(())
     }
 
     /// Runs a request, and checks its circuit.
@@ -175,6 +219,7 @@ impl Sim {
         Ok(Invocation {
             method,
             caller: Self::address(caller),
+            time: self.time,
             args,
             params: &self.params,
         })

@@ -1,11 +1,16 @@
 //! The program API, as an author meets it.
 
+mod compiler;
 mod integers;
 mod marks;
 mod mistakes;
+mod operations;
 mod replay;
 mod soundness;
 mod store;
+mod time;
+mod upgrades;
+mod values;
 
 use sumac_circuits::{Method, prelude::*};
 

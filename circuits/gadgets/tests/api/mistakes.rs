@@ -114,6 +114,7 @@ fn a_constant_that_depends_on_a_value_is_caught_at_execution() {
     let call = Invocation {
         method: 0,
         caller: Address::default(),
+        time: 0,
         args: &[Fr::from(7)],
         params: &[],
     };

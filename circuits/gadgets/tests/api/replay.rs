@@ -34,6 +34,7 @@ fn execute<R: Data>(machine: &Machine, call: &Call<R>) -> Result<(), Mistake> {
     let call = Invocation {
         method: 0,
         caller: Address::default(),
+        time: 0,
         args: call.args(),
         params: &[],
     };

@@ -15,6 +15,7 @@ use crate::{Error, Fr};
 pub(crate) mod labels {
     pub(crate) const ADDRESS: &[u8] = b"sumac/v1/address";
     pub(crate) const PROGRAM_DOMAIN: &[u8] = b"sumac/v1/program-commitment";
+    pub(crate) const LONG_KEY_DOMAIN: &[u8] = b"sumac/v1/long-key";
     pub(crate) const GENERATOR: &[u8] = b"sumac/v1/spartan-generator\0";
     pub(crate) const POINT: &[u8] = b"sumac/v1/spartan-point\0";
     pub(crate) const RESPONSE_BLINDING: &[u8] = b"sumac/v1/spartan-response\0";
@@ -90,7 +91,16 @@ impl Domain {
     /// A program's own commitments to values with these leaf widths. Each shape has its own
     /// domain, so no commitment extends another.
     pub fn program(widths: &[u32]) -> Self {
-        let mut hash = Sha256::new().chain_update(labels::PROGRAM_DOMAIN);
+        Self::of_shape(labels::PROGRAM_DOMAIN, widths)
+    }
+
+    /// The hashes of long keys with these leaf widths.
+    pub fn long_key(widths: &[u32]) -> Self {
+        Self::of_shape(labels::LONG_KEY_DOMAIN, widths)
+    }
+
+    fn of_shape(label: &[u8], widths: &[u32]) -> Self {
+        let mut hash = Sha256::new().chain_update(label);
         widths
             .iter()
             .for_each(|width| hash.update(width.to_be_bytes()));

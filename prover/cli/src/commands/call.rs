@@ -9,7 +9,7 @@ use sumac_client::internal::plain;
 use sumac_client::{DisclosureFile, Error, ReceiptFile, Request};
 
 use crate::context::Context;
-use crate::remote::{self, OneRequest, Server};
+use crate::remote::{self, OneRequest, Server, Times};
 use crate::{FAILED, output};
 
 /// Send one request. The exit status is 1 if the program rejects it
@@ -31,6 +31,9 @@ pub(crate) struct Args {
     disclosure: Option<PathBuf>,
 
     #[command(flatten)]
+    times: Times,
+
+    #[command(flatten)]
     server: Server,
 }
 
@@ -46,7 +49,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let receipt_file = args.receipt.map(ReceiptFile::create).transpose()?;
     let (reply, drawn) = context.block_on(async {
         let _waiting = context.spinner("Calling");
-        let (client, request, drawn) = args.request.sign(&args.server).await?;
+        let (client, request, drawn) = args.request.sign(&args.server, &args.times).await?;
         let reply = client.submit(&request).await;
         Ok((
             reply.map_err(|error| with_outcome(error, &request, &drawn))?,

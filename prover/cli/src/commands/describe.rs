@@ -28,6 +28,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     lines.push(String::new());
     for method in &schema.methods {
         lines.push(method_text(method));
+        lines.extend(method.timed.then(|| "    Reads the time.".to_owned()));
         if queries.contains(&method.name) {
             lines.push("    Also runs as a query.".to_owned());
         }

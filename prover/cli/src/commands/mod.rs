@@ -11,6 +11,7 @@ mod backup;
 mod call;
 mod check;
 mod circuits;
+mod clock;
 mod completions;
 mod demo;
 mod describe;
@@ -47,6 +48,7 @@ pub(crate) enum Command {
     State(state::Args),
     Log(log::Args),
     Audit(audit::Args),
+    Clock(clock::Args),
     Govern(govern::Args),
 
     // Backup
@@ -83,6 +85,7 @@ impl Command {
             Self::State(args) => state::run(args, context),
             Self::Log(args) => log::run(args, context),
             Self::Audit(args) => audit::run(args, context),
+            Self::Clock(args) => clock::run(args, context),
             Self::Govern(args) => govern::run(args, context),
 
             // Backup

@@ -3,7 +3,8 @@
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use sumac_client::internal::plain;
+use serde_json::Value;
+use sumac_client::internal::{plain, time_text};
 
 use crate::context::Context;
 use crate::remote::{OneRequest, Server};
@@ -47,7 +48,9 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
         Ok(_) => plain(&json["result"]),
         Err(reason) => format!("rejected: {reason}"),
     };
-    context.print(&json, format!("{text} (unproven, as of seq {as_of})"))?;
+    let time = json.get("time").and_then(Value::as_u64);
+    let time = time.map_or_else(String::new, |time| format!(" and {}", time_text(time)));
+    context.print(&json, format!("{text} (unproven, as of seq {as_of}{time})"))?;
     Ok(match answer.result() {
         Ok(_) => ExitCode::SUCCESS,
         Err(_) => ExitCode::FAILURE,

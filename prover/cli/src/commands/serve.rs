@@ -129,6 +129,11 @@ struct LimitArgs {
     #[arg(long, value_name = "N", default_value_t = Limits::DEFAULT.records)]
     max_records: u64,
 
+    /// The largest jump of the clock, or the longest stop, after which methods that read the time
+    /// still run without `sumac clock --accept`; 0 for any
+    #[arg(long, value_name = "SECONDS", default_value_t = Options::MAX_CLOCK_JUMP.as_secs() as u32)]
+    max_clock_jump: u32,
+
     /// The most open connections
     #[arg(long, value_name = "N", default_value_t = sumac_server::Options::CONNECTIONS)]
     max_connections: usize,
@@ -148,6 +153,7 @@ impl Args {
         };
         options.scrub_interval = unless_zero(self.copies.scrub_interval);
         options.scrub_rate = (u64::from(self.copies.scrub_rate) << 20).try_into()?;
+        options.max_clock_jump = unless_zero(self.limits.max_clock_jump);
         options.limits.records = self.limits.max_records;
         options.limits.backlog = self.limits.max_backlog;
         options.limits.caller_rate = self.limits.caller_rate;

@@ -6,7 +6,7 @@ use anyhow::Result;
 use sumac_client::internal::plain;
 
 use crate::context::Context;
-use crate::remote::{OneRequest, Server};
+use crate::remote::{OneRequest, Server, Times};
 
 /// Print a signed request as JSON, for another gRPC client to send. It runs nothing
 #[derive(clap::Args)]
@@ -18,11 +18,14 @@ pub(crate) struct Args {
     request: OneRequest,
 
     #[command(flatten)]
+    times: Times,
+
+    #[command(flatten)]
     server: Server,
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
-    let (_, request, drawn) = context.block_on(args.request.sign(&args.server))?;
+    let (_, request, drawn) = context.block_on(args.request.sign(&args.server, &args.times))?;
     let message = request.to_json();
     context.print(&message, format!("{message:#}"))?;
     if !drawn.is_empty() {

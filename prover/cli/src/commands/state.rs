@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result};
-use serde_json::{Value, json};
+use serde_json::json;
 use sumac_circuits::Program;
 use sumac_circuits::internal::Machine;
-use sumac_client::internal::{inert, position, quoted};
+use sumac_client::internal::{cell, position, quoted};
 use sumac_client::{Fr, TableSchema, Type, value_to_json};
 use sumac_kvstore::Disk;
 use sumac_operator::{Folder, Records, Row};
@@ -114,20 +114,23 @@ fn write_csv<'a>(
     for row in rows {
         let (name, table, Row { key, value, .. }) = row?;
         write(match &columns {
-            Some(columns) => (columns.iter().zip(key.iter().chain(&value)))
-                .map(|((_, ty), leaf)| cell(ty, &[*leaf]))
-                .collect::<Result<_>>()?,
+            Some(columns) => {
+                let mut leaves = key.into_iter().chain(value);
+                let mut next = |ty: &Type| Vec::from_iter(leaves.by_ref().take(ty.widths().len()));
+                let cells = columns.iter().map(|(_, ty)| text(ty, &next(ty)));
+                cells.collect::<Result<_>>()?
+            }
             None => vec![
                 name.clone(),
-                cell(&table.key, &key)?,
-                cell(&table.value, &value)?,
+                text(&table.key, &key)?,
+                text(&table.value, &value)?,
             ],
         })?;
     }
     Ok(out.flush()?)
 }
 
-/// The path and the type of each leaf.
+/// The path and the type of each scalar. An option counts as one.
 fn scalars<'a>(path: &str, ty: &'a Type) -> Vec<(String, &'a Type)> {
     let inside = |name: &dyn std::fmt::Display, ty| scalars(&format!("{path}.{name}"), ty);
     match ty {
@@ -139,11 +142,6 @@ fn scalars<'a>(path: &str, ty: &'a Type) -> Vec<(String, &'a Type)> {
     }
 }
 
-fn cell(ty: &Type, leaves: &[Fr]) -> Result<String> {
-    Ok(match value_to_json(ty, leaves)? {
-        Value::String(text) if *ty == Type::Code => inert(&text),
-        Value::String(text) => text,
-        Value::Null => String::new(),
-        other => other.to_string(),
-    })
+fn text(ty: &Type, leaves: &[Fr]) -> Result<String> {
+    Ok(cell(ty, &value_to_json(ty, leaves)?))
 }

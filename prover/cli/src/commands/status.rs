@@ -55,6 +55,8 @@ fn text(status: &Status) -> String {
         let (records, most) = (running.records, running.max_records);
         rows.push(("records", format!("{records} of at most {most}")));
         rows.extend(running.queue_error.clone().map(|error| ("queue", error)));
+        let doubt = |jump| ("clock", format!("{jump}; see `sumac clock`"));
+        rows.extend(running.clock_jump.map(doubt));
         rows.extend(
             running
                 .damaged

@@ -76,6 +76,7 @@ impl Decoded {
                 schema.name
             ))
         })?;
+        (self.signed.check_window(method)).map_err(|violation| invalid(violation.detail()))?;
         let commitment = method
             .commit_request(backend, machine.suite(), self.blinding, &self.args)
             .map_err(|error| invalid(format!("the arguments do not fit {name}: {error}")))?;

@@ -10,6 +10,7 @@ use sumac_proto::v1::SubmitRequest;
 use super::Admission;
 use super::check::Decoded;
 use super::refused::Refused;
+use crate::clock::{Clock, Hold};
 use crate::counters::Stage;
 use crate::journal::{Payload, leaves_to_bytes};
 use crate::replies::{Reply, Search};
@@ -146,8 +147,9 @@ impl Attempt<'_> {
         let Self {
             admission, request, ..
         } = *self;
+        let (time, _held) = self.time(matches!(stage, Stage::Reexecute))?;
         let (touched, bytes, reply) = admission.counters.time(stage, || {
-            let execution = self.execute(&mut transaction)?;
+            let execution = self.execute(&mut transaction, time)?;
             let payload = self.payload(&execution)?;
             let touched = execution.touched.iter();
             let touched = touched.map(|touch| {
@@ -166,7 +168,7 @@ impl Attempt<'_> {
         if bytes.len() > MAX_PAYLOAD_BYTES {
             return Err(Refused::Mistake("its hints are too large for the journal".into()).into());
         }
-        let settle = |seq| self.settle(seq, &reply).map(|()| bytes);
+        let settle = |seq| self.settle(seq, time, &reply).map(|()| bytes);
         match admission
             .counters
             .time(Stage::Commit, || transaction.commit(touched, settle))
@@ -182,6 +184,31 @@ impl Attempt<'_> {
         }
     }
 
+    /// The clock, if the method reads it.
+    fn clock(&self) -> Option<&Clock> {
+        (self.admission.clock.as_deref()).filter(|_| self.method.1.timed)
+    }
+
+    /// The time for this run, which is within the request's window; or 0, if nothing reads it.
+    fn time(&self, is_protected: bool) -> Result<(u64, Option<Hold<'_>>), Refused> {
+        let (Some(clock), Some(window)) = (self.clock(), self.request.signed.window()) else {
+            return Ok((0, None));
+        };
+        let (now, held) = match is_protected {
+            true => clock.hold().map(|(now, held)| (now, Some(held)))?,
+            false => (clock.now()?, None),
+        };
+        let (earliest, latest) = window.into_inner();
+        if now > latest {
+            // The caller may sign anew on this answer, so no other sending may run after it.
+            clock.leave_behind(latest)?;
+            return Err(Refused::AfterWindow { now, latest });
+        } else if now < earliest {
+            return Err(Refused::BeforeWindow { now, earliest });
+        }
+        Ok((now, held))
+    }
+
     /// The last word on a request that is about to get `seq`. This is the serial part: all else
     /// runs side by side.
     ///
@@ -190,25 +217,32 @@ impl Attempt<'_> {
     /// 1. a permit of the gate;
     /// 2. for a protected transaction, the store's ticket lock;
     /// 3. the store's committer, which is held here;
-    /// 4. one at a time and only briefly, the replies' memory and the trace's progress.
+    /// 4. only briefly, the trace's progress; or the clock's state, and then the replies' memory.
     ///
     /// So nothing here may call the store, wait or touch a file. The pipeline holds the replies'
     /// files while it writes them, and takes their memory under that lock, never the other way round.
-    fn settle(&self, seq: u64, reply: &Arc<Reply>) -> Result<(), Abort> {
+    fn settle(&self, seq: u64, time: u64, reply: &Arc<Reply>) -> Result<(), Abort> {
         let (admission, request) = (self.admission, self.request);
         if self.has_twin() {
             return Err(Abort::Duplicate);
         }
         Refused::check_expiry(request.signed.expiry(), seq)?;
         admission.check_room(seq)?;
-        admission.replies.push(reply.clone());
-        Ok(())
+        let remember = || admission.replies.push(reply.clone());
+        let Some(clock) = self.clock() else {
+            remember();
+            return Ok(());
+        };
+        // A request with a later time may have overtaken this one, which then runs again (V71).
+        let is_in_order = clock.commit(time, remember);
+        is_in_order.then_some(()).ok_or(Abort::Conflict)
     }
 
-    fn execute(&self, transaction: &mut Transaction) -> Result<Execution, Abort> {
+    fn execute(&self, transaction: &mut Transaction, time: u64) -> Result<Execution, Abort> {
         let invocation = Invocation {
             method: self.method.0,
             caller: self.request.signed.caller(),
+            time,
             args: &self.request.args,
             params: self.admission.charter.genesis().params(),
         };

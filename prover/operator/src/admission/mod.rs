@@ -27,6 +27,7 @@ use self::execute::Admitted;
 pub(crate) use self::gate::Gate;
 use self::refused::Refused;
 use crate::Error;
+use crate::clock::Clock;
 use crate::counters::{Counters, Stage};
 use crate::replies::Replies;
 use crate::supervisor::Shutdown;
@@ -42,6 +43,8 @@ pub(crate) struct Admission {
     pub(crate) machine: Arc<Machine>,
     /// The operator's key in force, and those before it that the folder still holds.
     pub(crate) signers: HashMap<PublicKey, SigningKey>,
+    /// There is one if a method reads the time.
+    pub(crate) clock: Option<Arc<Clock>>,
     pub(crate) gate: Arc<Gate>,
     pub(crate) store: Arc<Store>,
     pub(crate) replies: Arc<Replies>,

@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
+use sumac_client::internal::time_text;
 use sumac_proto::Refusal;
 use sumac_trace::EXPIRY_WINDOW;
 use tonic::Status;
 
-use crate::Error;
 use crate::options::REPLY_RETENTION;
+use crate::{ClockJump, Error};
 
 /// When to come back after a refusal whose end the service cannot foresee.
 const RETRY_AFTER: Duration = Duration::from_millis(500);
@@ -24,6 +25,17 @@ pub(super) enum Refused {
     TooEarly {
         next_seq: u64,
     },
+    /// The time is before the earliest that the caller signed.
+    BeforeWindow {
+        now: u64,
+        earliest: u64,
+    },
+    /// The time is past the latest that the caller signed, for good.
+    AfterWindow {
+        now: u64,
+        latest: u64,
+    },
+    Clock(ClockJump),
     Backlog,
     Rate(Duration),
     Busy,
@@ -90,6 +102,8 @@ impl Refused {
             Self::Token => "token",
             Self::Invalid(_) | Self::WrongOpening => "invalid",
             Self::Expired { .. } | Self::Forgotten | Self::TooEarly { .. } => "expiry",
+            Self::BeforeWindow { .. } | Self::AfterWindow { .. } => "window",
+            Self::Clock(_) => "clock",
             Self::Backlog => "backlog",
             Self::Rate(_) => "rate",
             Self::Busy => "busy",
@@ -124,6 +138,18 @@ impl Refused {
                 "the expiry must be below {}; sign the request with an earlier one",
                 next_seq + EXPIRY_WINDOW
             )),
+            Self::BeforeWindow { now, earliest } => Refusal::TooEarly.status(format!(
+                "the request may not run before {}, and the service's time is {}; send it then, or \
+                 check your clock",
+                time_text(earliest),
+                time_text(now)
+            )),
+            Self::AfterWindow { now, latest } => Refusal::Expired.status(format!(
+                "the request expired at {} and has not run; the service's time is {}",
+                time_text(latest),
+                time_text(now)
+            )),
+            Self::Clock(jump) => jump.into(),
             Self::Backlog => later.status("the provers are behind; send it again later"),
             Self::Rate(_) => later.status("this caller is over its rate; send it again later"),
             Self::Busy => later.status("too many calls are open; send it again later"),
@@ -148,6 +174,12 @@ impl Refused {
                 "the request ran at seq {seq}, under a key that the operator no longer holds"
             )),
         }
+    }
+}
+
+impl From<ClockJump> for Refused {
+    fn from(jump: ClockJump) -> Self {
+        Self::Clock(jump)
     }
 }
 

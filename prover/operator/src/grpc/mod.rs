@@ -5,5 +5,5 @@ mod operator;
 mod public;
 
 pub(crate) use self::endpoint::{Announcement, ControlEndpoint};
-pub(crate) use self::operator::{MAX_OPERATOR_MESSAGE_BYTES, OperatorCalls};
+pub(crate) use self::operator::{MAX_OPERATOR_MESSAGE_BYTES, OperatorCalls, WAIT_SECONDS};
 pub(crate) use self::public::PublicCalls;

@@ -1,12 +1,13 @@
 //! The calls of `operator.proto`.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::stream::{self, BoxStream, StreamExt};
 use sumac_proto::operator::v1::operator_server::{Operator, OperatorServer};
 use sumac_proto::operator::v1::{
-    AuditReply, AuditRequest, GovernReply, GovernRequest, NewKeyReply, NewKeyRequest, StatusReply,
-    StatusRequest,
+    AcceptClockReply, AcceptClockRequest, AuditReply, AuditRequest, GovernReply, GovernRequest,
+    NewKeyReply, NewKeyRequest, StatusReply, StatusRequest,
 };
 use sumac_server::{Listener, Tokens};
 use sumac_trace::Amendment;
@@ -15,18 +16,25 @@ use tonic::service::{Interceptor, Routes};
 use tonic::{Request, Response, Status, Streaming};
 
 use super::endpoint::{Announcement, ControlEndpoint};
+use crate::clock::Clock;
 use crate::governor::{Governance, Pause};
 use crate::monitor::Monitor;
-use crate::options::GOVERNOR_TIMEOUT;
+use crate::options::{GOVERNOR_TIMEOUT, MAX_GOVERNOR_WAIT};
 use crate::pipeline::Audits;
 use crate::supervisor::{Shutdown, Supervisor};
+use crate::task::blocking;
 use crate::{Error, Folder};
 
 /// The most bytes of a message to or from the operator. An upgrade holds verifying keys.
 pub(crate) const MAX_OPERATOR_MESSAGE_BYTES: usize = 256 << 20;
 
+/// The metadata that says for how many seconds a pause awaits the governor's entry.
+pub(crate) const WAIT_SECONDS: &str = "sumac-wait-seconds";
+
 pub(crate) struct OperatorCalls {
     pub(crate) monitor: Arc<Monitor>,
+    /// There is one if a method reads the time.
+    pub(crate) clock: Option<Arc<Clock>>,
     pub(crate) audits: Arc<Audits>,
     pub(crate) governance: Arc<Governance>,
     pub(crate) shutdown: Shutdown,
@@ -92,6 +100,16 @@ impl Operator for OperatorCalls {
         }))
     }
 
+    async fn accept_clock(
+        &self,
+        _: Request<AcceptClockRequest>,
+    ) -> Result<Response<AcceptClockReply>, Status> {
+        let clock = self.clock.clone();
+        let clock = clock.ok_or_else(|| Status::failed_precondition("no method reads the time"))?;
+        let time = blocking(move || clock.accept()).await.map_err(status)?;
+        Ok(Response::new(AcceptClockReply { time }))
+    }
+
     async fn new_key(&self, _: Request<NewKeyRequest>) -> Result<Response<NewKeyReply>, Status> {
         let key = self.governance.new_operator_key().await.map_err(status)?;
         Ok(Response::new(NewKeyReply {
@@ -103,11 +121,14 @@ impl Operator for OperatorCalls {
         &self,
         request: Request<Streaming<GovernRequest>>,
     ) -> Result<Response<Self::GovernStream>, Status> {
+        let asked = request.metadata().get(WAIT_SECONDS);
+        let asked = asked.and_then(|seconds| seconds.to_str().ok()?.parse().ok());
+        let wait = (asked.map_or(GOVERNOR_TIMEOUT, Duration::from_secs)).min(MAX_GOVERNOR_WAIT);
         let pause = self.governance.pause().await.map_err(status)?;
         let paused = GovernReply {
             chain: pause.chain().to_bytes(),
         };
-        let enacted = enact(self.shutdown.clone(), pause, request.into_inner());
+        let enacted = enact(self.shutdown.clone(), pause, wait, request.into_inner());
         // A task of its own, so that the time limit holds even if the client reads nothing.
         let enacted = tokio::spawn(enacted);
         let enacted = async { enacted.await.map_err(|_| status(Error::Stopped))? };
@@ -122,9 +143,10 @@ impl Operator for OperatorCalls {
 async fn enact(
     shutdown: Shutdown,
     pause: Pause,
+    wait: Duration,
     mut requests: Streaming<GovernRequest>,
 ) -> Result<GovernReply, Status> {
-    let request = tokio::time::timeout(GOVERNOR_TIMEOUT, requests.message());
+    let request = tokio::time::timeout(wait, requests.message());
     let Ok(Ok(Some(request))) = shutdown.unless(request).await.map_err(status)? else {
         return Err(Status::aborted(
             "the governor's entry did not come, and nothing has changed",

@@ -7,7 +7,7 @@ mod query;
 
 use std::num::NonZero;
 use std::sync::Arc;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use sumac_circuits::internal::Machine;
@@ -16,11 +16,12 @@ use sumac_primitives::Address;
 use sumac_proto::Refusal;
 use sumac_server::RateLimit;
 use sumac_server::limits::MAX_TRACKED_CALLERS;
-use sumac_trace::internal::{Challenge, Nonces, Question, SignedRead};
+use sumac_trace::internal::{Challenge, Nonces, Question, SignedRead, system_time};
 use sumac_trace::{Charter, Rule, SigningKey, Violation};
 use tokio::sync::Semaphore;
 use tonic::Status;
 
+use crate::clock::Clock;
 use crate::counters::Counters;
 use crate::history::History;
 use crate::inclusion::{Inclusions, Proven};
@@ -38,6 +39,8 @@ pub(crate) struct Reads {
     /// The operator's key in force.
     pub(crate) key: SigningKey,
     pub(crate) store: Arc<Store>,
+    /// There is one if a method reads the time.
+    pub(crate) clock: Option<Arc<Clock>>,
     pub(crate) history: Option<Arc<History>>,
     pub(crate) inclusions: Arc<Inclusions>,
     pub(crate) counters: Arc<Counters>,
@@ -97,8 +100,7 @@ impl Reads {
             _ => self.invalid(violation.detail()),
         };
         let read = SignedRead::from_bytes(bytes).map_err(refuse)?;
-        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        (read.verify(self.charter.service(), now.as_secs())).map_err(refuse)?;
+        (read.verify(self.charter.service(), system_time())).map_err(refuse)?;
         self.room.nonces.lock().admit(&read).map_err(refuse)?;
         // Only now, or anyone who has seen a read could use up its caller's rate.
         let taken = self.room.rate.lock().take(read.caller(), Instant::now());

@@ -46,14 +46,19 @@ impl Reads {
         }
         (method.check_args(arguments))
             .map_err(|error| self.invalid(format!("the arguments do not fit {name}: {error}")))?;
+        let clock = self.clock.as_ref().filter(|_| method.timed);
+        let time = clock.map(|clock| clock.now()).transpose();
+        let time = time.inspect_err(|_| self.counters.refuse("clock"))?;
         let (response, seen) = self.run(&Invocation {
             method: number,
             caller: read.caller(),
+            time: time.unwrap_or_default(),
             args: arguments,
             params: self.charter.genesis().params(),
         })?;
         let answer = QueryAnswer {
             as_of: seen.seq,
+            time,
             response,
         };
         Ok((

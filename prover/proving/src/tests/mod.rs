@@ -107,6 +107,7 @@ fn batch(keys: &Keys, amount: u64) -> (BatchJob, Vec<Fr>) {
     let call = Invocation {
         method: 0,
         caller: Address::from_bytes([1; 20]),
+        time: 0,
         args: &[7u64.into(), amount.into()],
         params: &[],
     };

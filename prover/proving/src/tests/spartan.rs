@@ -60,6 +60,7 @@ fn adds(keys: &Keys, amounts: &[u64]) -> spartan::Job {
         let call = Invocation {
             method: 0,
             caller: Address::from_bytes([1; 20]),
+            time: 0,
             args: &[seq.into(), (*amount).into()],
             params: &[],
         };

@@ -137,6 +137,13 @@ impl<'a> Checker<'a> {
         args.any(|arg| loosely(&arg.name) == column)
     }
 
+    /// Whether `column` may be left empty or hold any text, so that a stray number would pass in it.
+    fn is_lenient(&self, column: &str) -> bool {
+        let args = self.schema.methods.iter().flat_map(|method| &method.args);
+        let mut lenient = args.filter(|arg| matches!(arg.ty, Type::Option(_) | Type::Text(_)));
+        lenient.any(|arg| loosely(&arg.name) == loosely(column))
+    }
+
     /// Whether the user said that `column` is no part of the requests.
     fn is_ignored(&self, column: &str) -> bool {
         position(self.options.ignore.iter().map(String::as_str), column).is_some()
@@ -174,7 +181,7 @@ impl<'a> Checker<'a> {
         let caller = caller.map_err(|cause| Problem::new(CALLER, cause))?;
         for (column, text) in &cells {
             match position(method.args.iter().map(|arg| arg.name.as_str()), column) {
-                Some(at) if matches!(method.args[at].ty, Type::Uint(_)) => {
+                Some(at) if is_integer(&method.args[at].ty) => {
                     self.rounding.see(number, column, text);
                 }
                 Some(_) => {}
@@ -230,6 +237,13 @@ impl<'a> Checker<'a> {
                 self.shown.join("\n  ")
             )),
         }
+    }
+}
+
+fn is_integer(ty: &Type) -> bool {
+    match ty {
+        Type::Option(inner) => is_integer(inner),
+        _ => matches!(ty, Type::Uint(_) | Type::Int(_)),
     }
 }
 

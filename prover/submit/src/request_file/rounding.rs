@@ -3,7 +3,7 @@
 //! One such number looks like any other. A file of them does not: its long numbers all stop at the
 //! fifteenth digit, and some of them only there.
 
-use sumac_client::internal::{FLOAT_DIGITS, digits};
+use sumac_client::internal::{FLOAT_DIGITS, digits, sign};
 
 /// The zeros past the fifteenth digit, over all numbers that use about fifteen, at which chance
 /// is no longer a likely cause.
@@ -20,7 +20,7 @@ pub(super) struct Rounding {
 
 impl Rounding {
     pub(super) fn see(&mut self, row: usize, column: &str, text: &str) {
-        let Ok(digits) = digits(text) else {
+        let Ok(digits) = digits(sign(text).1) else {
             return;
         };
         let significant = digits.trim_end_matches('0').len();

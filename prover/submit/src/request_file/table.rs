@@ -1,7 +1,7 @@
 //! Request files in CSV.
 
 use csv::{ReaderBuilder, StringRecord};
-use sumac_client::internal::{loosely, quoted, trimmed};
+use sumac_client::internal::{loosely, quoted, sign, trimmed};
 
 use super::{CALLER, Checker, METHOD};
 
@@ -155,7 +155,8 @@ impl Header {
         if let Some(at) = self.spill(&cells, checker) {
             let cause = format!(
                 "`{},{}` may be one number that has spilled into the column {}; write it without \
-                 the comma, or give the row all its cells and name that column in --ignore",
+                 the comma, or give the row exactly the header's cells and name that column in \
+                 --ignore if it is no argument",
                 cells[at - 1],
                 cells[at],
                 quoted(column(at)),
@@ -171,12 +172,12 @@ impl Header {
             |cell: &str| !cell.is_empty() && cell.bytes().all(|c| c.is_ascii_digit() || c == b'.');
         (1..cells.len().min(self.columns.len())).find(|&at| {
             let column = &self.columns[at];
-            let is_doubtful = || match checker.is_ignored(column) {
+            let is_doubtful = || match checker.is_ignored(column) || checker.is_lenient(column) {
                 true => cells.len() != self.columns.len(),
                 false => checker.is_note(column),
             };
             self.delimiter == ','
-                && is_number(cells[at - 1])
+                && is_number(sign(cells[at - 1]).1)
                 && is_number(cells[at])
                 && is_doubtful()
         })

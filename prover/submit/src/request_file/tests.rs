@@ -281,3 +281,25 @@ fn long_numbers_that_a_spreadsheet_has_rounded_are_noticed() {
     assert!(read(rounded.replace("1234567", "1234567890123456")).is_ok());
     assert!(read(file("25000000000000000000")).is_ok());
 }
+
+#[test]
+fn a_number_does_not_spill_into_an_option_or_a_text() {
+    use sumac_primitives::{Member, Type};
+    for last in [Type::Option(Type::Uint(64).into()), Type::Text(9)] {
+        let mut schema = schema();
+        schema.methods[0].args = vec![
+            Member::new("amount", Type::Int(64)),
+            Member::new("last", last),
+        ];
+        let read = |row: &str| {
+            let file = format!("caller,method,amount,last\nann,create,{row}\n");
+            RequestFile::parse(file.as_bytes(), &schema, &wallet(), &ReadOptions::default())
+        };
+        assert!(read("-1,234").is_ok());
+        assert!(
+            read("-1,234,")
+                .unwrap_err()
+                .contains("`-1,234` may be one number")
+        );
+    }
+}

@@ -3,14 +3,14 @@ use std::io::{self, BufWriter, Read, Seek, Write};
 
 use anyhow::Context;
 use serde_json::json;
-use sumac_client::internal::inert;
+use sumac_client::internal::{inert, time_text};
 use sumac_trace::internal::{Chain, Entry};
 
 use crate::console::{Console, Status, unless_unread};
 use crate::report::{Finding, Published};
 use crate::source::{Access, Pin, Source};
 
-const COLUMNS: &[u8] = b"seq,method,caller,output,role,value,maybe_rejected\n";
+const COLUMNS: &[u8] = b"seq,method,caller,output,role,value,maybe_rejected,time\n";
 
 /// Verify a trace, and print what its audited requests published, as CSV
 ///
@@ -100,15 +100,10 @@ impl Spool {
             let json = json!({
                 "seq": seq, "method": method, "caller": caller,
                 "output": output, "role": role, "value": value,
-                "maybe_rejected": row.maybe_rejected,
+                "maybe_rejected": row.maybe_rejected, "time": row.time,
             });
             return writeln!(self.file, "{json}");
         }
-        let value = if row.is_text {
-            inert(&row.value_text())
-        } else {
-            row.value_text()
-        };
         let mut csv = csv::Writer::from_writer(Vec::new());
         csv.write_record([
             &seq.to_string(),
@@ -116,8 +111,9 @@ impl Spool {
             &caller,
             &inert(output),
             role,
-            &value,
+            &row.cell,
             &row.maybe_rejected.to_string(),
+            &row.time.map(time_text).unwrap_or_default(),
         ])?;
         self.file
             .write_all(&csv.into_inner().map_err(io::Error::other)?)

@@ -105,6 +105,11 @@ fn describe(
             Status::Valid,
             format!("request {seq} ran as the receipt says."),
         ),
+        ReceiptStatus::Included if verdict.future.is_some() => (
+            "included",
+            Status::Short,
+            format!("request {seq} is in the trace, which has a time in the future."),
+        ),
         ReceiptStatus::Included => (
             "included",
             Status::Short,

@@ -12,7 +12,7 @@ use sumac_trace::{
 use crate::console::{Console, Status, counted, grouped};
 use crate::files;
 use crate::report::warnings::{self, NO_SETUP, ONE_PARTY};
-use crate::report::{Finding, fault_json, tag_text};
+use crate::report::{Finding, as_of_text, fault_json, tag_text};
 use crate::source::{Access, Source};
 
 const VERSION: u32 = 1;
@@ -172,6 +172,8 @@ impl Report {
                 "unmatched as of these cuts: a credit is forged, or a trace is out of date"
             };
             (Status::Short, "unmatched", text)
+        } else if self.members().any(|(_, it)| it.verdict.future.is_some()) {
+            (Status::Short, "short", "a trace has a time in the future")
         } else if self
             .members()
             .any(|(_, member)| !member.verdict.reaches(None))
@@ -314,11 +316,12 @@ fn member_text(name: &str, member: &Member) -> String {
         )
     });
     format!(
-        "\n  {name}: emitted {}, consumed {}{}; audited through seq {}, {} beyond{}",
+        "\n  {name}: emitted {}, consumed {}{}; audited through seq {}{}, {} beyond{}",
         grouped(emitted),
         grouped(consumed),
         sums_text(sums),
         grouped(verdict.audited),
+        as_of_text(verdict.as_of),
         counted(verdict.unaudited, "request"),
         upgrade.unwrap_or_default(),
     )

@@ -1,6 +1,7 @@
 //! What the verifier found, in the words that every command uses.
 
 use serde_json::{Value, json};
+use sumac_client::internal::time_text;
 use sumac_trace::{Fault, KeyOrigin, Release, TraceError, Verdict};
 
 use super::grounds::{grounds_json, grounds_text, release_json};
@@ -34,6 +35,20 @@ pub(crate) fn fault_json(fault: &Fault) -> Value {
 pub(crate) fn torn_text(bytes: usize) -> String {
     let torn = counted(bytes as u64, "byte");
     format!("ends with {torn} of an unfinished entry: it is cut short, or damaged.")
+}
+
+/// Follows the `seq` through which a trace is audited.
+pub(crate) fn as_of_text(time: Option<u64>) -> String {
+    time.map_or_else(String::new, |time| format!(" as of {}", time_text(time)))
+}
+
+/// Why nothing counts as audited in a trace that has this time.
+fn future_text(time: u64) -> String {
+    format!(
+        "The trace has the time {}, which by this machine's clock has not come, so a time lock may \
+         have been opened early. Check that clock; if it is right, the operator's is not.",
+        time_text(time)
+    )
 }
 
 /// What a release's proofs rest on. It follows the program's name and a comma.
@@ -109,6 +124,7 @@ impl Finding {
             unaudited,
             epochs,
             upgrade,
+            as_of,
             ..
         }) = self.verdict()
         else {
@@ -117,8 +133,9 @@ impl Finding {
         let reach = match epochs {
             0 => "nothing is audited yet".to_owned(),
             _ => format!(
-                "audited through seq {}, in {}",
+                "audited through seq {}{}, in {}",
                 grouped(audited),
+                as_of_text(*as_of),
                 counted(*epochs, "epoch")
             ),
         };
@@ -155,7 +172,10 @@ impl Finding {
             )
         });
         let torn = (verdict.torn > 0).then(|| format!("The trace {}", torn_text(verdict.torn)));
-        [through, upgrade, torn].into_iter().flatten().collect()
+        [verdict.future.map(future_text), through, upgrade, torn]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     pub(crate) fn text(&self) -> String {
@@ -195,6 +215,8 @@ impl Finding {
         if let Some(verdict) = self.verdict() {
             json["audited"] = verdict.audited.into();
             json["unaudited"] = verdict.unaudited.into();
+            json["as_of"] = verdict.as_of.into();
+            json["future"] = verdict.future.into();
             json["epochs"] = verdict.epochs.into();
             json["entries"] = verdict.end.entry.into();
             json["bytes"] = verdict.end.offset.into();

@@ -2,11 +2,11 @@
 
 use anyhow::bail;
 use serde_json::{Map, Value, json};
-use sumac_client::internal::{assignments, plain};
+use sumac_client::internal::{assignments, plain, time_text};
 use sumac_client::{Disclosed, Standing};
 use sumac_trace::{PublicKey, Receipt, Verdict};
 
-use super::finding::Finding;
+use super::finding::{Finding, as_of_text};
 use super::fraud::charge;
 use super::grounds::{grounds_json, grounds_text};
 use crate::console::{Status, counted, grouped};
@@ -83,6 +83,12 @@ fn headline(
             let detail = format!("request {seq} was accepted, and ran as shown.");
             ("audited", Valid, detail)
         }
+        Some(Standing::Pending(_)) if basis.verdict().is_some_and(|it| it.future.is_some()) => {
+            let detail = format!(
+                "request {seq} does not count as audited: the trace has a time in the future."
+            );
+            ("pending", Short, detail)
+        }
         Some(Standing::Pending(_)) => {
             let detail = format!(
                 "request {seq} is not audited yet, so only the operator's word says that it was \
@@ -123,6 +129,7 @@ fn contents(request: &Disclosed) -> impl Iterator<Item = String> {
         let value = match (name.as_str(), &value) {
             ("seq", _) | (_, Value::Null) => return None,
             ("args" | "published", Value::Object(values)) => assignments(values),
+            ("time", _) => value.as_u64().map(time_text)?,
             _ => plain(&value),
         };
         (!value.is_empty()).then(|| format!("  {name:<8} {value}"))
@@ -154,14 +161,15 @@ impl Basis {
             } => {
                 let mut attestation = json!({
                     "auditor": auditor, "time": time,
-                    "audited": verdict.audited, "epochs": verdict.epochs,
+                    "audited": verdict.audited, "epochs": verdict.epochs, "as_of": verdict.as_of,
                 });
                 grounds_json(verdict, &mut attestation);
                 json["attestation"] = attestation;
                 lines.push(format!(
                     "\nThis trusts the auditor {auditor}, who attests that the trace is audited \
-                     through seq {}, in {}.",
+                     through seq {}{}, in {}.",
                     grouped(verdict.audited),
+                    as_of_text(verdict.as_of),
                     counted(verdict.epochs, "epoch"),
                 ));
                 lines.extend(grounds_text(verdict));

@@ -10,7 +10,7 @@ mod published;
 mod tally;
 pub(crate) mod warnings;
 
-pub(crate) use finding::{Finding, fault_json, torn_text};
+pub(crate) use finding::{Finding, as_of_text, fault_json, torn_text};
 pub(crate) use fraud::charge;
 pub(crate) use judgement::{Basis, Judgement};
 pub(crate) use published::{Published, tag_text};

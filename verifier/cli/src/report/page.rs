@@ -1,7 +1,7 @@
 //! The auditor's report: one page that runs no script and loads nothing.
 
 use maud::{Markup, PreEscaped, html};
-use sumac_client::internal::params_to_json;
+use sumac_client::internal::{params_to_json, time_text};
 use sumac_trace::{Change, Fault, KeyOrigin, Release, Verdict};
 
 use super::finding::{Finding, Refusal};
@@ -170,6 +170,7 @@ fn outputs(tally: &Tally) -> Markup {
                                 td { (row.output) }
                                 td {
                                     code { (row.value_text()) }
+                                    @if let Some(time) = row.time { " as of " (time_text(time)) }
                                     @if row.maybe_rejected {
                                         br;
                                         span.doubt {

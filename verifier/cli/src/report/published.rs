@@ -1,8 +1,9 @@
 //! The values that a request published, decoded by its method's schema.
 
 use serde_json::Value;
+use sumac_client::internal::cell;
 use sumac_client::value_to_json;
-use sumac_primitives::{Address, Fr, OutputRole, Type, field_to_bytes};
+use sumac_primitives::{Address, Fr, Output, OutputRole, Type, field_to_bytes};
 use sumac_trace::internal::{Chain, Executed};
 
 /// One value of one request.
@@ -14,8 +15,10 @@ pub(crate) struct Published {
     pub(crate) output: String,
     pub(crate) role: OutputRole,
     pub(crate) value: Value,
-    /// Whether the value is text that a caller chose.
-    pub(crate) is_text: bool,
+    /// The value, for a spreadsheet.
+    pub(crate) cell: String,
+    /// The time at which it ran, if its method reads that.
+    pub(crate) time: Option<u64>,
     /// Whether all that the request published is zero, as it is after a rejection.
     pub(crate) maybe_rejected: bool,
 }
@@ -38,20 +41,26 @@ pub(super) fn plain(value: &Value) -> String {
 
 impl Published {
     pub(crate) fn by(executed: &Executed, chain: &Chain) -> impl Iterator<Item = Self> {
-        let maybe_rejected = executed.outputs.iter().all(|leaf| *leaf == Fr::default());
-        let outputs: Vec<_> = executed
-            .published(chain.charter().release().schema())
-            .map(|(output, leaves)| Self {
+        let schema = chain.charter().release().schema();
+        let method = schema.method_named(executed.request.method());
+        let time = method.and_then(|(_, method)| method.time(&executed.outputs));
+        let mut leaves = executed.published(schema).flat_map(|(_, leaves)| leaves);
+        let maybe_rejected = leaves.all(|leaf| *leaf == Fr::default());
+        let row = |(output, leaves): (&Output, &[Fr])| {
+            let value = decode(&output.ty, leaves);
+            Self {
                 seq: executed.seq.get(),
                 method: executed.request.method().to_owned(),
                 caller: executed.request.caller(),
                 output: output.name.clone(),
                 role: output.role,
-                value: decode(&output.ty, leaves),
-                is_text: output.ty == Type::Code,
+                cell: cell(&output.ty, &value),
+                value,
+                time,
                 maybe_rejected,
-            })
-            .collect();
+            }
+        };
+        let outputs: Vec<_> = executed.published(schema).map(row).collect();
         outputs.into_iter()
     }
 

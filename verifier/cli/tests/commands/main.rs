@@ -11,6 +11,7 @@ mod spartan;
 #[allow(dead_code, reason = "the rest serves the tests of sumac-trace")]
 #[path = "../../../trace/src/tests/stand_in.rs"]
 mod stand_in;
+mod time;
 mod upgrades;
 mod verdicts;
 

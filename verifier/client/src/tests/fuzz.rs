@@ -25,6 +25,26 @@ fn a_damaged_value_fits_its_type_or_is_refused() {
 }
 
 #[test]
+fn a_damaged_string_enum_option_or_signed_number_fits_its_type_or_is_refused() {
+    let types = [
+        Type::Int(9),
+        Type::Bytes(2),
+        Type::Text(4),
+        Type::Enum(vec!["On".into()]),
+    ];
+    let members = (0..)
+        .zip(types)
+        .map(|(at, ty)| Member::new(&at.to_string(), Type::Option(ty.into())));
+    let members = [Member::new("x", Type::Struct(members.collect()))];
+    for bytes in mutants(8, br#"[-256,"0x0aF1","a b","on"]"#) {
+        let text = String::from_utf8_lossy(&bytes);
+        if let Ok(read) = Arguments::parse(&members, [("x", &*text)], None) {
+            crate::value_to_json(&members[0].ty, read.leaves()).unwrap();
+        }
+    }
+}
+
+#[test]
 fn a_number_that_is_read_has_lost_only_marks_and_zeros() {
     for bytes in mutants(4, b"12,345,678.00") {
         let text = String::from_utf8_lossy(&bytes);

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
-use sumac_primitives::{Address, Code, Fr, Member, Type, field_to_bytes};
+use sumac_primitives::{Address, Code, Fr, Member, Type, field_to_bytes, string};
 use sumac_trace::Genesis;
 
 use crate::Error;
@@ -13,8 +13,9 @@ use crate::Error;
 /// Integers up to this width are exact in every JSON reader.
 const EXACT_BITS: u32 = 53;
 
-/// A value as JSON. Integers that may pass 2⁵³ are decimal strings, field elements are `0x` and 64
-/// hexadecimal digits, tuples are arrays, and `()` is `null`.
+/// A value as JSON. Integers that may pass 2⁵³ are decimal strings, field elements and bytes are
+/// `0x` and hexadecimal digits, an enum is its variant's name, tuples are arrays, and none and `()`
+/// are `null`.
 ///
 /// It fails unless `leaves` are a value of type `ty`.
 pub fn value_to_json(ty: &Type, leaves: &[Fr]) -> Result<Value, Error> {
@@ -50,11 +51,29 @@ fn take(ty: &Type, leaves: &mut impl Iterator<Item = Fr>) -> Option<Value> {
     Some(match ty {
         Type::Bool => (leaves.next()? == Fr::from(true)).into(),
         Type::Uint(bits) => {
-            let number = u128::from_be_bytes(*field_to_bytes(leaves.next()?).last_chunk()?);
+            let number = low_u128(leaves.next()?)?;
             match *bits <= EXACT_BITS {
                 true => u64::try_from(number).ok()?.into(),
                 false => number.to_string().into(),
             }
+        }
+        Type::Int(bits) => {
+            let spare = i128::BITS.checked_sub(*bits)?;
+            let number = low_u128(leaves.next()?)?.cast_signed().checked_shl(spare)? >> spare;
+            match *bits <= EXACT_BITS {
+                true => i64::try_from(number).ok()?.into(),
+                false => number.to_string().into(),
+            }
+        }
+        Type::Bytes(length) => string::to_hex(&string::from_leaves(*length, leaves)).into(),
+        Type::Text(length) => string::text(&string::from_leaves(*length, leaves))?.into(),
+        Type::Enum(names) => names
+            .get(low_u128(leaves.next()?)? as usize)?
+            .clone()
+            .into(),
+        Type::Option(inner) => {
+            let (is_some, value) = (leaves.next()? == Fr::from(true), take(inner, leaves)?);
+            is_some.then_some(value).into()
         }
         Type::Address => Address::from_field(leaves.next()?)?.to_string().into(),
         Type::Code => Code::from_field(leaves.next()?)?.to_string().into(),
@@ -75,9 +94,13 @@ fn take(ty: &Type, leaves: &mut impl Iterator<Item = Fr>) -> Option<Value> {
     })
 }
 
+fn low_u128(leaf: Fr) -> Option<u128> {
+    Some(u128::from_be_bytes(*field_to_bytes(leaf).last_chunk()?))
+}
+
 /// A field element in hexadecimal, after `0x`.
 pub fn field_to_text(value: Fr) -> String {
-    format!("0x{}", hex::encode(field_to_bytes(value)))
+    string::to_hex(&field_to_bytes(value))
 }
 
 /// The members of a JSON object as text, in order, repeated names included.

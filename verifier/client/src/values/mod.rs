@@ -6,11 +6,12 @@ pub(crate) mod number;
 #[cfg(test)]
 mod tests;
 pub(crate) mod text;
+pub(crate) mod time;
 
 use std::fmt;
 
 use serde_json::{Map, Value};
-use sumac_primitives::{Blinding, Fr, Member, Type, field_from_bytes};
+use sumac_primitives::{Blinding, Fr, Member, Type, field_from_bytes, string};
 
 pub use self::json::value_to_json;
 use self::names::Names;
@@ -19,6 +20,8 @@ use crate::{Error, Wallet};
 
 /// The digits of the field's modulus.
 const MAX_FIELD_DIGITS: usize = 77;
+/// How databases and JSON write that there is no value.
+const NULL: &str = "null";
 
 /// A method's arguments, or a program's parameters, read from text.
 #[derive(Clone, Default)]
@@ -32,8 +35,8 @@ impl Arguments {
     /// Reads a value for each of `members` from pairs of a name and its text, as `sumac call` does.
     ///
     /// An address may be a name in `wallet`. A struct, tuple or array is written as JSON. A
-    /// blinding that is left out is drawn at random. A number that is ambiguous or too large for
-    /// its type is refused, never rounded or reduced.
+    /// blinding that is left out is drawn at random, and an option is none. A number that is
+    /// ambiguous or too large for its type is refused, never rounded or reduced.
     pub fn parse<'a>(
         members: &[Member],
         values: impl IntoIterator<Item = (&'a str, &'a str)>,
@@ -176,26 +179,37 @@ impl Reader<'_, '_> {
                 return Err(Problem::new(&path(name), "this is given twice"));
             }
         }
-        members.iter().zip(texts).try_for_each(|(member, text)| {
-            self.value(&path(&member.name), &member.ty, text.unwrap_or_default())
-        })
+        members
+            .iter()
+            .zip(texts)
+            .try_for_each(|(member, text)| self.value(&path(&member.name), &member.ty, text))
     }
 
     #[deny(clippy::wildcard_enum_match_arm)]
-    fn value(&mut self, path: &str, ty: &Type, text: &str) -> Result<(), Problem> {
-        let text = trimmed(text);
+    fn value(&mut self, path: &str, ty: &Type, given: Option<&str>) -> Result<(), Problem> {
+        let text = trimmed(given.unwrap_or_default());
         let leaf = match ty {
             Type::Struct(members) if members.is_empty() && text.is_empty() => return Ok(()),
+            Type::Option(inner) => return self.option(path, inner, text),
+            Type::Text(length) if given.is_some() => {
+                return self.string(path, text, string::parse_text(text, *length));
+            }
             Type::Blinding if text.is_empty() => {
                 self.read
                     .drawn
                     .push((path.to_owned(), self.read.leaves.len()));
                 Ok(Blinding::random().into())
             }
-            _ if text.is_empty() => Err(format!("a value of type {ty} is missing")),
+            _ if text.is_empty() => Err(missing(ty)),
+            Type::Text(_) => Err(missing(ty)),
+            Type::Bytes(length) => {
+                return self.string(path, text, string::parse_hex(text, *length));
+            }
             Type::Struct(_) | Type::Array(..) => return self.compound(path, ty, text),
             Type::Bool => boolean(text),
             Type::Uint(bits) => integer(text, *bits),
+            Type::Int(bits) => signed(text, *bits),
+            Type::Enum(names) => variant(text, names),
             Type::Address => self.names.address(text).map(Fr::from),
             Type::Code => self.names.code(text).map(Fr::from),
             Type::Field | Type::Blinding => field(text),
@@ -207,6 +221,42 @@ impl Reader<'_, '_> {
         Ok(())
     }
 
+    fn option(&mut self, path: &str, inner: &Type, text: &str) -> Result<(), Problem> {
+        let is_null = text.eq_ignore_ascii_case(NULL);
+        let could_be_value = match inner {
+            Type::Text(_) | Type::Code => true,
+            Type::Enum(names) => variant(NULL, names).is_ok(),
+            _ => false,
+        };
+        if is_null && could_be_value {
+            let cause = format!(
+                "{} may be a value or none; for none, leave it empty",
+                quoted(text)
+            );
+            return Err(Problem::new(path, cause));
+        }
+        let is_some = !(text.is_empty() || is_null);
+        self.read.leaves.push(is_some.into());
+        if is_some {
+            return self.value(path, inner, Some(text));
+        }
+        let zeros = inner.widths().into_iter().map(|_| Fr::default());
+        self.read.leaves.extend(zeros);
+        Ok(())
+    }
+
+    fn string(
+        &mut self,
+        path: &str,
+        text: &str,
+        bytes: Result<Vec<u8>, String>,
+    ) -> Result<(), Problem> {
+        let bytes =
+            bytes.map_err(|cause| Problem::new(path, format!("{} {cause}", quoted(text))))?;
+        self.read.leaves.extend(string::to_leaves(&bytes));
+        Ok(())
+    }
+
     fn compound(&mut self, path: &str, ty: &Type, text: &str) -> Result<(), Problem> {
         match (ty, json::object(text), json::array(text)) {
             (Type::Struct(members), Ok(values), _) => self.members(path, members, &values),
@@ -214,10 +264,11 @@ impl Reader<'_, '_> {
                 let names = members.iter().map(|member| &member.name);
                 self.members(path, members, &names.zip(texts).collect::<Vec<_>>())
             }
-            (Type::Array(element, length), _, Ok(texts)) if texts.len() == *length => texts
-                .iter()
-                .enumerate()
-                .try_for_each(|(at, text)| self.value(&format!("{path}.{at}"), element, text)),
+            (Type::Array(element, length), _, Ok(texts)) if texts.len() == *length => {
+                texts.iter().enumerate().try_for_each(|(at, text)| {
+                    self.value(&format!("{path}.{at}"), element, Some(text))
+                })
+            }
             _ => Err(Problem::new(
                 path,
                 format!("{} is not JSON of type {ty}", quoted(text)),
@@ -232,6 +283,16 @@ fn unexpected(members: &[Member]) -> String {
         true => "no value is expected".to_owned(),
         false => format!("no such value is expected, only {}", names.join(", ")),
     }
+}
+
+fn missing(ty: &Type) -> String {
+    format!("a value of type {ty} is missing")
+}
+
+fn variant(text: &str, names: &[String]) -> Result<Fr, String> {
+    let tag = position(names.iter().map(String::as_str), text);
+    tag.map(|tag| Fr::from(tag as u64))
+        .ok_or_else(|| format!("{} is none of {}", quoted(text), names.join(", ")))
 }
 
 fn boolean(text: &str) -> Result<Fr, String> {
@@ -257,6 +318,24 @@ fn integer(text: &str, bits: u32) -> Result<Fr, String> {
     number
         .map(Fr::from)
         .ok_or_else(|| format!("{} is too large: a u{bits} is at most {most}", quoted(text)))
+}
+
+/// The number in two's complement.
+fn signed(text: &str, bits: u32) -> Result<Fr, String> {
+    let (is_negative, rest) = number::sign(text);
+    let digits = number::digits(rest).map_err(|cause| format!("{} {cause}", quoted(text)))?;
+    let spare = i128::BITS.saturating_sub(bits);
+    let (least, most) = (i128::MIN >> spare, i128::MAX >> spare);
+    let number = format!("{}{digits}", if is_negative { "-" } else { "" }).parse::<i128>();
+    let number = number.ok().filter(|number| (least..=most).contains(number));
+    number
+        .map(|number| Fr::from(number.cast_unsigned() << spare >> spare))
+        .ok_or_else(|| {
+            format!(
+                "{} does not fit: an i{bits} is from {least} to {most}",
+                quoted(text)
+            )
+        })
 }
 
 /// A field element may be a secret, so errors about its hexadecimal form do not repeat it.

@@ -14,6 +14,7 @@ const NOT_A_NUMBER: &str = "is not a whole number; write digits only, with no un
 const GROUP_MARKS: [char; 7] = [' ', '\u{a0}', '\u{2009}', '\u{202f}', '\'', '\u{2019}', '_'];
 /// Marks that set off decimals in some countries, and thousands in others.
 const POINTS: [char; 2] = ['.', ','];
+const MINUS_SIGNS: [char; 3] = ['-', '\u{2212}', '\u{2013}'];
 /// A 64-bit float keeps this many decimal digits, and a spreadsheet keeps no more.
 pub const FLOAT_DIGITS: usize = 15;
 
@@ -38,6 +39,20 @@ pub fn digits(text: &str) -> Result<String, &'static str> {
         return Err(FLOAT);
     }
     Ok(if digits.is_empty() { "0" } else { digits }.to_owned())
+}
+
+/// Whether `text` is marked as negative, by a minus at either end or by the brackets of accounts,
+/// and the rest of it.
+pub fn sign(text: &str) -> (bool, &str) {
+    let bare = text.strip_prefix('\'').unwrap_or(text);
+    let bracketed = || bare.strip_prefix('(')?.strip_suffix(')');
+    let rest = bare
+        .strip_prefix(MINUS_SIGNS)
+        .or(bare.strip_suffix(MINUS_SIGNS));
+    let rest = rest
+        .or_else(bracketed)
+        .filter(|rest| !rest.starts_with('+'));
+    (rest.is_some(), rest.unwrap_or(text))
 }
 
 /// Takes off decimals, which must be zeros. A point that occurs twice sets off groups.
@@ -83,9 +98,7 @@ fn diagnose(text: &str) -> &'static str {
     let numeric = |part: &str| {
         part.contains(|c: char| c.is_ascii_digit()) && !part.contains(char::is_alphabetic)
     };
-    let minus = ['-', '\u{2212}', '\u{2013}'];
-    let bracketed = text.starts_with('(') && text.ends_with(')');
-    if numeric(text) && (text.starts_with(minus) || text.ends_with(minus) || bracketed) {
+    if numeric(text) && sign(text).0 {
         NEGATIVE
     } else if text
         .split_once(['e', 'E'])

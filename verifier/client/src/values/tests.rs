@@ -131,3 +131,120 @@ fn unknown_and_repeated_arguments_are_refused() {
     let twice = parse(&[("may_rest", "1"), ("may-rest", "0")]);
     assert!(twice.unwrap_err().to_string().contains("twice"));
 }
+
+fn optional(inner: Type) -> Type {
+    Type::Option(inner.into())
+}
+
+fn sides() -> Type {
+    Type::Enum(vec!["Buy".into(), "SellShort".into()])
+}
+
+#[test]
+fn each_spelling_of_a_value_gives_its_json_and_that_reads_back() {
+    let cases = [
+        (
+            Type::Int(16),
+            json!(-1200),
+            vec!["-1200", "\u{2212}1 200", "(1,200.00)", "1200-", "'-1200"],
+        ),
+        (Type::Int(8), json!(-128), vec!["-128"]),
+        (Type::Int(8), json!(127), vec!["+127"]),
+        (Type::Int(8), json!(0), vec!["-0", "0"]),
+        (Type::Int(128), json!(i128::MIN.to_string()), vec![]),
+        (Type::Int(128), json!(i128::MAX.to_string()), vec![]),
+        (
+            Type::Bytes(2),
+            json!("0x00af"),
+            vec!["00af", "0X00AF", " 0x00Af "],
+        ),
+        (
+            Type::Bytes(64),
+            json!(format!("0x{}", "f0".repeat(64))),
+            vec![],
+        ),
+        (Type::Text(7), json!("BTC-USD"), vec![" BTC-USD\u{a0}"]),
+        (Type::Text(34), json!("DE89 3704 0044 0532 0130 00"), vec![]),
+        (Type::Text(34), json!(""), vec![" "]),
+        (
+            sides(),
+            json!("SellShort"),
+            vec!["sell short", "SELL_SHORT"],
+        ),
+        (optional(Type::Uint(8)), json!(null), vec!["", "NULL"]),
+        (optional(Type::Uint(8)), json!(0), vec!["0"]),
+        (optional(Type::Address), json!(null), vec!["null"]),
+        (
+            Type::Array(optional(sides()).into(), 2),
+            json!([null, "Buy"]),
+            vec![r#"["", "buy"]"#],
+        ),
+    ];
+    for (ty, json, spellings) in cases {
+        let printed = json.as_str().map_or(json.to_string(), str::to_owned);
+        for text in spellings.into_iter().chain([&*printed]) {
+            let read = parse(&ty, text).unwrap();
+            assert_eq!(value_to_json(&ty, read.leaves()).unwrap(), json, "{text}");
+        }
+    }
+}
+
+#[test]
+fn what_is_no_value_of_a_later_type_is_refused_with_its_cause() {
+    let cases = [
+        (Type::Int(8), "128", "from -128 to 127"),
+        (Type::Int(8), "-129", "from -128 to 127"),
+        (Type::Int(128), MODULUS, "does not fit"),
+        (Type::Int(16), "-1,200", "ambiguous"),
+        (Type::Int(16), "-1.5", "fraction"),
+        (Type::Int(16), "--1", "`--1`"),
+        (Type::Bytes(2), "0xaf", "not 4 hexadecimal digits"),
+        (Type::Bytes(2), "1.2E+3", "not 4 hexadecimal digits"),
+        (Type::Text(3), "four", "has 4 characters, and at most 3 fit"),
+        (Type::Text(9), "BTC\u{2013}USD", "U+2013"),
+        (sides(), "1", "none of Buy, SellShort"),
+        (optional(Type::Text(9)), "null", "leave it empty"),
+    ];
+    for (ty, text, cause) in cases {
+        assert!(refusal(&ty, text).contains(cause), "{}", refusal(&ty, text));
+    }
+    let left_out = |ty| Arguments::parse(&[Member::new("x", ty)], [], None);
+    assert!(
+        left_out(Type::Text(3))
+            .unwrap_err()
+            .to_string()
+            .contains("missing")
+    );
+    assert_eq!(
+        left_out(optional(Type::Text(3))).unwrap().leaves(),
+        [Fr::from(0); 2]
+    );
+}
+
+#[test]
+fn a_callers_text_stays_one_value_in_a_line_and_in_a_spreadsheet() {
+    let args = json!({ "to": "x amount=9", "memo": "", "asset": "USD" });
+    let line = text::assignments(args.as_object().unwrap());
+    assert_eq!(line, r#"to="x amount=9" memo="" asset=USD"#);
+    assert_eq!(text::cell(&optional(Type::Text(9)), &json!("=A1")), "'=A1");
+    assert_eq!(text::cell(&Type::Int(8), &json!(-1)), "-1");
+}
+
+#[test]
+fn a_time_is_seconds_or_a_date_with_its_zone() {
+    for text in [
+        "1700000000",
+        "2023-11-14T22:13:20Z",
+        "2023-11-14T23:13:20+01:00",
+    ] {
+        assert_eq!(time::parse_time(text), Ok(1_700_000_000));
+    }
+    for text in [
+        "2023-11-14",
+        "2023-11-14T22:13:20",
+        "1969-12-31T23:59:59Z",
+        "-1",
+    ] {
+        assert!(time::parse_time(text).is_err(), "{text}");
+    }
+}

@@ -1,11 +1,19 @@
 //! Values as text, for people and for spreadsheets.
 
 use serde_json::{Map, Value};
+use sumac_primitives::Type;
 
-/// A value without JSON's quotes.
+/// What sets values apart in a line for people.
+const SEPARATORS: [char; 10] = [' ', '"', '=', ',', ':', ';', '[', ']', '{', '}'];
+
+/// A value without JSON's quotes. Text keeps them if it could pass for no value, or for several.
 pub fn plain(value: &Value) -> String {
     match value {
-        Value::String(text) => text.clone(),
+        Value::String(text)
+            if !(text.is_empty() || text == "null" || text.contains(SEPARATORS)) =>
+        {
+            text.clone()
+        }
         Value::Array(values) => format!(
             "[{}]",
             values.iter().map(plain).collect::<Vec<_>>().join(", ")
@@ -25,6 +33,17 @@ pub fn assignments(values: &Map<String, Value>) -> String {
     let each = values.iter();
     let each = each.map(|(name, value)| format!("{name}={}", plain(value)));
     each.collect::<Vec<_>>().join(" ")
+}
+
+/// A value of type `ty` for a cell of a spreadsheet. One with several parts is JSON.
+pub fn cell(ty: &Type, value: &Value) -> String {
+    match (ty, value) {
+        (_, Value::Null) => String::new(),
+        (Type::Option(inner), _) => cell(inner, value),
+        (Type::Code | Type::Text(_) | Type::Enum(_), Value::String(text)) => inert(text),
+        (_, Value::String(text)) => text.clone(),
+        _ => value.to_string(),
+    }
 }
 
 /// Marks text that a spreadsheet would run as a formula, or turn into a number or a date.

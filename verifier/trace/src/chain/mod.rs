@@ -20,8 +20,10 @@ use crate::layout::genesis::Genesis;
 use crate::layout::hash::{Hash, ServiceId};
 use crate::layout::key::SigningKey;
 use crate::layout::label::Label;
+use crate::layout::proposal::Proposal;
 use crate::merkle::Tree;
 use crate::rule::{Position, Rule, Violation};
+use crate::time::Times;
 
 /// The head of a trace once the entry whose bytes are `frame` follows `head`.
 pub(crate) fn head_after(head: Hash, frame: &[u8]) -> Hash {
@@ -40,6 +42,7 @@ pub struct Chain {
     tree: Tree,
     epochs: Epochs,
     audit: Audit,
+    times: Times,
 }
 
 impl Chain {
@@ -55,6 +58,7 @@ impl Chain {
             backlog: Backlog::default(),
             tree: Tree::default(),
             epochs: Epochs::default(),
+            times: Times::default(),
         }
     }
 
@@ -101,6 +105,16 @@ impl Chain {
     /// The last `seq` of the last closed epoch, or 0.
     pub fn audited(&self) -> u64 {
         self.epochs.closed.last_seq
+    }
+
+    /// The latest time that a request has, or 0.
+    pub fn time(&self) -> u64 {
+        self.times.latest
+    }
+
+    /// The latest time that an audited request has, or 0.
+    pub(crate) fn audited_time(&self) -> u64 {
+        self.times.audited
     }
 
     /// How many epochs are closed.
@@ -150,15 +164,19 @@ impl Chain {
 
     /// Signs an amendment, to be the very next entry.
     pub fn sign_amendment(&self, governor: &SigningKey, change: Change) -> Amendment {
-        let number = self.charter.next_amendment();
-        Amendment::sign(
-            governor,
-            self.service(),
-            number,
-            self.executed,
-            self.head,
-            change,
-        )
+        let proposal = self.propose(&change);
+        Amendment::new(&proposal, change, proposal.sign(governor))
+    }
+
+    /// What the governor must sign, for `change` to be the very next entry.
+    pub fn propose(&self, change: &Change) -> Proposal {
+        Proposal {
+            service: self.service(),
+            number: self.charter.next_amendment(),
+            last_seq: self.executed,
+            head: self.head,
+            subject: change.subject(),
+        }
     }
 
     /// Takes `entry` as the next, and returns its bytes for the trace. If it breaks a rule,
@@ -217,7 +235,10 @@ impl Chain {
         Rule::Outputs.require(found == due, || {
             format!("request {seq} has {found} outputs, and {name} publishes {due}")
         })?;
+        let time = executed.request.check_time(method, &executed.outputs)?;
+        let times = self.times.after(seq.get(), time)?;
         self.audit.request(number, executed, &mut self.backlog)?;
+        self.times = times;
         self.count(executed);
         Ok(())
     }
@@ -244,6 +265,7 @@ impl Chain {
         let (root, _) = std::mem::take(&mut self.tree).finish();
         self.epochs.open = Some(OpenEpoch { cut, root });
         self.audit.cut();
+        self.times.cut = self.times.latest;
         Ok(())
     }
 
@@ -269,6 +291,7 @@ impl Chain {
             open: None,
             closed: open.cut,
         };
+        self.times.audited = self.times.cut;
         Ok(())
     }
 

@@ -8,6 +8,7 @@ use crate::layout::hash::Hash;
 use crate::layout::label::Label;
 use crate::layout::wire::{Reader, Wire, Writer, decode, encode, fields};
 use crate::rule::{Position, Violation};
+use crate::time::Times;
 
 /// The version of the layout of a saved chain.
 const VERSION: u8 = 1;
@@ -64,7 +65,12 @@ impl Wire for Chain {
     fn write(&self, out: Writer) -> Writer {
         let out = out.put(&self.charter).put(&self.head).put(&self.end);
         let out = out.put(&self.executed).put(&self.backlog).put(&self.tree);
-        self.audit.save(&self.epochs, out)
+        let out = self.audit.save(&self.epochs, out);
+        // The first release's chain ends here, and so does any that has no time.
+        match self.times == Times::default() {
+            true => out,
+            false => out.put(&self.times),
+        }
     }
 
     fn read(input: &mut Reader<'_>) -> Result<Self, Violation> {
@@ -79,6 +85,10 @@ impl Wire for Chain {
             tree: input.get()?,
             epochs: audit.load(input)?,
             audit,
+            times: match input.is_empty() {
+                true => Times::default(),
+                false => input.get()?,
+            },
         })
     }
 }

@@ -23,7 +23,8 @@ pub enum ReceiptStatus {
     /// The trace differs from it, but only after the last closed epoch. That part is not signed,
     /// so anyone could have made it.
     Disputed,
-    /// The request is in the trace, and its epoch is not yet closed.
+    /// The request is in the trace, and its epoch is not yet closed, or the trace has a time in the
+    /// [future](Verdict::future).
     Included,
     /// The request is in a closed epoch.
     Audited,
@@ -80,7 +81,7 @@ impl Watch<'_> {
             _ if !is_issued && is_key_unknown => ReceiptStatus::Pending,
             _ if !is_issued => ReceiptStatus::NotIssued,
             Some(evidence) => ReceiptStatus::Contradicted(Box::new(evidence)),
-            None if self.is_included && self.receipt.seq().get() <= verdict.audited => {
+            None if self.is_included && verdict.reaches(Some(receipt.seq().get())) => {
                 ReceiptStatus::Audited
             }
             None if self.is_included => ReceiptStatus::Included,

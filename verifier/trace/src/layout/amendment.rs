@@ -1,17 +1,14 @@
 //! The governor's entries.
 
 use super::hash::{Hash, ServiceId};
-use super::key::{PublicKey, Signature, SigningKey};
-use super::label::Label;
+use super::key::{PublicKey, Signature};
+use super::proposal::{OPERATOR_KEY, Proposal, Subject, UPGRADE};
 use super::release::Release;
 use super::wire::{Reader, Wire, Writer, decode, encode};
 use crate::rule::{Rule, Violation};
 
 /// The version of the layout of an amendment.
 const VERSION: u8 = 1;
-
-const OPERATOR_KEY: u8 = 1;
-const UPGRADE: u8 = 2;
 
 /// What the governor changes.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,6 +18,15 @@ pub enum Change {
     OperatorKey(PublicKey),
     /// Later requests run this release of the program.
     Upgrade(Release),
+}
+
+impl Change {
+    pub(crate) fn subject(&self) -> Subject {
+        match self {
+            Self::OperatorKey(key) => Subject::OperatorKey(*key),
+            Self::Upgrade(release) => Subject::Upgrade(release.hash()),
+        }
+    }
 }
 
 /// A change that the governor signed for one place in one trace. It can be checked without the
@@ -35,23 +41,16 @@ pub struct Amendment {
 }
 
 impl Amendment {
-    pub(crate) fn sign(
-        governor: &SigningKey,
-        service: ServiceId,
-        number: u32,
-        last_seq: u64,
-        head: Hash,
-        change: Change,
-    ) -> Self {
-        let mut amendment = Self {
-            number,
-            last_seq,
-            head,
+    /// The amendment that a signed `proposal` of `change` becomes. Nothing is checked here.
+    #[doc(hidden)]
+    pub fn new(proposal: &Proposal, change: Change, signature: Signature) -> Self {
+        Self {
+            number: proposal.number,
+            last_seq: proposal.last_seq,
+            head: proposal.head,
             change,
-            signature: [0; 64],
-        };
-        amendment.signature = governor.sign(&amendment.message(service));
-        amendment
+            signature,
+        }
     }
 
     /// Its place among the service's amendments, from 1.
@@ -81,7 +80,7 @@ impl Amendment {
 
     pub(crate) fn verify(&self, service: ServiceId, governor: PublicKey) -> Result<(), Violation> {
         Rule::GovernorSignature.require(
-            governor.signed(&self.message(service), &self.signature),
+            self.proposal(service).is_signed(governor, &self.signature),
             || {
                 format!(
                     "amendment {} is not signed by this service's governor",
@@ -93,26 +92,27 @@ impl Amendment {
 
     /// The hash of all that the governor signed.
     pub(crate) fn hash(&self, service: ServiceId) -> Hash {
-        Writer::new().raw(&self.message(service)).hash()
+        Writer::new().put(&self.proposal(service)).hash()
     }
 
-    fn message(&self, service: ServiceId) -> Vec<u8> {
-        let out = self.write_place(Label::Amendment.start().put(&service));
-        match &self.change {
-            Change::OperatorKey(key) => out.u8(OPERATOR_KEY).put(key),
-            Change::Upgrade(release) => out.u8(UPGRADE).put(&release.hash()),
+    fn proposal(&self, service: ServiceId) -> Proposal {
+        Proposal {
+            service,
+            number: self.number,
+            last_seq: self.last_seq,
+            head: self.head,
+            subject: self.change.subject(),
         }
-        .finish()
-    }
-
-    fn write_place(&self, out: Writer) -> Writer {
-        out.put(&self.number).put(&self.last_seq).put(&self.head)
     }
 }
 
 impl Wire for Amendment {
     fn write(&self, out: Writer) -> Writer {
-        let out = self.write_place(out.u8(VERSION));
+        let out = out
+            .u8(VERSION)
+            .put(&self.number)
+            .put(&self.last_seq)
+            .put(&self.head);
         match &self.change {
             Change::OperatorKey(key) => out.u8(OPERATOR_KEY).put(key),
             Change::Upgrade(release) => out.u8(UPGRADE).put(release),

@@ -55,6 +55,8 @@ pub(crate) struct Statement {
     pub(crate) time: u64,
     pub(crate) epochs: u64,
     pub(crate) audited: u64,
+    /// The latest time that an audited request has, or 0.
+    pub(crate) as_of: u64,
     /// The root of the tree of all closes.
     pub(crate) closes: Hash,
     pub(crate) grounds: Vec<Ground>,
@@ -74,7 +76,7 @@ impl Wire for Statement {
     fn write(&self, out: Writer) -> Writer {
         let out = out.label(Label::Attestation).put(&self.service);
         let out = out.put(&self.auditor).put(&self.time).put(&self.epochs);
-        let out = out.put(&self.audited).put(&self.closes);
+        let out = out.put(&self.audited).put(&self.as_of).put(&self.closes);
         out.list(&self.grounds).list(&self.amendments)
     }
 
@@ -86,6 +88,7 @@ impl Wire for Statement {
             time: input.get()?,
             epochs: input.get()?,
             audited: input.get()?,
+            as_of: input.get()?,
             closes: input.get()?,
             grounds: input.list(MAX_AMENDMENTS + 1)?,
             amendments: input.list(MAX_AMENDMENTS)?,

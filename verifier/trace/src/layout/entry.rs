@@ -39,7 +39,7 @@ pub struct Executed {
     pub request: SignedRequest,
     /// The commitment to its response.
     pub response: Commitment,
-    /// The leaves that it published.
+    /// The leaves that it published, and then its time if its method reads that.
     pub outputs: Vec<Fr>,
     /// Under Spartan, its early commitments. The trace holds these in place of their hashes, which
     /// are the signed request's commitment and `response`.

@@ -11,6 +11,7 @@ pub(crate) mod inclusion;
 pub(crate) mod key;
 pub(crate) mod label;
 pub(crate) mod primitives;
+pub(crate) mod proposal;
 pub(crate) mod receipt;
 pub(crate) mod release;
 pub(crate) mod request;

@@ -109,7 +109,7 @@ impl Receipt {
         self.outcome.response
     }
 
-    /// What the request published.
+    /// What the request published, and then its time if its method reads that.
     pub fn outputs(&self) -> &[Fr] {
         &self.outcome.outputs
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use sumac_primitives::groth16::CircuitId;
-use sumac_primitives::{Backend, Schema, Suite, spartan};
+use sumac_primitives::{Backend, Obstacle, Schema, Suite, spartan};
 
 use super::hash::Hash;
 use super::label::Label;
@@ -12,10 +12,12 @@ use crate::backend::groth16::circuits::{Circuit, Circuits, KeyOrigin};
 use crate::backend::spartan::circuits::check as check_spartan;
 use crate::rule::{Rule, Violation};
 
-/// The version of the layout that names no backend, and so means Groth16.
-const GROTH16_VERSION: u8 = 1;
-/// The version that names its backend. Groth16 has no number in it, so a release has one encoding.
+/// The version of the layout that names no backend. It is that of every Groth16 release whose schema
+/// the first release can read, and of no other, so a release has one encoding.
+const FIRST_VERSION: u8 = 1;
+/// The version that names its backend. An older build then says that it is too old.
 const VERSION: u8 = 2;
+const GROTH16: u8 = 0;
 const SPARTAN: u8 = 1;
 
 /// The most bytes of a release, keys and schema included.
@@ -145,7 +147,6 @@ impl Release {
 
     /// Checks that a service of this release can carry its state on under `next`.
     pub fn check_upgrade(&self, next: &Self) -> Result<(), Violation> {
-        let (old, new) = (self.schema(), next.schema());
         Rule::SameBackend.require(self.backend() == next.backend(), || {
             let (from, to) = (self.backend(), next.backend());
             format!("the upgrade changes the backend from {from} to {to}")
@@ -157,19 +158,14 @@ impl Release {
                 next.suite()
             )
         })?;
-        Rule::SameLayout.require(old.layout == new.layout, || {
-            "the upgrade packs records differently; a new table must fit the old layout".into()
-        })?;
-        old.tables.iter().try_for_each(|table| {
-            Rule::SameTables.require(new.tables.contains(table), || {
-                format!(
-                    "the upgrade drops table {}, or changes its types",
-                    table.tag
-                )
-            })
-        })?;
-        Rule::SameParameters.require(old.params == new.params, || {
-            "the upgrade changes the names or types of the parameters".into()
+        let mut obstacles = self.schema().obstacles(next.schema()).into_iter();
+        obstacles.try_for_each(|obstacle| {
+            let rule = match obstacle {
+                Obstacle::Layout(..) => Rule::SameLayout,
+                Obstacle::Table(..) => Rule::SameTables,
+                Obstacle::Params(..) => Rule::SameParameters,
+            };
+            rule.require(false, || obstacle.to_string())
         })
     }
 
@@ -206,7 +202,10 @@ impl Wire for Contents {
     fn write(&self, out: Writer) -> Writer {
         let program = |out: Writer| out.sized(&schema_json(&self.schema)).put(&self.suite);
         match &self.proofs {
-            Proofs::Groth16(circuits) => program(out.u8(GROTH16_VERSION)).put(circuits),
+            Proofs::Groth16(circuits) if self.schema.is_of_first_release() => {
+                program(out.u8(FIRST_VERSION)).put(circuits)
+            }
+            Proofs::Groth16(circuits) => program(out.u8(VERSION)).u8(GROTH16).put(circuits),
             Proofs::Spartan(circuits) => program(out.u8(VERSION)).u8(SPARTAN).put(circuits),
         }
     }
@@ -214,9 +213,16 @@ impl Wire for Contents {
     fn read(input: &mut Reader<'_>) -> Result<Self, Violation> {
         let version = input.version_up_to(VERSION)?;
         let (schema, suite) = (read_schema(input)?, input.get()?);
-        let proofs = match version {
-            GROTH16_VERSION => Proofs::Groth16(input.get()?),
-            _ if input.get::<u8>()? == SPARTAN => Proofs::Spartan(input.get()?),
+        let backend = match version {
+            FIRST_VERSION => GROTH16,
+            _ => input.get()?,
+        };
+        if (version == FIRST_VERSION) != (backend == GROTH16 && schema.is_of_first_release()) {
+            return Err(input.malformed("has another version than its schema calls for"));
+        }
+        let proofs = match backend {
+            GROTH16 => Proofs::Groth16(input.get()?),
+            SPARTAN => Proofs::Spartan(input.get()?),
             _ => return Err(input.malformed("names an unknown backend; it needs a newer Sumac")),
         };
         Ok(Self {

@@ -1,5 +1,7 @@
 //! The public, signed part of a request.
 
+use std::ops::RangeInclusive;
+
 use sumac_primitives::{Address, Commitment, Seq};
 
 use super::hash::{RequestId, ServiceId};
@@ -8,8 +10,9 @@ use super::label::Label;
 use super::wire::{Reader, Wire, Writer, decode, encode};
 use crate::rule::{Rule, Violation};
 
-/// The version of the layout of a signed request.
+/// The versions of the layout of a signed request: without a window of time, and with one.
 const VERSION: u8 = 1;
+const WITH_WINDOW: u8 = 2;
 
 /// A request runs at a `seq` with `seq ≤ expiry < seq + EXPIRY_WINDOW`.
 pub const EXPIRY_WINDOW: u64 = 1 << 20;
@@ -26,6 +29,7 @@ pub struct SignedRequest {
     method: String,
     commitment: Commitment,
     expiry: u64,
+    window: Option<RangeInclusive<u64>>,
     caller: PublicKey,
     signature: Signature,
 }
@@ -42,6 +46,19 @@ impl SignedRequest {
         commitment: Commitment,
         expiry: u64,
     ) -> Self {
+        Self::sign_within(key, service, method, commitment, expiry, None)
+    }
+
+    /// As [`Self::sign`]. A method that reads the time needs a `window`, and no other takes one: the
+    /// earliest and the latest time at which the call may run, in seconds since 1970.
+    pub fn sign_within(
+        key: &SigningKey,
+        service: ServiceId,
+        method: &str,
+        commitment: Commitment,
+        expiry: u64,
+        window: Option<RangeInclusive<u64>>,
+    ) -> Self {
         assert!(
             method.len() <= MAX_METHOD_NAME,
             "a method's name is at most 255 bytes"
@@ -51,6 +68,7 @@ impl SignedRequest {
             method,
             commitment,
             expiry,
+            window,
             caller,
             signature: [0; 64],
         };
@@ -71,6 +89,11 @@ impl SignedRequest {
     /// The last `seq` at which the request may run.
     pub fn expiry(&self) -> u64 {
         self.expiry
+    }
+
+    /// The earliest and the latest time at which it may run, if its method reads the time.
+    pub fn window(&self) -> Option<RangeInclusive<u64>> {
+        self.window.clone()
     }
 
     /// The caller's address.
@@ -130,12 +153,16 @@ impl SignedRequest {
 
     fn write_terms_with(&self, out: Writer, commitment: Option<Commitment>) -> Writer {
         let out = out.name(&self.method);
-        commitment.iter().fold(out, Writer::put).put(&self.expiry)
+        let out = commitment.iter().fold(out, Writer::put).put(&self.expiry);
+        // The name's length fixes that of terms without a window, so the two never read alike.
+        let ends = self.window.iter().flat_map(|it| [it.start(), it.end()]);
+        ends.fold(out, Writer::put)
     }
 
     /// Its layout, with the `commitment` left out if there is none.
     pub(super) fn write_with(&self, out: Writer, commitment: Option<Commitment>) -> Writer {
-        self.write_terms_with(out.u8(VERSION), commitment)
+        let version = self.window.as_ref().map_or(VERSION, |_| WITH_WINDOW);
+        self.write_terms_with(out.u8(version), commitment)
             .put(&self.caller)
             .put(&self.signature)
     }
@@ -145,11 +172,15 @@ impl SignedRequest {
         input: &mut Reader<'_>,
         known: Option<Commitment>,
     ) -> Result<Self, Violation> {
-        input.version(VERSION)?;
+        let version = input.version_up_to(WITH_WINDOW)?;
         Ok(Self {
             method: input.name()?,
             commitment: known.map_or_else(|| input.get(), Ok)?,
             expiry: input.get()?,
+            window: match version {
+                VERSION => None,
+                _ => Some(input.get()?..=input.get()?),
+            },
             caller: input.get()?,
             signature: input.get()?,
         })

@@ -141,6 +141,10 @@ impl<'a> Reader<'a> {
         (0..self.length(bound)?).map(|_| self.get()).collect()
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.rest.is_empty()
+    }
+
     pub(crate) fn rest(&mut self) -> &'a [u8] {
         std::mem::take(&mut self.rest)
     }

@@ -46,10 +46,12 @@ impl Wire for Query {
 pub struct QueryAnswer {
     /// The last `seq` whose effects it saw.
     pub as_of: u64,
+    /// The time that it saw, if it reads the time.
+    pub time: Option<u64>,
     /// The response.
     pub response: Response,
 }
-fields!(QueryAnswer: as_of, response);
+fields!(QueryAnswer: as_of, time, response);
 
 /// Asks for the caller's own requests, and for those that notified it.
 #[derive(Clone, Copy, Debug)]

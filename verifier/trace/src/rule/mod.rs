@@ -100,6 +100,9 @@ rules! {
     66 ReadNonce "No caller's nonce works twice under one challenge.",
     67 AnswerSignature "An answer is signed by the operator's key in force, for that very read.",
     68 PageOrder "A page of history rises from the seq asked for, and goes further if it promises more.",
+    69 Window "A request signs a window of time if its method reads the time, and only then.",
+    70 InWindow "A request's time lies within the window that its caller signed.",
+    71 TimeOrder "No request has an earlier time than one before it.",
 }
 
 impl Rule {

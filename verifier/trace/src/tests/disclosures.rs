@@ -58,6 +58,44 @@ fn pay(operator: &mut Operator, amount: u64, response: Response) -> Disclosure {
     disclosure
 }
 
+#[test]
+fn a_disclosure_whose_time_is_outside_its_window_is_false() {
+    let mut operator = super::time::timed_operator();
+    let release = operator.chain.charter().release().clone();
+    let (method, backend, suite) = (
+        &release.schema().methods[3],
+        release.backend(),
+        release.suite(),
+    );
+    let (service, r) = (operator.service(), Blinding::default());
+    for time in [199, 200, 300, 301] {
+        let mut executed = operator.draft_at(time, None);
+        let commitment = method.commit_request(backend, suite, r, &[]).unwrap();
+        executed.request = SignedRequest::sign_within(
+            &key(CALLER),
+            service,
+            "issue",
+            commitment,
+            9,
+            Some(200..=300),
+        );
+        let id = executed.request.id(service).to_bytes();
+        executed.response = method
+            .commit_response(backend, suite, r, &id, &accepted())
+            .unwrap();
+        let receipt = operator.receipt(&executed);
+        let disclosure = Disclosure::new(executed.request, (r, Vec::new()), accepted(), receipt);
+        let check = || {
+            disclosure
+                .check(operator.chain.charter())
+                .err()
+                .map(|it| it.rule())
+        };
+        assert_eq!(check(), (time % 100 != 0).then_some(Rule::InWindow));
+        assert_eq!(without(Rule::InWindow, check), None);
+    }
+}
+
 fn attest(operator: &Operator, auditor: u8) -> Attestation {
     let mut verifier = Verifier::new(&operator.trace[..], operator.service())
         .accept_upgrade(operator.chain.charter().release().hash());

@@ -11,6 +11,7 @@ mod reconcile;
 mod rules;
 mod spartan;
 mod stand_in;
+mod time;
 
 use std::sync::LazyLock;
 

@@ -41,7 +41,15 @@ fn admit_new(now: u64, make: impl Fn(Challenge) -> Vec<u8>) -> Result<(), Violat
 
 fn answer(read: &SignedRead<Query>, signer: u8) -> Vec<u8> {
     let response = Response::Accepted(vec![100.into()]);
-    read.answer(&key(signer), SERVICE, &QueryAnswer { as_of: 3, response })
+    read.answer(
+        &key(signer),
+        SERVICE,
+        &QueryAnswer {
+            as_of: 3,
+            time: None,
+            response,
+        },
+    )
 }
 
 fn believe(read: &SignedRead<Query>, answer: &[u8]) -> Result<(), Violation> {
@@ -174,7 +182,14 @@ fn no_mutation_of_a_read_or_of_its_answer_passes() {
         });
     }
     let response = Response::Accepted(vec![1.into()]);
-    check(balance(), &QueryAnswer { as_of: 1, response });
+    check(
+        balance(),
+        &QueryAnswer {
+            as_of: 1,
+            time: Some(2),
+            response,
+        },
+    );
     let (after, limit, wait) = (1, 2, 3);
     check(HistoryRequest { after, limit, wait }, &page(&[2], 3, true));
 }

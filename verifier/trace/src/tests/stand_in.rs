@@ -5,6 +5,7 @@
 //! has the lies that need real circuits.
 
 use std::collections::VecDeque;
+use std::ops::RangeInclusive;
 
 use ark_bn254::{G1Affine, G2Affine};
 use ark_ec::{AffineRepr, CurveGroup};
@@ -77,6 +78,13 @@ impl Plan {
             method("credit", &[("tag", Type::Field, OutputRole::Consumed)]),
             method("issue", &[("asset", Type::Code, OutputRole::Plain), issued]),
         ]);
+        plan
+    }
+
+    /// A program whose `issue` also reads the time.
+    pub(crate) fn timed() -> Self {
+        let mut plan = Self::payments();
+        plan.schema.methods[3].timed = true;
         plan
     }
 
@@ -208,6 +216,31 @@ impl Operator {
             outputs: outputs.to_vec(),
             points: None,
         }
+    }
+
+    /// The next request, a rejected `issue` at `time`, not yet in the trace.
+    pub(crate) fn draft_at(
+        &mut self,
+        time: impl Into<Fr>,
+        window: Option<RangeInclusive<u64>>,
+    ) -> Executed {
+        let mut executed = self.draft("issue", &[0.into(), 0.into(), time.into()]);
+        let (commitment, expiry) = (executed.request.commitment(), executed.request.expiry());
+        executed.request = SignedRequest::sign_within(
+            &key(CALLER),
+            self.service(),
+            "issue",
+            commitment,
+            expiry,
+            window,
+        );
+        executed
+    }
+
+    pub(crate) fn call_at(&mut self, time: u64) -> Receipt {
+        let executed = self.draft_at(time, Some(time..=time));
+        self.admit(&executed);
+        self.receipt(&executed)
     }
 
     pub(crate) fn receipt(&self, executed: &Executed) -> Receipt {

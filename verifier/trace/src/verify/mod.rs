@@ -25,6 +25,7 @@ use crate::layout::release::Release;
 use crate::merkle::{Closes, Tree};
 use crate::reader::{Frames, Step, TraceError};
 use crate::rule::{Position, Violation};
+use crate::time::{CLOCK_TOLERANCE, system_time};
 
 /// Sees each entry, and the chain after it. Proofs and signatures are checked later, in batches,
 /// so only a close shows that all before it is valid.
@@ -44,6 +45,8 @@ pub type Observer<'a> = &'a mut dyn FnMut(&Chain, &Step);
 pub struct Verifier<R> {
     frames: Frames<R>,
     state: State,
+    /// The time to judge by, if it is not this machine's.
+    now: Option<u64>,
 }
 
 #[derive(Debug)]
@@ -86,6 +89,7 @@ impl<R: Read> Verifier<R> {
         Self {
             frames: Frames::new(input),
             state,
+            now: None,
         }
     }
 
@@ -93,6 +97,14 @@ impl<R: Read> Verifier<R> {
     #[must_use]
     pub fn accept_upgrade(mut self, release: Hash) -> Self {
         self.state.accepted.push(release);
+        self
+    }
+
+    /// Holds the trace's times against `now`, in seconds since 1970, and not against this machine's
+    /// clock.
+    #[must_use]
+    pub fn at_time(mut self, now: u64) -> Self {
+        self.now = Some(now);
         self
     }
 
@@ -141,6 +153,8 @@ impl<R: Read> Verifier<R> {
             end: end.at,
             torn,
             upgrade: state.upgrade.as_ref().map(|(release, _)| release.clone()),
+            as_of: Some(chain.audited_time()).filter(|time| *time > 0),
+            future: future(chain, self.now.unwrap_or_else(system_time)),
         })
     }
 
@@ -151,9 +165,11 @@ impl<R: Read> Verifier<R> {
     }
 
     /// Signs how far the trace is verified, as of `time` in seconds since 1970. There is nothing to
-    /// sign if the trace was refused, or has more than 16,384 amendments.
+    /// sign if the trace was refused, has a time in the future of that, or has more than 16,384
+    /// amendments.
     pub fn attest(&self, auditor: &SigningKey, time: u64) -> Option<Attestation> {
-        let chain = self.state.sound_chain()?;
+        let chain = self.state.sound_chain();
+        let chain = chain.filter(|chain| future(chain, time).is_none())?;
         let (charter, service) = (chain.charter(), chain.service());
         let (releases, amendments) = (charter.releases(), charter.amendments().iter());
         let statement = Statement {
@@ -162,6 +178,7 @@ impl<R: Read> Verifier<R> {
             time,
             epochs: chain.epochs(),
             audited: chain.audited(),
+            as_of: chain.audited_time(),
             closes: self.state.closes.clone().finish().0,
             grounds: releases.map(|(_, release)| Ground::of(release)).collect(),
             amendments: amendments.map(|one| Amended::of(one, service)).collect(),
@@ -197,6 +214,11 @@ impl<R: Read> Verifier<R> {
         }
         Ok(())
     }
+}
+
+/// The chain's latest time, if an honest clock could not show that at `now`.
+fn future(chain: &Chain, now: u64) -> Option<u64> {
+    Some(chain.time()).filter(|time| *time > now.saturating_add(CLOCK_TOLERANCE))
 }
 
 impl State {

@@ -26,6 +26,12 @@ pub struct Verdict {
     pub torn: usize,
     /// The release at whose upgrade the verifier stopped, not having been told to accept it.
     pub upgrade: Option<Release>,
+    /// The latest time that an audited request has, in seconds since 1970, if any reads the time.
+    /// The verdict is as of then, by the operator's clock.
+    pub as_of: Option<u64>,
+    /// The latest time that any request has, if that is over a minute ahead of the verifier's clock.
+    /// The operator may then have opened a time lock early, so the verdict reaches nothing.
+    pub future: Option<u64>,
 }
 
 impl Verdict {
@@ -50,10 +56,9 @@ impl Verdict {
     }
 
     /// Whether the audit reaches the `seq` asked for. With none, whether the verifier got to the
-    /// end of the input.
+    /// end of the input. Neither holds while the trace has a time in the [future](Self::future).
     pub fn reaches(&self, through: Option<u64>) -> bool {
-        through.map_or(self.torn == 0 && self.upgrade.is_none(), |seq| {
-            self.audited >= seq
-        })
+        let is_whole = self.torn == 0 && self.upgrade.is_none();
+        self.future.is_none() && through.map_or(is_whole, |seq| self.audited >= seq)
     }
 }

@@ -1,15 +1,27 @@
 //! Plain values, and the variables that stand for them in a method.
 
+#[macro_use]
+mod integer;
+
+mod array;
 mod boolean;
+mod int;
+mod option;
 mod scalar;
+mod string;
 mod uint;
+pub(crate) mod usable;
 
 use sumac_primitives::{BLOCK_BITS, Fr, Member, Packing, Type};
 
 pub use self::{
+    array::Array,
     boolean::Bool,
+    int::{Int, Signed},
+    option::Optional,
     scalar::Scalar,
-    uint::{Uint, Unsigned},
+    string::{ByteString, Bytes, ParseError, Text},
+    uint::{Rounding, Uint, Unsigned},
 };
 use crate::{
     builder,
@@ -24,9 +36,17 @@ pub type Var<T> = <T as Data>::Var;
 
 /// A type that can be an argument, a result, a key or a record.
 ///
-/// `bool`, `u8` to `u128`, [`Address`](crate::Address), [`Code`](crate::Code),
-/// [`Commitment`](crate::Commitment), [`Blinding`](crate::Blinding) and [`Fr`] are data, and so are
-/// tuples and arrays of data. Derive it for a struct; it cannot be implemented by hand.
+/// `bool`, `u8` to `u128`, `i8` to `i128`, [`Address`](crate::Address), [`Code`](crate::Code),
+/// [`Bytes`], [`Text`], [`LongKey`](crate::LongKey), [`Commitment`](crate::Commitment),
+/// [`Blinding`](crate::Blinding) and [`Fr`] are data, and so are options, tuples and arrays of data.
+/// Derive it for a struct, or for an enum without fields; it cannot be implemented by hand.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be used in a Sumac program",
+    label = "this is not `Data`",
+    note = "for a struct or an enum of your own, add `#[derive(Data)]`",
+    note = "use `Text<N>` for a string, an array for a `Vec`, `u32` or `u64` for a `usize`, and a \
+            whole number of the smallest unit for a float"
+)]
 pub trait Data: Sized {
     /// See [`Var`].
     type Var: Variable<Data = Self>;
@@ -52,6 +72,11 @@ pub trait Data: Sized {
 ///     a == b;
 /// }
 /// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a variable",
+    label = "a method takes and returns variables",
+    note = "write `Var<T>` for the variable that stands for a `T`, and `value.into()` for a constant"
+)]
 pub trait Variable: Copy {
     /// The type of the values that it stands for.
     type Data: Data<Var = Self>;

@@ -9,12 +9,13 @@ use super::{Data, Variable, next};
 use crate::{
     builder::{self, under},
     check::{Check, WireKind},
-    gadgets::{BoundedWire, Wire},
+    gadgets::{BoundedWire, Wire, enforce_form},
     request::verdict,
 };
 
-/// The variable for an [`Address`], a [`Code`], a [`Commitment`], a [`Blinding`] or an [`Fr`].
-/// It has no arithmetic; see [`Variable`] for what it can do.
+/// The variable for an enum, an [`Address`], a [`Code`], a [`LongKey`](crate::LongKey), a
+/// [`Commitment`], a [`Blinding`] or an [`Fr`]. It has no arithmetic; see [`Variable`] for what
+/// it can do.
 #[must_use]
 pub struct Scalar<T>(pub(crate) BoundedWire, pub(crate) PhantomData<T>);
 
@@ -52,6 +53,7 @@ pub(super) fn import<V: Variable>(fp: &FpVar<Fr>) -> V {
             BoundedWire::witness(WireKind::Derived, honest, bits)
         });
         foreign.enforce_product(enabled, leaf.wire());
+        enforce_form(&V::Data::describe(), &[leaf.wire()]);
         leaf
     };
     V::read_leaves(&mut V::Data::describe().widths().into_iter().map(leaf))

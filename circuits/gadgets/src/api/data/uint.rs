@@ -3,13 +3,13 @@
 use std::{marker::PhantomData, ops};
 
 use ark_r1cs_std::fields::fp::FpVar;
-use sumac_primitives::{Fr, Type};
+use sumac_primitives::{Fr, Type, power_of_two};
 
 use super::{Bool, Data, Variable, next, scalar::import};
 use crate::{
     api::{Failure, Reason},
     builder,
-    gadgets::{Bit, BoundedWire, low_u128},
+    gadgets::{Bit, BoundedWire, Wire, low_u128},
     request::verdict,
 };
 
@@ -22,19 +22,45 @@ mod sealed {
 /// `u8`, `u16`, `u32`, `u64` or `u128`.
 pub trait Unsigned: Data<Var = Uint<Self>> + Copy + sealed::Width {}
 
+/// What [`Uint::mul_div`] does with a fraction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Rounding {
+    /// Drops it.
+    Down,
+    /// Takes the next whole number.
+    Up,
+    /// Takes the nearest whole number, and of two the larger.
+    HalfUp,
+    /// Takes the nearest whole number, and of two the even one.
+    HalfEven,
+}
+
 /// `Var<u8>` to `Var<u128>`: an integer that never wraps.
 ///
 /// `+`, `-`, `*`, `/` and `%` take another variable or a plain number. A result that does not fit
 /// rejects the request with [`Failure::Overflow`], and a zero divisor with
 /// [`Failure::DivisionByZero`]. Sums, differences and comparisons cost about one constraint for
 /// each bit; less, or none, when the operands are known to be narrower than their type.
+///
+/// `<<` and `>>` take a `Var<u32>` or a plain number. Shifting by the type's width or more is an
+/// overflow, and so is shifting a set bit out to the left.
 #[derive(Clone, Copy)]
 #[must_use]
 pub struct Uint<T>(BoundedWire, PhantomData<T>);
 
 impl<T: Unsigned> Uint<T> {
+    /// The variable for a `leaf` that fits.
+    pub(super) fn of(leaf: BoundedWire) -> Self {
+        Self(leaf, PhantomData)
+    }
+
+    pub(super) fn leaf(self) -> BoundedWire {
+        self.0
+    }
+
     /// `leaf`, which fits, after rejecting the request for `reason` unless it is `right`.
-    fn checked((leaf, right): (BoundedWire, Bit), reason: impl Reason) -> Self {
+    pub(super) fn checked((leaf, right): (BoundedWire, Bit), reason: impl Reason) -> Self {
         verdict::require(right, reason.name());
         Self(leaf, PhantomData)
     }
@@ -74,6 +100,58 @@ impl<T: Unsigned> Uint<T> {
         )
     }
 
+    /// `self·factor/divisor`, rounded once. The product is exact, whatever its size, so only the
+    /// result can overflow. For `u128` it costs at most 1,550 constraints.
+    ///
+    /// ```
+    /// # use sumac_circuits::prelude::*;
+    /// /// What `amount` costs at a price with 18 decimals.
+    /// #[method]
+    /// fn cost(_cx: &Cx, amount: Var<u128>, price: Var<u128>) -> Var<u128> {
+    ///     amount.mul_div(price, 10_u128.pow(18), Rounding::Up)
+    /// }
+    /// # let mut sim = Sim::new(Program::new("shop").method::<cost>(), ());
+    /// assert_eq!(sim.call("ann", cost(3, 1_500_000_000_000_000_000)), Ok(5));
+    /// ```
+    #[track_caller]
+    pub fn mul_div(
+        self,
+        factor: impl Into<Self>,
+        divisor: impl Into<Self>,
+        rounding: Rounding,
+    ) -> Self {
+        builder::mark();
+        let divisor = divisor.into().0;
+        let ratio = self.0.mul_div(factor.into().0, divisor, T::BITS);
+        verdict::require(ratio.defined, Failure::DivisionByZero.name());
+        verdict::require(ratio.fits, Failure::Overflow.name());
+        let (quotient, remainder) = (ratio.quotient, ratio.remainder);
+        let twice = remainder.plus(remainder);
+        let goes_up = match rounding {
+            Rounding::Down => return Self::of(quotient),
+            Rounding::Up => !Bit::is_zero(remainder.wire()),
+            Rounding::HalfUp => twice.minus(divisor).1,
+            Rounding::HalfEven => !divisor.minus(twice.plus(quotient.cut(1).0)).1,
+        };
+        let rounded = quotient.plus(goes_up.into());
+        Self::checked(rounded.narrow(T::BITS), Failure::Overflow)
+    }
+
+    #[track_caller]
+    fn shift_left(self, places: Uint<u32>) -> Self {
+        builder::mark();
+        let factor = shift_factor(places, T::BITS);
+        let product = self.0.mul_div(factor, Bit::TRUE.into(), T::BITS);
+        Self::checked((product.quotient, product.fits), Failure::Overflow)
+    }
+
+    #[track_caller]
+    fn shift_right(self, places: Uint<u32>) -> Self {
+        builder::mark();
+        let divisor = shift_factor(places, T::BITS);
+        Self::of(self.0.mul_div(Bit::TRUE.into(), divisor, T::BITS).quotient)
+    }
+
     /// The same number in another type. Widening is free; narrowing may overflow.
     #[track_caller]
     pub fn cast<U: Unsigned>(self) -> Uint<U> {
@@ -88,24 +166,6 @@ impl<T: Unsigned> Uint<T> {
         Bool(self.0.minus(other.into().0).1)
     }
 
-    /// `self < other`.
-    #[track_caller]
-    pub fn lt(self, other: impl Into<Self>) -> Bool {
-        !self.ge(other)
-    }
-
-    /// `self ≤ other`.
-    #[track_caller]
-    pub fn le(self, other: impl Into<Self>) -> Bool {
-        other.into().ge(self)
-    }
-
-    /// `self > other`.
-    #[track_caller]
-    pub fn gt(self, other: impl Into<Self>) -> Bool {
-        !self.le(other)
-    }
-
     /// The smaller of the two.
     #[track_caller]
     pub fn min(self, other: impl Into<Self>) -> Self {
@@ -116,13 +176,6 @@ impl<T: Unsigned> Uint<T> {
             BoundedWire::assume(least, self.0.bits().min(other.0.bits())),
             PhantomData,
         )
-    }
-
-    /// The larger of the two.
-    #[track_caller]
-    pub fn max(self, other: impl Into<Self>) -> Self {
-        let other = other.into();
-        self.ge(other).select(self, other)
     }
 
     /// The same number, for an arkworks gadget. Free.
@@ -141,16 +194,17 @@ impl<T: Unsigned> Uint<T> {
     }
 }
 
-impl<T: Unsigned> Variable for Uint<T> {
-    type Data = T;
-
-    fn write_leaves(&self, leaves: &mut Vec<BoundedWire>) {
-        leaves.push(self.0);
+/// `2^places`, after rejecting the request unless `places` is below `bits`, a power of two.
+pub(super) fn shift_factor(places: Uint<u32>, bits: u32) -> BoundedWire {
+    let mut rest = Uint::<u32>::checked(places.0.narrow(bits.ilog2()), Failure::Overflow).0;
+    let mut factor = Wire::ONE;
+    for place in (0..bits.ilog2()).rev() {
+        let bit;
+        (rest, bit) = rest.cut(place);
+        // The bits above this one were cut off before.
+        factor = Bit::assume(bit.wire()).select(factor * power_of_two(1 << place), factor);
     }
-
-    fn read_leaves(leaves: &mut dyn Iterator<Item = BoundedWire>) -> Self {
-        Self(next(leaves), PhantomData)
-    }
+    BoundedWire::at_most(factor, bits)
 }
 
 macro_rules! unsigned {
@@ -181,37 +235,4 @@ macro_rules! unsigned {
 
 unsigned!(u8, u16, u32, u64, u128);
 
-impl<T: Unsigned> From<T> for Uint<T> {
-    fn from(value: T) -> Self {
-        Self::constant(value)
-    }
-}
-
-macro_rules! operators {
-    ($($op:ident $method:ident, $assign:ident $assign_method:ident: |$a:ident, $b:ident| $body:expr;)*) => {$(
-        impl<T: Unsigned, R: Into<Self>> ops::$op<R> for Uint<T> {
-            type Output = Self;
-
-            #[track_caller]
-            fn $method(self, $b: R) -> Self {
-                let $a = self;
-                $body
-            }
-        }
-
-        impl<T: Unsigned, R: Into<Self>> ops::$assign<R> for Uint<T> {
-            #[track_caller]
-            fn $assign_method(&mut self, other: R) {
-                *self = ops::$op::$method(*self, other);
-            }
-        }
-    )*};
-}
-
-operators! {
-    Add add, AddAssign add_assign: |a, b| a.add_or(b, Failure::Overflow);
-    Sub sub, SubAssign sub_assign: |a, b| a.sub_or(b, Failure::Overflow);
-    Mul mul, MulAssign mul_assign: |a, b| a.mul_or(b, Failure::Overflow);
-    Div div, DivAssign div_assign: |a, b| a.div_rem(b).0;
-    Rem rem, RemAssign rem_assign: |a, b| a.div_rem(b).1;
-}
+integer!(Uint, Unsigned);

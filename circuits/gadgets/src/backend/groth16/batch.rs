@@ -35,8 +35,8 @@ pub(super) struct Batch<'a> {
 impl Batch<'_> {
     /// Builds the circuit on the current builder. The slots past the job's requests are empty.
     ///
-    /// Assumes that `seq`, the caller and the parameters fit their types: the verifier builds
-    /// those inputs itself.
+    /// Assumes that `seq`, the caller, the time and the parameters fit their types: the verifier
+    /// builds those inputs itself.
     pub(super) fn build(&self, size: usize, job: &BatchJob) {
         let slot_inputs = OUTPUTS + self.method.output_widths().len();
         let widths = self.schema.param_widths();
@@ -74,6 +74,7 @@ impl Batch<'_> {
         let inputs = Inputs {
             in_use,
             caller: Wire::input(start + CALLER, given(|request| request.caller.into())),
+            time: binding::time(self.method, start + OUTPUTS, request),
             params: &params,
             args: request.map_or(&[], |request| &request.args),
             source: request.map_or(Source::Empty, Source::Replay),

@@ -79,6 +79,11 @@ impl Checker for DigestChecker {
         self.digest = kept;
         Ok(())
     }
+
+    fn upgrade(&mut self, _: &Machine) -> Result<(), Mistake> {
+        self.circuits.clear();
+        Ok(())
+    }
 }
 
 impl DigestChecker {

@@ -6,18 +6,24 @@ use ark_ff::UniformRand;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use sumac_primitives::{
-    Address, Blinding, Fr, Record, Seq, bit_range,
+    Address, Blinding, Fr, Record, Seq, Type, bit_range,
     groth16::{BatchJob, CircuitId, DigestBlinding, MapperJob},
 };
 
 use super::{Synthesizer, mapper::mapper_job};
 use crate::{machine::Invocation, mistake::Mistake};
 
-fn random_leaves(rng: &mut ChaCha8Rng, widths: &[u32]) -> Vec<Fr> {
-    widths
-        .iter()
-        .map(|bits| bit_range(Fr::rand(rng), 0, *bits))
-        .collect()
+/// Random values of these types, but that each text, enum and option is zero.
+fn random_leaves<'a>(rng: &mut ChaCha8Rng, types: impl IntoIterator<Item = &'a Type>) -> Vec<Fr> {
+    let mut leaves = Vec::new();
+    for ty in types {
+        let (start, widths) = (leaves.len(), ty.widths());
+        leaves.extend(widths.iter().map(|bits| bit_range(Fr::rand(rng), 0, *bits)));
+        let places = Vec::from_iter(start..leaves.len());
+        let restricted = ty.restricted(&mut &places[..]).into_iter();
+        (restricted.flat_map(|(_, own)| own)).for_each(|at| leaves[*at] = Fr::default());
+    }
+    leaves
 }
 
 fn random_blinding(rng: &mut ChaCha8Rng) -> DigestBlinding {
@@ -48,12 +54,13 @@ impl Synthesizer<'_> {
             .schema()
             .method(method)
             .map_err(|error| Mistake::new(self.0.line(), error))?;
-        let params = random_leaves(rng, &self.0.schema().param_widths());
+        let params = random_leaves(rng, self.0.schema().params.iter().map(|param| &param.ty));
         let request = |seq| {
-            let args = random_leaves(rng, &schema.arg_widths());
+            let args = random_leaves(rng, schema.args.iter().map(|arg| &arg.ty));
             let call = Invocation {
                 method,
                 caller: Address::of_key(&rng.r#gen()),
+                time: u32::MAX.into(),
                 args: &args,
                 params: &params,
             };
@@ -75,8 +82,8 @@ impl Synthesizer<'_> {
         let mut records = BTreeMap::new();
         for table in self.0.schema().tables.iter().cycle().take(size.into()) {
             let (key_widths, value_widths) = (table.key.widths(), table.value.widths());
-            let key = layout.key(table.tag, &key_widths, &random_leaves(rng, &key_widths));
-            let value = Some(layout.value(&value_widths, &random_leaves(rng, &value_widths)));
+            let key = layout.key(table.tag, &key_widths, &random_leaves(rng, [&table.key]));
+            let value = Some(layout.value(&value_widths, &random_leaves(rng, [&table.value])));
             records.insert(
                 key,
                 Record {

@@ -137,4 +137,10 @@ impl Checker for BagChecker {
         let unbalanced = || Mistake::new(machine.line(), "the audit's equation does not hold");
         total.is_zero().then_some(()).ok_or_else(unbalanced)
     }
+
+    fn upgrade(&mut self, machine: &Machine) -> Result<(), Mistake> {
+        self.synthesizer = Synthesizer::new(machine)?;
+        self.rows.clear();
+        Ok(())
+    }
 }

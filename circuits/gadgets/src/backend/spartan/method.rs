@@ -54,8 +54,8 @@ pub(super) fn record(
 /// Builds a method's circuit on the current builder. Without a request, only its rows mean
 /// anything. The input at `one` stands for the constant 1.
 ///
-/// Assumes that `seq`, the caller and the parameters fit their types: the verifier builds those
-/// inputs itself.
+/// Assumes that `seq`, the caller, the time and the parameters fit their types: the verifier builds
+/// those inputs itself.
 pub(super) fn build(
     machine: &Machine,
     method: u8,
@@ -83,6 +83,7 @@ pub(super) fn build(
     let run = Inputs {
         in_use,
         caller,
+        time: binding::time(described, outputs.0, request),
         params: &params,
         args: request.map_or(&[], |request| &request.args),
         source: request.map_or(Source::Empty, Source::Replay),

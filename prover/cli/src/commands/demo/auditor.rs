@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context as _, Result, bail, ensure};
 use serde_json::{Map, Value, json};
+use sumac_client::internal::time_text;
 use sumac_primitives::{OutputRole, spartan};
 use sumac_trace::internal::{Chain, Entry, Executed, Replay};
 use sumac_trace::{Fr, Network, ReceiptStatus, TraceError, Verifier};
@@ -57,6 +58,7 @@ fn verify_one(printer: &Printer<'_>, published: &Published) -> Result<Value> {
         service,
         trace,
         last_receipt,
+        ..
     } = published;
     let (status, verdict) =
         Verifier::new(trace.as_slice(), *service).check_receipt(last_receipt)?;
@@ -66,9 +68,13 @@ fn verify_one(printer: &Printer<'_>, published: &Published) -> Result<Value> {
     );
     let is_proof = |entry: &&Entry| entry.proof().is_some() || matches!(entry, Entry::Argument(_));
     let proofs = entries(published)?.iter().filter(is_proof).count();
+    let as_of = verdict
+        .as_of
+        .map(|time| format!(" as of {}", time_text(time)));
     printer.fact(format!(
-        "{name}: VALID, audited through request #{}, with {} in {} kB",
+        "{name}: VALID, audited through request #{}{}, with {} in {} kB",
         verdict.audited,
+        as_of.unwrap_or_default(),
         count(proofs as u64, "proof"),
         trace.len().div_ceil(1000),
     ))?;

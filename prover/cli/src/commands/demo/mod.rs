@@ -4,6 +4,7 @@ mod auditor;
 mod printer;
 mod scratch;
 mod stage;
+mod third_party;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -181,9 +182,13 @@ fn tell(printer: &Printer<'_>, script: Script, keys: Keys, folder: &Path) -> Res
     ensure!(!services.is_empty(), "the demo's script sent no request");
 
     let verdicts = auditor::verify(printer, &services)?;
+    let disclosed = third_party::check(printer, &services, folder)?;
     let refused = auditor::catch_cheats(printer, &services[0], folder)?;
     let mut summary =
         json!({ "program": program, "backend": backend, "services": verdicts, "refused": refused });
+    if !disclosed.is_empty() {
+        summary["disclosed"] = disclosed.into();
+    }
     if auditor::is_network(&services)? {
         summary["reconciled"] = auditor::reconcile(printer, &services)?;
     }

@@ -12,7 +12,8 @@ use sumac_circuits::StoryError;
 use sumac_circuits::internal::{Answer, Host};
 use sumac_client::internal::plain;
 use sumac_client::{
-    Address, Client, Endpoint, Fr, Member, Receipt, ServiceId, Type, Wallet, value_to_json,
+    Address, Client, Disclosure, Endpoint, Fr, Member, Receipt, ServiceId, Type, Wallet,
+    value_to_json,
 };
 use sumac_operator::{AuditInterval, InitOptions, Options, Recovered, Service};
 use sumac_proving::{Keys, Pool, PoolOptions};
@@ -32,6 +33,8 @@ pub(super) struct Published {
     pub(super) service: ServiceId,
     pub(super) trace: Vec<u8>,
     pub(super) last_receipt: Receipt,
+    /// What callers show to a third party, each with the caller's name.
+    pub(super) disclosures: Vec<(String, Disclosure)>,
 }
 
 struct Running {
@@ -40,6 +43,7 @@ struct Running {
     endpoint: Endpoint,
     client: Client,
     last_receipt: Option<Receipt>,
+    disclosures: Vec<(String, Disclosure)>,
 }
 
 pub(super) struct Stage<'a> {
@@ -53,6 +57,8 @@ pub(super) struct Stage<'a> {
     /// An error in a call that cannot return one. The next that can, does.
     failed: Option<anyhow::Error>,
     services: Vec<Running>,
+    /// The last request's service, its caller and its disclosure.
+    last: Option<(usize, String, Disclosure)>,
     runtime: Runtime,
 }
 
@@ -75,6 +81,7 @@ impl<'a> Stage<'a> {
             names: HashMap::new(),
             failed: None,
             services: Vec::new(),
+            last: None,
             runtime: Runtime::new().context("cannot start threads")?,
         })
     }
@@ -98,6 +105,7 @@ impl<'a> Stage<'a> {
                     service,
                     trace,
                     last_receipt,
+                    disclosures: running.disclosures,
                 });
             }
             self.runtime.block_on(running.service.shutdown())?;
@@ -154,6 +162,7 @@ impl<'a> Stage<'a> {
             endpoint,
             client,
             last_receipt: None,
+            disclosures: Vec::new(),
         });
         self.printer.fact(format!(
             "{name} listens on {url}, with the service id {}",
@@ -164,16 +173,15 @@ impl<'a> Stage<'a> {
     fn send(&mut self, service: &str, caller: &str, method: &str, args: &[Fr]) -> Result<Answer> {
         self.address(caller);
         self.failed.take().map_or(Ok(()), Err)?;
-        let running = self
-            .services
-            .iter_mut()
-            .find(|running| running.name == service);
-        let running = running.with_context(|| format!("no service `{service}` was opened"))?;
+        let place = self.services.iter().position(|it| it.name == service);
+        let place = place.with_context(|| format!("no service `{service}` was opened"))?;
+        let running = &mut self.services[place];
         let members = running.client.method(method)?.args;
         let reply =
             self.runtime
                 .block_on(running.client.call(&self.wallet.key(caller)?, method, args))?;
         running.last_receipt = Some(reply.receipt().clone());
+        self.last = Some((place, caller.to_owned(), reply.disclosure().clone()));
 
         let json = reply.to_json();
         let outcome = match (reply.result(), json.get("result")) {
@@ -245,6 +253,18 @@ impl Host for Stage<'_> {
         }
     }
 
+    fn wait(&mut self, seconds: u64) {
+        std::thread::sleep(Duration::from_secs(seconds));
+    }
+
+    fn disclose(&mut self) -> Result<(), StoryError> {
+        let last = self.last.clone();
+        let (place, caller, disclosure) =
+            last.ok_or("the story discloses before its first call")?;
+        self.services[place].disclosures.push((caller, disclosure));
+        Ok(())
+    }
+
     fn call(
         &mut self,
         service: &str,
@@ -275,7 +295,7 @@ async fn fetch(endpoint: &Endpoint) -> Result<Vec<u8>> {
     Ok(trace)
 }
 
-fn file_name(service: &str) -> String {
+pub(super) fn file_name(service: &str) -> String {
     service.replace(|c: char| !c.is_alphanumeric(), "-")
 }
 

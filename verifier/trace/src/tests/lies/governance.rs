@@ -2,7 +2,7 @@ use sumac_primitives::spartan::{Circuit, Circuits};
 use sumac_primitives::{Layout, Suite, TableSchema, Type};
 
 use super::{Lie, Without, lie, then_audit};
-use crate::internal::Entry;
+use crate::internal::{Entry, Proposal};
 use crate::tests::stand_in::{GOVERNOR, OPERATOR, Operator, Plan, SUCCESSOR, key};
 use crate::tests::{PAYMENTS, PLAIN, audited_operator};
 use crate::{Amendment, Change, Hash, Release, Rule, ServiceId};
@@ -40,7 +40,15 @@ fn with_terms(operator: &mut Operator, change: fn(&mut Terms)) -> u64 {
     if matches!(change, Change::OperatorKey(_)) {
         operator.key = key(SUCCESSOR);
     }
-    let amendment = Amendment::sign(&key(signer), service, number, last_seq, head, change);
+    let subject = change.subject();
+    let proposal = Proposal {
+        service,
+        number,
+        last_seq,
+        head,
+        subject,
+    };
+    let amendment = Amendment::new(&proposal, change, proposal.sign(&key(signer)));
     let entry = operator.push(&Entry::Amendment(amendment));
     operator.transfers(1);
     then_audit(entry, operator)

@@ -5,6 +5,7 @@ mod audits;
 mod genesis;
 mod governance;
 mod requests;
+mod time;
 
 use super::stand_in::Operator;
 use crate::Rule;
@@ -55,6 +56,7 @@ pub(super) fn all_lies() -> Vec<Lie> {
         genesis::key_lies,
         requests::lies,
         requests::batch_lies,
+        time::lies,
         audits::mapper_lies,
         audits::close_lies,
         governance::lies,

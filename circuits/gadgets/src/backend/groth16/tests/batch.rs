@@ -91,7 +91,11 @@ fn proving<R: Data>(call: Call<R>) -> Liar {
         .method::<ratio>()
         .method::<square>()
         .method::<root>();
-    let machine = Machine::new(&program, Suite::Mimc).unwrap();
+    proving_with(&program, call)
+}
+
+pub(super) fn proving_with<R: Data>(program: &Program, call: Call<R>) -> Liar {
+    let machine = Machine::new(program, Suite::Mimc).unwrap();
     let layout = machine.schema().layout;
     let records = BTreeMap::from([(FULL, 50), (EMPTY, 0)].map(|(key, value)| {
         let key = layout.key(1, &[32], &[key.into()]);
@@ -108,6 +112,7 @@ fn proving<R: Data>(call: Call<R>) -> Liar {
     let call = Invocation {
         method,
         caller: Sim::address("ann"),
+        time: 1_000,
         args: call.args(),
         params: &[],
     };
@@ -182,11 +187,16 @@ lies! {
 /// Covers the rows that have no check of their own: products, selections and the curve's law.
 #[test]
 fn no_derived_wire_is_free() {
-    for mut liar in [
+    let own = [
         proving(shift(FULL, FULL)),
         proving(ratio(23, 5)),
         proving(square(3)),
-    ] {
+    ];
+    assert_no_free_wire(own);
+}
+
+pub(super) fn assert_no_free_wire(liars: impl IntoIterator<Item = Liar>) {
+    for mut liar in liars {
         let honest = liar.assignment();
         let first = 1 + liar.system.shape.public_inputs;
         // A derived wire is defined by the rows up to the next one's, so only those are evaluated.

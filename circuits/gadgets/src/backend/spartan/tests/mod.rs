@@ -60,6 +60,7 @@ fn execute<R: Data>(machine: &Machine, call: &Call<R>) -> (Part, ExecutedRequest
     let call = Invocation {
         method,
         caller: Sim::address("ann"),
+        time: 0,
         args: call.args(),
         params: &[],
     };

@@ -1,0 +1,61 @@
+"""The later types, and the time."""
+
+import unittest
+from copy import deepcopy
+from dataclasses import replace
+
+from example import ERA, REQUEST, SERVICE, WALLET, answer
+
+from sumac_client import BadAnswer, Value, layouts, values
+from sumac_client.client import check_reply
+
+SIDE = {"enum": ["Buy", "Sell", "Both"]}
+
+
+class Values(unittest.TestCase):
+    def test_each_value_has_its_leaves_and_comes_back(self) -> None:
+        cases: list[tuple[values.Type, Value, list[tuple[int, int]]]] = [
+            ({"int": 8}, -128, [(128, 8)]),
+            ({"int": 8}, 127, [(127, 8)]),
+            ({"int": 128}, -1, [(2**128 - 1, 128)]),
+            ({"bytes": 32}, b"\x07" + bytes(30) + b"\x09", [(7, 8), (9, 248)]),
+            ({"bytes": 31}, b"\xff" * 31, [(2**248 - 1, 248)]),
+            ({"text": 3}, "A ", [(0x412000, 24)]),
+            ({"text": 33}, "ABC", [(0x4142, 16), (0x43 << 240, 248)]),
+            (SIDE, "Both", [(2, 2)]),
+            ({"enum": ["Only"]}, "Only", [(0, 1)]),
+            ({"option": SIDE}, None, [(0, 1), (0, 2)]),
+            ({"option": {"text": 1}}, "", [(1, 1), (0, 8)]),
+        ]
+        for kind, value, leaves in cases:
+            with self.subTest(kind):
+                flat = values.flatten(kind, value)
+                self.assertEqual(values.fit(kind, flat), leaves)
+                self.assertEqual(values.unflatten(kind, iter(flat)), value)
+
+    def test_what_is_no_value_is_refused_both_ways(self) -> None:
+        given: list[tuple[values.Type, Value]] = [
+            ({"int": 8}, 128),
+            ({"int": 8}, -129),
+            ({"int": 8}, True),
+            ({"bytes": 2}, b"a"),
+            ({"text": 2}, "abc"),
+            ({"text": 2}, "é"),
+            ({"text": 2}, "a\n"),
+            (SIDE, "buy"),
+            ({"uint": 8}, None),
+        ]
+        for kind, value in given:
+            with self.subTest(value), self.assertRaises(ValueError):
+                values.flatten(kind, value)
+        for kind, leaves in [(SIDE, [3]), ({"option": SIDE}, [0, 1]), ({"text": 2}, [0x41])]:
+            with self.subTest(leaves), self.assertRaises(ValueError):
+                values.unflatten(kind, iter(leaves))
+
+    def test_a_receipt_without_the_time_that_was_signed_for_is_refused(self) -> None:
+        message = deepcopy(REQUEST.message)
+        key = WALLET.key("alice")
+        message.signed, _ = layouts.sign_request(key, SERVICE, "transfer", 0, 9, window=(3, 8))
+        self.assertEqual(layouts.window(message.signed), (3, 8))
+        with self.assertRaises(BadAnswer):
+            check_reply(SERVICE, [ERA], replace(REQUEST, message=message), answer())
