@@ -8,7 +8,8 @@ use sumac_apps::{kv, ledger};
 use sumac_circuits::prelude::*;
 use sumac_trace::Verifier;
 
-use crate::common::{self, Backend, Service, failure, json, sumac, wait_for};
+use crate::common::{self, Service, failure, json, sumac, wait_for};
+use crate::local::{Local, Variant};
 
 mod older {
     use super::*;
@@ -21,27 +22,24 @@ mod older {
 }
 
 /// A service that runs `program`, which the binary holds in another version.
-fn service_of(label: &str, program: &Program, backend: Backend) -> Service {
-    Service::init_from(
-        &common::keys_of_with(label, program, Suite::Poseidon, backend),
-        &[],
-    )
+fn service_of(label: &str, program: &Program, variant: Variant) -> Local {
+    let local = Local::new(label, program, variant);
+    fs::remove_file(local.dir().join("governor.key")).unwrap();
+    local
 }
 
-fn check(service: &Service, flags: &[&str], code: i32) -> Value {
-    json(
-        service
-            .command(&["govern", "upgrade", "--check"])
-            .args(flags),
-        code,
-    )
+fn check(service: &Local, flags: &[&str], code: i32) -> Value {
+    let mut command = sumac();
+    command
+        .args(["govern", "upgrade", "--check"])
+        .arg(service.dir());
+    json(command.args(flags), code)
 }
 
 #[test]
 fn a_check_needs_no_keys_and_no_server_and_names_every_obstacle() {
-    for backend in common::BACKENDS {
-        let service = service_of("kv-get", &Program::new("kv").method::<kv::get>(), backend);
-        fs::remove_file(service.dir.join("governor.key")).unwrap();
+    for variant in [Variant::poseidon(), Variant::spartan()] {
+        let service = service_of("kv-get", &Program::new("kv").method::<kv::get>(), variant);
         let found = check(&service, &[], 0);
         assert_eq!(
             (&found["passes"], &found["suite"]),
@@ -56,7 +54,7 @@ fn a_check_needs_no_keys_and_no_server_and_names_every_obstacle() {
         let service = service_of(
             "kv-narrow",
             &Program::new("kv").method::<older::get>(),
-            backend,
+            variant,
         );
         let found = check(&service, &[], 1);
         let causes = [

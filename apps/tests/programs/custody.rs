@@ -338,6 +338,7 @@ fn random_requests_agree_with_the_model_and_liabilities_are_the_sum_of_what_is_o
             let pause = *[0, 0, 0, 1, 29, 30].choose(rng).unwrap();
             run.sim.set_time(run.sim.time() + pause);
             match rng.gen_range(0..10) {
+                _ if round < 4 => run.pay(rng),
                 _ if round < 20 => run.administer(rng),
                 0 => run.administer(rng),
                 1..4 => run.pay(rng),

@@ -20,16 +20,18 @@ pub(crate) fn expand(input: &DeriveInput) -> TokenStream {
     expansion.unwrap_or_else(|error| refuse(input, error))
 }
 
-/// The type becomes `Data` with the error for its variable, so that its uses add no more errors.
+/// The type becomes `Data` all the same, so that its uses add no more errors.
 fn refuse(input: &DeriveInput, error: Error) -> TokenStream {
     let (name, error) = (&input.ident, error.into_compile_error());
     let (generics, arguments, bounds) = input.generics.split_for_impl();
     let never = quote!(::std::unreachable!());
     let methods = methods(&never, &never, &never);
     quote! {
+        #error
+
         #[allow(unused_variables)]
         impl #generics ::sumac_circuits::Data for #name #arguments #bounds {
-            type Var = #error;
+            type Var = ::sumac_circuits::Scalar<Self>;
             #methods
         }
     }

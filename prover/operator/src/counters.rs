@@ -30,7 +30,7 @@ pub(crate) enum Stage {
 }
 
 /// In the order of [`Stage`].
-const STAGE_NAMES: [&str; 10] = [
+const STAGE_NAMES: [&str; 12] = [
     "check",
     "execute",
     "reexecute",
@@ -45,7 +45,8 @@ const STAGE_NAMES: [&str; 10] = [
 
 /// Each has its series from the start, or a rule on its rate would miss the first refusal.
 const REFUSAL_CAUSES: [&str; 10] = [
-    "backlog", "busy", "disk", "expiry", "fault", "invalid", "paused", "rate", "records", "token",
+    "backlog", "busy", "clock", "disk", "expiry", "fault", "invalid", "paused", "rate", "records",
+    "token", "window",
 ];
 
 #[derive(Debug)]

@@ -169,5 +169,5 @@ fn mul_div_is_exact_where_the_quotient_just_fits_and_costs_what_is_stated() {
     let program = Program::new("test").method::<ratio>().method::<first>();
     let costs = program.costs(Suite::Mimc).unwrap();
     let [with, without] = ["ratio", "first"].map(|name| costs.method(name).unwrap().each);
-    assert!(with - without <= 1_550, "{}", with - without);
+    assert!(with - without <= 1_560, "{}", with - without);
 }

@@ -139,9 +139,9 @@ fn outputs_are_exact_and_only_of_closed_epochs() {
     operator.audit();
     let (desk, caller) = (Desk::of(&operator), key(CALLER).public_key().address());
     let expected = format!(
-        "seq,method,caller,output,role,value,maybe_rejected\n\
-         3,issue,{caller},asset,plain,'1E5,false\n\
-         3,issue,{caller},issued,summed,{},false\n",
+        "seq,method,caller,output,role,value,maybe_rejected,time\n\
+         3,issue,{caller},asset,plain,'1E5,false,\n\
+         3,issue,{caller},issued,summed,{},false,\n",
         u128::MAX
     );
     assert_eq!(desk.run("outputs trace --through 4", 3).0, expected);
@@ -161,7 +161,7 @@ fn a_request_that_published_only_zeros_is_marked_with_its_caller() {
     operator.audit();
     let (desk, caller) = (Desk::of(&operator), key(CALLER).public_key().address());
     let rows = desk.run("outputs trace", 0).0;
-    let marks = rows.lines().skip(1).map(|row| row.ends_with(",true"));
+    let marks = rows.lines().skip(1).map(|row| row.ends_with(",true,"));
     assert_eq!(Vec::from_iter(marks), [false, false, true, true]);
     let lines = desk.run("outputs trace --json", 0).0;
     assert_eq!(lines.matches(r#""maybe_rejected":true"#).count(), 2);

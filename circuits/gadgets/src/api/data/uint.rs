@@ -101,7 +101,7 @@ impl<T: Unsigned> Uint<T> {
     }
 
     /// `self·factor/divisor`, rounded once. The product is exact, whatever its size, so only the
-    /// result can overflow. For `u128` it costs at most 1,550 constraints.
+    /// result can overflow. For `u128` it costs at most 1,560 constraints.
     ///
     /// ```
     /// # use sumac_circuits::prelude::*;

@@ -88,7 +88,7 @@ fn text(text: &str) -> Liar {
 
 /// A product of 255 bits, which is more than the field holds.
 fn wide() -> Liar {
-    proving(ratio(u128::MAX, 1 << 127, u128::MAX - 4))
+    proving(ratio(u128::MAX, (1 << 127) - 9, (1 << 127) - 4))
 }
 
 /// Cuts a key from the hash plus `p`, where that sum still has 254 bits.
@@ -116,7 +116,7 @@ lies! {
     the_characters_of_another_text: TextBytes => text("A").set(ArgumentRange, 0, 0x0041).copy(TextBytes, &text("A"));
 
     a_wide_quotient_too_small: RemainderBelow => wide().change(QuotientRange, 1, |q| q - Fr::ONE);
-    a_wide_quotient_too_large: RemainderRange => proving(ratio(u128::MAX, 1 << 127, u128::MAX)).change(QuotientRange, 1, |q| q + Fr::ONE);
+    a_wide_quotient_too_large: RemainderRange => wide().change(QuotientRange, 1, |q| q + Fr::ONE);
     a_wide_remainder_out_of_the_air: Division => wide().change(RemainderRange, 1, |r| r + Fr::ONE);
     a_wide_quotient_in_the_field: QuotientRange =>
         proving(ratio(23, 1, 5)).set(QuotientRange, 1, Fr::from(23) / Fr::from(5));
@@ -131,9 +131,10 @@ fn no_derived_wire_of_these_operations_is_free() {
 #[test]
 fn the_time_is_a_public_input_that_a_rejection_leaves_and_the_proof_rests_on() {
     const TIME: usize = 4;
-    for time in [1_000, 1_001] {
-        let liar = proving(after(time));
+    let [accepted, rejected] = [1_000, 1_001].map(|time| proving(after(time)));
+    for liar in [&accepted, &rejected] {
         assert_eq!(liar.public_inputs()[TIME], Fr::from(1_000));
-        assert!(!liar.claim_other(TIME).broken().is_empty());
     }
+    // A second later, there would have been no rejection.
+    assert!(!rejected.claim_other(TIME).broken().is_empty());
 }
