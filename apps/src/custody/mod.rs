@@ -3,7 +3,7 @@
 
 mod story;
 
-use sumac_circuits::{Lock, prelude::*};
+use sumac_circuits::{Array, Lock, prelude::*};
 
 /// A fee rate of 100%: rates have 18 decimals.
 pub const WHOLE: u128 = 10_u128.pow(18);

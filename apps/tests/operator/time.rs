@@ -8,7 +8,9 @@ use std::time::Duration;
 
 use sumac_circuits::prelude::*;
 use sumac_kvstore::Disk;
-use sumac_operator::{Control, Folder, Service, check_folder};
+use sumac_operator::{
+    Control, Folder, MirrorChoice, RestoreOptions, Service, check_folder, restore,
+};
 use sumac_primitives::Fr;
 use sumac_proto::Refusal;
 use sumac_proto::v1::{SubmitReply, SubmitRequest};
@@ -220,13 +222,41 @@ async fn time_does_not_go_back_with_the_clock_even_if_only_the_journal_knows_it(
 async fn a_request_that_was_called_expired_never_runs_though_the_clock_goes_back() {
     let timed = Timed::new(Variant::spartan());
     let request = timed.sign("stamp", false, 0..=system_time() + 1_000);
-    for offset in [2_000, 0] {
+    let (scratch, disk) = (tempfile::tempdir().unwrap(), Disk::real());
+    let (mirror, restored) = (
+        scratch.path().join("mirror"),
+        scratch.path().join("restored"),
+    );
+    for (offset, dir) in [
+        (2_000, timed.local.dir()),
+        (0, timed.local.dir()),
+        (0, &restored),
+    ] {
         timed.set(offset);
-        let service = timed.start().await;
+        if dir == restored {
+            restore(&disk, &mirror, dir, &RestoreOptions::default()).unwrap();
+        }
+        let service = timed.local.version.start(dir, |options| {
+            options.clock_offset = timed.offset.clone();
+            if offset == 0 && dir != restored {
+                options.mirror = MirrorChoice::At(mirror.clone());
+            }
+        });
+        let service = service.await;
         let refused = service.submit(request.clone()).await.unwrap_err();
         assert_eq!(Refusal::of(&refused), Some(Refusal::Expired));
         service.shutdown().await.unwrap();
     }
+}
+
+#[tokio::test]
+async fn a_wrong_time_that_no_request_got_is_forgotten() {
+    let timed = Timed::new(Variant::spartan());
+    let service = timed.start().await;
+    timed.set(2_000);
+    assert!(service.status().running.unwrap().clock_jump.is_none());
+    timed.set(0);
+    assert!(timed.stamp(&service).await.unwrap() <= system_time());
 }
 
 #[tokio::test]

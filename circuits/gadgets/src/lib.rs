@@ -42,9 +42,9 @@ pub use testkit::Sim;
 /// All that most programs need: `use sumac_circuits::prelude::*`.
 pub mod prelude {
     pub use crate::{
-        Address, Array, Blinding, Bool, Bytes, Code, Commitment, Cx, Data, Failure, LongKey,
-        Optional, Program, Reason, Rounding, Sim, Story, StoryError, Suite, Table, Text, Var,
-        Variable, method,
+        Address, Blinding, Bool, Bytes, Code, Commitment, Cx, Data, Failure, LongKey, Optional,
+        Program, Reason, Rounding, Sim, Story, StoryError, Suite, Table, Text, Var, Variable,
+        method,
     };
 }
 

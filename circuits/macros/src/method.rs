@@ -63,6 +63,8 @@ pub(crate) fn expand(mark: Option<Ident>, mut function: ItemFn) -> syn::Result<T
 
         impl #api::Method for #name {
             fn definition() -> #internal::Definition {
+                // Its types are longer here than their author wrote them.
+                #[allow(clippy::type_complexity)]
                 #function
 
                 #internal::Definition::#define::<#params, #result>(

@@ -1,16 +1,16 @@
 //! Strings of bytes as leaves (clause P8).
 //!
-//! A string is one big-endian number, cut into leaves of 31 bytes from its end. So the short leaf
-//! comes first, where it can share a block with what lies before it.
+//! A string is one big-endian number, cut into leaves of ten bytes from its end. Three fill a block.
+//! Longer leaves would leave more of a block empty beside other values, as no leaf spans two.
 
 use ark_ff::PrimeField;
 
-use crate::{BLOCK_BITS, Fr, field_to_bytes};
+use crate::{Fr, field_to_bytes};
 
 /// The bytes of a full leaf.
-const LEAF_BYTES: usize = BLOCK_BITS as usize / 8;
+const LEAF_BYTES: usize = 10;
 /// The most leaves of a string.
-pub const MAX_LEAVES: usize = 8;
+pub const MAX_LEAVES: usize = 24;
 /// The most bytes of a string.
 pub const MAX_BYTES: usize = MAX_LEAVES * LEAF_BYTES;
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Address, Code, Error, FIELD_BITS, Fr, fits, string};
 
 /// The type of a value. A value travels as its *leaves*: one field element for each scalar in it,
-/// in the order of declaration, or for every 31 bytes of a string.
+/// in the order of declaration, or for every ten bytes of a string.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
@@ -31,9 +31,9 @@ pub enum Type {
     Array(Box<Type>, usize),
     /// A signed integer of this many bits, from 2 to 128, in two's complement.
     Int(u32),
-    /// Exactly this many bytes, from 1 to 248.
+    /// Exactly this many bytes, from 1 to 240.
     Bytes(usize),
-    /// At most this many characters of printable ASCII, from 1 to 248.
+    /// At most this many characters of printable ASCII, from 1 to 240.
     Text(usize),
     /// One of 1 to 256 names, as its position from 0.
     Enum(Vec<String>),

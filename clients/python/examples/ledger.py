@@ -23,7 +23,7 @@ def main() -> None:
     with Client(args.server, service=args.service) as client:
         for caller, method, arguments in script:
             reply = client.call(wallet.key(caller), method, {"asset": args.asset, **arguments})
-            outcome = f"rejected: {reply.rejected}" if reply.rejected else f"ok: {reply.result}"
+            outcome = f"rejected: {reply.rejected}" if reply.rejected else f"ok: {reply.result!s}"
             print(reply.seq, method, outcome)
             if method == "transfer":
                 reply.save_receipt(args.receipt)

@@ -125,7 +125,9 @@ class Client:
         leaves = values.fit(kind, values.flatten(kind, arguments))
         r = values.random_blinding()
         commitment = release.commit_request(r, leaves)
-        signed, request_id = layouts.sign_request(key, self._service, method, commitment, expiry, window=window)
+        signed, request_id = layouts.sign_request(
+            key, self._service, method, commitment, expiry, window=window
+        )
         opening = [value.to_bytes(32) for value, _ in leaves]
         message = SubmitRequest(signed=signed, blinding=r.to_bytes(32), arguments=opening)
         return Request(request_id, method, expiry, message, Sendings())

@@ -15,7 +15,7 @@ Type: TypeAlias = Any
 WIDTHS = {"bool": 1, "code": 48, "address": 160, "field": FIELD_BITS, "blinding": FIELD_BITS}
 CODE = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,5}")
 TEXT = re.compile(r"[ -~]*")
-LEAF_BYTES = 31
+LEAF_BYTES = 10
 
 
 def random_blinding() -> int:

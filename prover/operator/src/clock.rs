@@ -84,7 +84,7 @@ struct State {
     is_in_doubt: bool,
     /// No request is committed with a time before this.
     floor: u64,
-    /// The latest time that was given out.
+    /// The last reading, or the one that is held.
     stated: u64,
     holds: usize,
 }
@@ -145,7 +145,7 @@ impl Clock {
         }
         state.believed = Some((now, Instant::now()));
         if state.holds == 0 {
-            state.stated = state.stated.max(now);
+            state.stated = now;
         }
         Ok(state.stated.max(state.floor))
     }
@@ -184,7 +184,6 @@ impl Clock {
         let now = self.reading();
         let mut state = self.state.lock();
         (state.believed, state.is_in_doubt) = (Some((now, Instant::now())), false);
-        state.stated = now;
         drop(state);
         tracing::info!(now = time_text(now), "the operator accepts the clock");
         self.save(&mut self.saved_floor.lock(), 0).map(|()| now)

@@ -30,7 +30,7 @@ pub(crate) enum Stage {
 }
 
 /// In the order of [`Stage`].
-const STAGE_NAMES: [&str; 12] = [
+const STAGE_NAMES: [&str; 10] = [
     "check",
     "execute",
     "reexecute",
@@ -44,7 +44,7 @@ const STAGE_NAMES: [&str; 12] = [
 ];
 
 /// Each has its series from the start, or a rule on its rate would miss the first refusal.
-const REFUSAL_CAUSES: [&str; 10] = [
+const REFUSAL_CAUSES: [&str; 12] = [
     "backlog", "busy", "clock", "disk", "expiry", "fault", "invalid", "paused", "rate", "records",
     "token", "window",
 ];

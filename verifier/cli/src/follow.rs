@@ -53,8 +53,8 @@ struct Run<'a> {
     show: Show<'a>,
     console: Console,
     checkpoint: Option<Checkpoint>,
-    /// How many epochs the last verdict shown had, if one was shown.
-    shown: Option<u64>,
+    /// How many epochs the last verdict shown had, and whether it had a time in the future.
+    shown: Option<(u64, bool)>,
     /// Whether the user has been told that the trace is out of reach.
     is_waiting: bool,
 }
@@ -147,8 +147,8 @@ impl Run<'_> {
     ) -> anyhow::Result<Option<Status>> {
         self.save(verifier.checkpoint())?;
         let is_last = !self.args.follow || finding.is_final();
-        let epochs = finding.verdict().map_or(0, |verdict| verdict.epochs);
-        if self.shown.replace(epochs) != Some(epochs) || is_last {
+        let gist = (finding.verdict()).map_or((0, false), |it| (it.epochs, it.future.is_some()));
+        if self.shown.replace(gist) != Some(gist) || is_last {
             (self.show)(finding, verifier, tally)?;
         }
         if let Some(evidence) = verifier.fork() {

@@ -1,10 +1,10 @@
 //! Keys that are too long for a table, hashed to fit (clause B11).
 
-use std::{fmt, marker::PhantomData};
+use std::fmt;
 
-use sumac_primitives::{BLOCK_BITS, Fr, Packing, Suite, Type, bit_range, hash::Domain};
+use sumac_primitives::{BLOCK_BITS, Fr, Packing, Suite, Type, field_to_bytes, hash::Domain};
 
-use super::{Bytes, Cx, Data, Scalar, Var, Variable, data::wires, from_leaves, leaves_of};
+use super::{ByteString, Bytes, Cx, Data, Var, Variable, data::wires, leaves_of};
 use crate::{
     builder,
     gadgets::{BoundedWire, Hasher, pack},
@@ -12,7 +12,6 @@ use crate::{
 
 /// All that a table's key may have.
 const BYTES: usize = 26;
-const BITS: u32 = 8 * BYTES as u32;
 
 /// The 208-bit hash of a value, as a table's key. [`Cx::long_key`] makes one.
 ///
@@ -34,7 +33,10 @@ impl LongKey {
     pub fn of<T: Data>(suite: Suite, value: &T) -> Self {
         let (domain, packing) = scheme::<T>();
         let hash = suite.hash(domain, &packing.pack(&leaves_of(value)));
-        from_leaves([bit_range(hash, 0, BITS)])
+        let bytes = field_to_bytes(hash);
+        Self(Bytes(std::array::from_fn(|at| {
+            bytes[bytes.len() - BYTES + at]
+        })))
     }
 }
 
@@ -45,7 +47,7 @@ impl fmt::Display for LongKey {
 }
 
 impl Data for LongKey {
-    type Var = Scalar<Self>;
+    type Var = ByteString<Self>;
 
     fn describe() -> Type {
         Bytes::<BYTES>::describe()
@@ -73,6 +75,7 @@ impl<P: Data> Cx<'_, P> {
         let (domain, packing) = scheme::<V::Data>();
         let hasher = Hasher::new(self.request.setting.suite, domain, &[]);
         let hash = hasher.finish(&pack(&packing, &wires(value)));
-        Scalar(BoundedWire::low_bits(hash, BITS), PhantomData)
+        let leaves = BoundedWire::low_bits(hash, &LongKey::describe().widths());
+        Variable::read_leaves(&mut leaves.into_iter())
     }
 }

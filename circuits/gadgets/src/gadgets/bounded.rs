@@ -116,21 +116,40 @@ impl BoundedWire {
         let low = under(Check::LowRange, || {
             Self::witness(WireKind::Derived, honest, bits)
         });
-        let high = (self.wire - low.wire).over(Wire::constant(power_of_two(bits)));
-        under(Check::HighRange, || range_check(high, self.bits - bits));
-        (low, Self::assume(high, self.bits - bits))
+        (low, self.above_bits(low))
     }
 
-    /// The lowest `bits` bits of any field element, as a number below `p` (clause B11). Two rows
-    /// for each bit of the field.
-    pub(crate) fn low_bits(wire: Wire, bits: u32) -> Self {
-        let (low, high) = Self::assume(wire, FIELD_BITS).cut(bits);
+    /// The number above `low`, which is claimed to be its lowest bits. A row for each of its bits.
+    fn above_bits(self, low: Self) -> Self {
+        let high = (self.wire - low.wire).over(Wire::constant(power_of_two(low.bits)));
+        under(Check::HighRange, || range_check(high, self.bits - low.bits));
+        Self::assume(high, self.bits - low.bits)
+    }
+
+    /// The lowest bits of any field element, as a number below `p` (clause B11), in leaves of these
+    /// widths, the first one highest. Two rows for each bit of the field.
+    pub(crate) fn low_bits(wire: Wire, widths: &[u32]) -> Vec<Self> {
+        let bits: u32 = widths.iter().sum();
+        let mut start = bits;
+        let leaf = |width: &u32| {
+            start -= width;
+            Self::witness(
+                WireKind::Derived,
+                bit_range(wire.value(), start, *width),
+                *width,
+            )
+        };
+        let leaves: Vec<Self> = under(Check::LowRange, || widths.iter().map(leaf).collect());
+        let wires = Vec::from_iter(leaves.iter().map(|leaf| leaf.wire));
+        let low = Self::assume(Wire::join(&wires, widths), bits);
+        let high = Self::assume(wire, FIELD_BITS).above_bits(low);
+
+        // The two parts are subtracted from those of p − 1, and nothing may be left to borrow.
         let last = |start, bits| Self::constant(bit_range(-Fr::ONE, start, bits));
-        // The parts are subtracted from those of p − 1, and nothing may be left to borrow.
         let borrow = !last(0, bits).minus(low).1;
         let rest = last(bits, high.bits).wire - high.wire - borrow.wire();
         under(Check::BelowModulus, || range_check(rest, high.bits));
-        low
+        leaves
     }
 }
 

@@ -42,9 +42,10 @@ fn text(leaves: &[Wire], widths: &[u32]) {
             // From the space up, one of the two highest bits is set.
             let is_used = !(!bits[0] & !bits[1]);
             let is_delete = Bit::is_zero(number(&bits) + -Fr::from(DELETE));
-            // Unused, its other bits are zero. Used, the left side is, and so the right.
+            // Below the space only zero may pass, and DELETE, whose low bits are all set, never.
+            let is_odd = (!is_used).wire() + is_delete.wire();
             under(Check::TextPrintable, || {
-                number(&bits[2..]).enforce_product((!is_used).wire(), is_delete.wire());
+                number(&bits[2..]).enforce_product(is_odd, Wire::ZERO);
             });
             under(Check::TextEnd, || goes_on.or_zero(is_used.wire()));
             goes_on = is_used;

@@ -85,7 +85,7 @@ macro_rules! signed {
             sub(a: $t = draw(BITS), b: $t = draw(BITS)) -> $t: a - b => a.checked_sub(b).ok_or(Overflow);
             mul(a: $t = draw(BITS), b: $t = draw(BITS)) -> $t: a * b => a.checked_mul(b).ok_or(Overflow);
             div_rem(a: $t = draw(BITS), b: $t = draw(BITS)) -> ($t, $t): a.div_rem(b) => divided(a, b);
-            div_by_minus_one(a: $t = draw(BITS)) -> ($t, $t): (a / -1, a % -1) => divided(a, -1);
+            div_by_minus_one(a: $t = draw(BITS)) -> ($t, $t): a.div_rem(-1) => divided(a, -1);
             with_constants(a: $t = draw(BITS)) -> $t: a / -7 * 3 + -5 => Ok(a / -7 * 3 - 5);
             neg(a: $t = draw(BITS)) -> $t: -a => a.checked_neg().ok_or(Overflow);
             abs(a: $t = draw(BITS)) -> ($u, bool): (a.unsigned_abs(), a.is_negative()) => Ok((a.unsigned_abs(), a < 0));

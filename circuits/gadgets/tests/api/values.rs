@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rand::{Rng, SeedableRng, seq::SliceRandom};
 use rand_chacha::ChaCha8Rng;
-use sumac_circuits::{Backend, Fr, internal::Type, prelude::*};
+use sumac_circuits::{Array, Backend, Fr, internal::Type, prelude::*};
 
 use crate::only;
 
@@ -200,9 +200,11 @@ fn a_hint_of_a_restricted_type_has_no_second_encoding() {
 
 #[test]
 fn strings_pack_densely_and_a_newtype_is_what_it_wraps() {
-    assert_eq!(Bytes::<31>::describe().widths(), [248]);
-    assert_eq!(Bytes::<32>::describe().widths(), [8, 248]);
-    assert_eq!(Text::<248>::describe().widths(), [248; 8]);
+    let blocks = |ty: Type| sumac_primitives::Packing::new(&ty.widths(), 253).blocks();
+    assert_eq!(Bytes::<32>::describe().widths(), [16, 80, 80, 80]);
+    assert_eq!(blocks(Text::<240>::describe()), 8);
+    assert_eq!(blocks(<(Bytes<32>, Address)>::describe()), 2);
+    assert_eq!(blocks(<(Address, Bytes<32>)>::describe()), 2);
     assert_eq!(Price::describe(), Type::Int(64));
     assert_eq!(Pair::describe(), <(Side, i64)>::describe());
 

@@ -13,7 +13,7 @@ use crate::damage::Findings;
 use crate::folder::KEYS;
 use crate::role::{BACKUP_MARKER, STORE, is_marked};
 use crate::trace::{Inspection, TraceFile};
-use crate::{Error, Folder, MirrorChoice, Result, check, identity};
+use crate::{Error, Folder, MirrorChoice, Result, check, clock, identity};
 
 /// Whether `root` is a mirror whose first copy was finished, and that has not been left since.
 pub(super) fn is_current(disk: &Disk, root: &Path) -> Result<bool> {
@@ -200,6 +200,9 @@ fn catch_up(
     })?;
     if !damaged.cover(&folder.history_retention()) {
         copy_if_found(disk, &folder.history_retention(), &twin.history_retention())?;
+    }
+    if clock::check(folder, None).is_ok() {
+        copy_if_found(disk, &folder.clock(), &twin.clock())?;
     }
     // A damaged manifest or checksum leaves all the keys beside it in doubt.
     let is_doubted = |found: &Findings, path: &Path| {

@@ -25,7 +25,12 @@ impl Moment {
         let (disk, mut moment) = (&source.disk, Self::default());
         // In this order the trace has all that the others speak of, and the copy can finish the
         // last append.
-        for path_in in [Folder::closes, Folder::bookmark, Folder::history_retention] {
+        for path_in in [
+            Folder::closes,
+            Folder::bookmark,
+            Folder::history_retention,
+            Folder::clock,
+        ] {
             if let Some(file) = if_found(disk.open_read(&path_in(source)))? {
                 moment.hold(file, path_in(copy))?;
             }

@@ -6,7 +6,7 @@ use std::process::{Child, Stdio};
 use serde_json::{Value, json};
 
 use crate::server::{Fault, Server};
-use crate::stand_in::{Operator, genesis};
+use crate::stand_in::{Operator, Plan, genesis};
 use crate::{Desk, PAYMENTS, assert_has, audited_operator};
 
 fn grown(mut operator: Operator) -> Operator {
@@ -141,6 +141,20 @@ fn follow_outlasts_an_outage_and_ends_at_the_seq_asked_for() {
         json!({ "status": "valid", "audited": 3 }),
     );
     assert_eq!(follower.status(), Some(0));
+}
+
+#[test]
+fn follow_tells_of_a_time_in_the_future_before_any_close_does() {
+    let mut operator = Operator::new(genesis(&Plan::timed().release(), 1));
+    let (desk, server) = (Desk::of(&operator), Server::start(&operator.trace));
+    let mut follower = Follower::start(&desk, &server.url);
+    assert_eq!(follower.verdict()["status"], "valid");
+    operator.call_at(u64::MAX);
+    server.serve(Some(&operator.trace));
+    assert_has(
+        &follower.verdict(),
+        json!({ "status": "short", "future": u64::MAX }),
+    );
 }
 
 #[test]

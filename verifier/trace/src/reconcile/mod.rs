@@ -73,9 +73,11 @@ pub struct Reconciliation {
 }
 
 impl Reconciliation {
-    /// Whether every consumed tag was emitted once, before it was consumed, and consumed once.
+    /// Whether every consumed tag was emitted once, before it was consumed, and consumed once. That
+    /// is not known while a trace has a time in the future.
     pub fn is_balanced(&self) -> bool {
-        self.unmatched.is_empty() && self.conflicts.is_empty()
+        let is_timely = self.members.iter().all(|it| it.verdict.future.is_none());
+        is_timely && self.unmatched.is_empty() && self.conflicts.is_empty()
     }
 }
 

@@ -14,6 +14,8 @@ use crate::{
 ///
 /// An index past the end rejects the request with [`Failure::OutOfBounds`]. Every element is paid
 /// for: two constraints, and one for each of its scalars.
+///
+/// It is not in the prelude, where it would clash with a program's own `at`.
 pub trait Array {
     /// The variable for one element.
     type Element: Variable;

@@ -13,9 +13,8 @@ use crate::{
     request::verdict,
 };
 
-/// The variable for an enum, an [`Address`], a [`Code`], a [`LongKey`](crate::LongKey), a
-/// [`Commitment`], a [`Blinding`] or an [`Fr`]. It has no arithmetic; see [`Variable`] for what
-/// it can do.
+/// The variable for an enum, an [`Address`], a [`Code`], a [`Commitment`], a [`Blinding`] or an
+/// [`Fr`]. It has no arithmetic; see [`Variable`] for what it can do.
 #[must_use]
 pub struct Scalar<T>(pub(crate) BoundedWire, pub(crate) PhantomData<T>);
 

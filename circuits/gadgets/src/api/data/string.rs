@@ -7,12 +7,12 @@ use sumac_primitives::{Fr, Type, string};
 use super::{Data, Variable, next};
 use crate::gadgets::{Bit, BoundedWire};
 
-/// Exactly `N` bytes, from 1 to 248, such as another chain's transaction id. Its text is
-/// hexadecimal. Every 31 bytes fill one field element.
+/// Exactly `N` bytes, from 1 to 240, such as another chain's transaction id. Its text is
+/// hexadecimal. Every 30 bytes fill one block.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Bytes<const N: usize>(pub [u8; N]);
 
-/// At most `N` characters of printable ASCII, such as `BTC-USD` or an IBAN. `N` is from 1 to 248.
+/// At most `N` characters of printable ASCII, such as `BTC-USD` or an IBAN. `N` is from 1 to 240.
 /// Letter case and spaces matter, and the text may be empty.
 ///
 /// As an argument or a hint it costs twenty constraints for each of the `N`.
@@ -24,7 +24,8 @@ pub struct Text<const N: usize>([u8; N]);
 #[error("the text {0}")]
 pub struct ParseError(String);
 
-/// The variable for [`Bytes`] or [`Text`]. See [`Variable`] for what it can do.
+/// The variable for [`Bytes`], [`Text`] or a [`LongKey`](crate::LongKey). See [`Variable`] for what
+/// it can do.
 #[derive(Clone, Copy)]
 #[must_use]
 pub struct ByteString<T>([BoundedWire; string::MAX_LEAVES], PhantomData<T>);
@@ -88,7 +89,7 @@ macro_rules! strings {
             type Var = ByteString<Self>;
 
             fn describe() -> Type {
-                const { assert!(0 < N && N <= string::MAX_BYTES, "the size must be from 1 to 248") }
+                const { assert!(0 < N && N <= string::MAX_BYTES, "the size must be from 1 to 240") }
                 Type::$name(N)
             }
 

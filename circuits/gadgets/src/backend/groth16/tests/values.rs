@@ -10,7 +10,7 @@ use super::{
     lies,
 };
 use crate::{
-    Call,
+    Array, Call,
     check::{Check, Check::*},
     prelude::*,
 };
@@ -35,7 +35,7 @@ fn maybe(_cx: &Cx, _value: Var<Option<(Side, [u128; 2])>>) {}
 
 /// Its first leaf has two bytes.
 #[method]
-fn name(_cx: &Cx, _text: Var<Text<33>>) {}
+fn name(_cx: &Cx, _text: Var<Text<12>>) {}
 
 #[method]
 fn hinted(cx: &Cx) -> Var<Side> {
@@ -93,12 +93,19 @@ fn wide() -> Liar {
 
 /// Cuts a key from the hash plus `p`, where that sum still has 254 bits.
 fn plus_p() -> Liar {
-    let p = Fr::from(BigUint::from(Fr::MODULUS) % (BigUint::from(1_u8) << 208));
-    let mut liars =
-        (0..20).map(|id| proving(key(id)).change(LowRange, 0, |low| bit_range(low + p, 0, 208)));
-    liars
-        .find(|liar| !liar.broken().contains(&Some(HighRange)))
-        .unwrap()
+    let lie = |id| {
+        let (mut liar, mut start) = (proving(key(id)), 208);
+        let low = LongKey::of(Suite::Mimc, &id).to_string();
+        let low = BigUint::parse_bytes(&low.as_bytes()[2..], 16).unwrap();
+        let sum = Fr::from((low + BigUint::from(Fr::MODULUS)) % (BigUint::from(1_u8) << start));
+        for (leaf, width) in LongKey::describe().widths().into_iter().enumerate() {
+            start -= width;
+            liar = liar.set(LowRange, leaf, bit_range(sum, start, width));
+        }
+        liar
+    };
+    let has_254_bits = |liar: &Liar| !liar.broken().contains(&Some(HighRange));
+    (0..20).map(lie).find(has_254_bits).unwrap()
 }
 
 lies! {
@@ -109,7 +116,7 @@ lies! {
     the_payload_of_a_none: NoneIsZero => proving(maybe(None)).set(ArgumentRange, 1, 1);
     a_payload_in_a_nones_second_block: NoneIsZero => proving(maybe(None)).set(ArgumentRange, 3, 1);
     a_byte_behind_a_texts_end: TextEnd => text("").set(ArgumentRange, 0, 0x0041);
-    a_byte_behind_the_end_in_a_later_leaf: TextEnd => text("A").set(ArgumentRange, 1, Fr::from(0x41) * power_of_two(240));
+    a_byte_behind_the_end_in_a_later_leaf: TextEnd => text("A").set(ArgumentRange, 1, Fr::from(0x41) * power_of_two(72));
     a_control_character: TextPrintable => text("A").set(ArgumentRange, 0, 0x411b);
     a_delete_character: TextPrintable => text("A").set(ArgumentRange, 0, 0x417f);
     a_byte_beyond_ascii: TextBytes => text("A").set(ArgumentRange, 0, 0xc100);
