@@ -30,14 +30,19 @@ pub enum Role {
     Compliance,
 }
 
-/// A withdrawal's stage.
+/// A customer's balance.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Data)]
-pub enum Status {
-    /// Its funds are set aside, and still owed.
+#[allow(missing_docs)]
+pub struct Statement {
+    pub held: u128,
+    pub frozen: bool,
+    pub as_of: u64,
+}
+
+#[derive(Data)]
+enum Status {
     Pending,
-    /// They went back to the owner.
     Cancelled,
-    /// They have left the books.
     Released,
 }
 
@@ -242,9 +247,12 @@ pub fn release(cx: &Cx<Params>, id: Var<u32>) -> Var<(Code, u128, Destination)> 
 
 /// Tells the caller what it holds, whether that is frozen, and as of when.
 #[method(query)]
-pub fn balance(cx: &Cx<Params>, asset: Var<Code>) -> Var<(u128, bool, u64)> {
-    let held = cx.get(BALANCES, (asset, cx.caller()));
-    (held, cx.get(FROZEN, cx.caller()), cx.now())
+pub fn balance(cx: &Cx<Params>, asset: Var<Code>) -> Var<Statement> {
+    StatementVar {
+        held: cx.get(BALANCES, (asset, cx.caller())),
+        frozen: cx.get(FROZEN, cx.caller()),
+        as_of: cx.now(),
+    }
 }
 
 /// Publishes all that is owed of an asset, pending withdrawals included, as of now.

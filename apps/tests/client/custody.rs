@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::json;
 use sumac_trace::internal::system_time;
 
-use crate::common::{Auditor, Backend, Service, Suite, failure, json, lines};
+use crate::common::{Auditor, Backend, Service, Suite, failure, json, lines, wait_for};
 
 pub(crate) fn custodian(backend: Backend) -> Service {
     Service::init_with(
@@ -99,7 +99,7 @@ ann,withdraw,,=DE89 3704 0044 0532 0130 00,BTC,,,,,500,,7
     );
     assert_eq!(
         answer["result"],
-        json!(["7497", false, answer["time"].to_string()])
+        json!({ "held": "7497", "frozen": false, "as_of": answer["time"].to_string() })
     );
     assert_eq!(
         server.call("sue", &["liabilities", "asset=BTC"])["published"]["owed"],
@@ -115,13 +115,40 @@ ann,withdraw,,=DE89 3704 0044 0532 0130 00,BTC,,,,,500,,7
     assert_eq!(auditor.attest(&server)["as_of"], shown["time"]);
     let checked = auditor.check(&server, "balance.disclosure", 0);
     assert_eq!(
-        (&checked["result"][0], &checked["time"]),
+        (&checked["result"]["held"], &checked["time"]),
         (&json!("7497"), &shown["time"])
     );
     assert_eq!(checked["attestation"]["as_of"], shown["time"]);
+}
 
-    assert!(json(&mut service.command(&["clock"]), 0)["jump"].is_null());
-    assert!(
-        json(&mut service.command(&["clock", "--accept"]), 0)["accepted"].as_u64() >= Some(start)
-    );
+#[test]
+fn after_a_long_stop_the_time_waits_for_the_operator() {
+    let service = custodian(Backend::Spartan);
+    let server = service.serve(&[]);
+    let time = server.call("ann", &["balance", "asset=BTC"])["time"]
+        .as_u64()
+        .unwrap();
+    server.stop();
+    let stopped = system_time();
+    wait_for("the stop to be long", || {
+        (system_time() > stopped + 3).then_some(())
+    });
+
+    let server = service.serve(&["--max-clock-jump", "2"]);
+    for command in ["call", "query"] {
+        let refused =
+            failure(
+                server
+                    .client()
+                    .args([command, "balance", "asset=BTC", "--as", "ann"]),
+            );
+        assert!(
+            refused.contains("accept it with `sumac clock`"),
+            "{refused}"
+        );
+    }
+    assert!(json(&mut service.command(&["clock"]), 1)["jump"]["now"].as_u64() > Some(time));
+    let accepted = json(&mut service.command(&["clock", "--accept"]), 0);
+    let after = server.call("ann", &["balance", "asset=BTC"]);
+    assert!(accepted["jump"].is_null() && after["time"].as_u64() >= accepted["accepted"].as_u64());
 }

@@ -9,7 +9,8 @@ use sumac_circuits::prelude::*;
 use sumac_trace::Verifier;
 
 use crate::common::{self, Service, failure, json, sumac, wait_for};
-use crate::local::{Local, Variant};
+use crate::local::{FAR, Local, Variant, Version, result};
+use crate::under;
 
 mod older {
     use super::*;
@@ -68,6 +69,35 @@ fn a_check_needs_no_keys_and_no_server_and_names_every_obstacle() {
             assert!(obstacle.as_str().unwrap().contains(cause), "{obstacle}");
         }
     }
+}
+
+under!(poseidon, spartan: async a_service_with_room_takes_a_wider_table_and_keeps_its_state);
+
+async fn a_service_with_room_takes_a_wider_table_and_keeps_its_state(variant: Variant) {
+    /// Moves a value of the first table to one with a long key and two blocks.
+    #[method]
+    fn promote(cx: &Cx, key: Var<u64>) -> Var<i128> {
+        const WIDE: Table<LongKey, [i128; 2]> = Table::new(2);
+        let value = -cx.get(kv::STORE, key).to_signed::<i128>();
+        cx.put(WIDE, cx.long_key(key), [value; 2]);
+        -value
+    }
+    let first = Program::new("roomy").method::<kv::put>().reserve(208, 2);
+    let next = Version::new("roomy-2", &first.clone().method::<promote>(), variant);
+    let local = Local::new("roomy", &first, variant);
+    local.prover().allow_all();
+    next.prover.allow_all();
+    let service = local.start().await;
+    service.submit(local.put(1, 7)).await.unwrap();
+    local.upgrade(&service, &next).await.unwrap();
+    service.shutdown().await.unwrap();
+
+    let service = next.start(local.dir(), |_| {}).await;
+    let reply = service.submit(next.sign(local.id, 1, "promote", &[1.into()], FAR));
+    assert_eq!(result(&reply.await.unwrap()), 7.into());
+    service.audit().await.unwrap();
+    let mut verifier = local.verifier().accept_upgrade(next.keys.release().hash());
+    assert_eq!(verifier.run().unwrap().audited, 2);
 }
 
 #[test]

@@ -292,7 +292,12 @@ impl Run {
         let (caller, now) = (person(rng), self.sim.time());
         for asset in ASSETS {
             self.both(caller, balance(asset), |model| {
-                Ok((*model.held(asset, caller), model.is_frozen(caller), now))
+                let (held, frozen) = (*model.held(asset, caller), model.is_frozen(caller));
+                Ok(Statement {
+                    held,
+                    frozen,
+                    as_of: now,
+                })
             });
             self.both(
                 self.model.holder(Role::Admin),

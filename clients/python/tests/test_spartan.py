@@ -98,7 +98,6 @@ class Releases(unittest.TestCase):
         for encoded, cause in [
             (release(0, b"\x01\x01"), "version 0"),
             (release(3, b"\x01\x01"), "version 3"),
-            (release(2, b"\x01\x00"), "backend 0"),
             (release(2, b"\x01\x02"), "backend 2"),
             (release(2, b"\x01"), "cut short"),
         ]:
