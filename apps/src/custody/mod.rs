@@ -1,5 +1,4 @@
-//! A custodian's books: deposits from outside, transfers with a fee, and withdrawals behind a time
-//! lock. `docs/custody.md` says what is proven and what stays visible.
+//! A custodian's books. `docs/custody.md` says what is proven and what stays visible.
 
 mod story;
 
@@ -32,10 +31,12 @@ pub enum Role {
 
 /// A customer's balance.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Data)]
-#[allow(missing_docs)]
 pub struct Statement {
+    /// What it has, outside its withdrawals.
     pub held: u128,
+    /// Whether it may not spend that.
     pub frozen: bool,
+    /// The time, in seconds since 1970.
     pub as_of: u64,
 }
 
