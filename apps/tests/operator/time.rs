@@ -223,6 +223,8 @@ async fn a_request_that_was_called_expired_never_runs_though_the_clock_goes_back
     let timed = Timed::new(Variant::spartan());
     let request = timed.sign("stamp", false, 0..=system_time() + 1_000);
     let (scratch, disk) = (tempfile::tempdir().unwrap(), Disk::real());
+    let folder = Folder::open(&disk, timed.local.dir()).unwrap();
+    folder.add_keys(&timed.local.version.keys).unwrap();
     let (mirror, restored) = (
         scratch.path().join("mirror"),
         scratch.path().join("restored"),
