@@ -39,6 +39,12 @@ pub fn fits(value: Fr, bits: u32) -> bool {
     value.into_bigint().num_bits() <= bits
 }
 
+/// The lowest 128 bits of a field element.
+pub fn low_u128(value: Fr) -> u128 {
+    let [low, high, ..] = value.into_bigint().0;
+    u128::from(high) << 64 | u128::from(low)
+}
+
 /// `2^exponent`, for an exponent of at most [`FIELD_BITS`].
 pub fn power_of_two(exponent: u32) -> Fr {
     static POWERS: LazyLock<Vec<Fr>> = LazyLock::new(|| {

@@ -33,7 +33,9 @@ pub use backend::{Backend, groth16, spartan};
 pub use code::Code;
 pub use commitment::{Blinding, Commitment};
 pub use error::Error;
-pub use field::{FIELD_BITS, bit_range, field_from_bytes, field_to_bytes, fits, power_of_two};
+pub use field::{
+    FIELD_BITS, bit_range, field_from_bytes, field_to_bytes, fits, low_u128, power_of_two,
+};
 pub use hash::Suite;
 pub use message::MessageRole;
 pub use packing::{BLOCK_BITS, Packing};

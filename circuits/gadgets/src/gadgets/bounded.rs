@@ -17,12 +17,6 @@ pub struct BoundedWire {
     bits: u32,
 }
 
-/// The lowest 128 bits of a field element.
-pub(crate) fn low_u128(value: Fr) -> u128 {
-    let [low, high, ..] = value.into_bigint().0;
-    u128::from(high) << 64 | u128::from(low)
-}
-
 impl BoundedWire {
     /// A value of the prover's choice, range-checked. `bits` rows.
     pub(crate) fn witness(kind: WireKind, honest: Fr, bits: u32) -> Self {

@@ -9,7 +9,6 @@ mod wire;
 
 pub(crate) use bit::{Bit, range_check, split};
 pub use bounded::BoundedWire;
-pub(crate) use bounded::low_u128;
 pub(crate) use form::enforce_form;
 pub(crate) use hash::{Hasher, pack};
 pub(crate) use wire::Wire;

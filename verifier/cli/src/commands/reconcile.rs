@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use sumac_client::internal::field_to_text;
 use sumac_trace::{
     Conflict, Fr, Hash, JoinError, KeyOrigin, Member, Network, Reconciliation, ServiceId, TagUse,
     TraceError,
@@ -12,7 +13,7 @@ use sumac_trace::{
 use crate::console::{Console, Status, counted, grouped};
 use crate::files;
 use crate::report::warnings::{self, NO_SETUP, ONE_PARTY};
-use crate::report::{Finding, as_of_text, fault_json, tag_text};
+use crate::report::{Finding, as_of_text, fault_json};
 use crate::source::{Access, Source};
 
 const VERSION: u32 = 1;
@@ -193,7 +194,7 @@ impl Report {
     }
 
     fn use_json(&self, used: &TagUse) -> Value {
-        json!({ "service": self.names[used.member], "seq": used.seq, "tag": tag_text(used.tag) })
+        json!({ "service": self.names[used.member], "seq": used.seq, "tag": field_to_text(used.tag) })
     }
 
     fn use_text(&self, used: &TagUse) -> String {
@@ -201,7 +202,7 @@ impl Report {
             "\n    {} at seq {}: {}",
             self.names[used.member],
             used.seq,
-            tag_text(used.tag)
+            field_to_text(used.tag)
         )
     }
 

@@ -13,5 +13,5 @@ pub(crate) mod warnings;
 pub(crate) use finding::{Finding, as_of_text, fault_json, torn_text};
 pub(crate) use fraud::charge;
 pub(crate) use judgement::{Basis, Judgement};
-pub(crate) use published::{Published, tag_text};
+pub(crate) use published::Published;
 pub(crate) use tally::Tally;

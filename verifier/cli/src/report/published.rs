@@ -1,9 +1,9 @@
 //! The values that a request published, decoded by its method's schema.
 
 use serde_json::Value;
-use sumac_client::internal::cell;
+use sumac_client::internal::{cell, field_to_text};
 use sumac_client::value_to_json;
-use sumac_primitives::{Address, Fr, Output, OutputRole, Type, field_to_bytes};
+use sumac_primitives::{Address, Fr, Output, OutputRole, Type};
 use sumac_trace::internal::{Chain, Executed};
 
 /// One value of one request.
@@ -23,13 +23,10 @@ pub(crate) struct Published {
     pub(crate) maybe_rejected: bool,
 }
 
-pub(crate) fn tag_text(tag: Fr) -> String {
-    format!("0x{}", hex::encode(field_to_bytes(tag)))
-}
-
 /// Leaves that are no value of their type, which only an odd circuit allows, show as they are.
 fn decode(ty: &Type, leaves: &[Fr]) -> Value {
-    value_to_json(ty, leaves).unwrap_or_else(|_| leaves.iter().copied().map(tag_text).collect())
+    value_to_json(ty, leaves)
+        .unwrap_or_else(|_| leaves.iter().copied().map(field_to_text).collect())
 }
 
 /// A string without its quotes, and anything else as JSON.

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
-use sumac_primitives::{Address, Code, Fr, Member, Type, field_to_bytes, string};
+use sumac_primitives::{Address, Code, Fr, Member, Type, field_to_bytes, low_u128, string};
 use sumac_trace::Genesis;
 
 use crate::Error;
@@ -51,7 +51,7 @@ fn take(ty: &Type, leaves: &mut impl Iterator<Item = Fr>) -> Option<Value> {
     Some(match ty {
         Type::Bool => (leaves.next()? == Fr::from(true)).into(),
         Type::Uint(bits) => {
-            let number = low_u128(leaves.next()?)?;
+            let number = low_u128(leaves.next()?);
             match *bits <= EXACT_BITS {
                 true => u64::try_from(number).ok()?.into(),
                 false => number.to_string().into(),
@@ -59,7 +59,7 @@ fn take(ty: &Type, leaves: &mut impl Iterator<Item = Fr>) -> Option<Value> {
         }
         Type::Int(bits) => {
             let spare = i128::BITS.checked_sub(*bits)?;
-            let number = low_u128(leaves.next()?)?.cast_signed().checked_shl(spare)? >> spare;
+            let number = low_u128(leaves.next()?).cast_signed().checked_shl(spare)? >> spare;
             match *bits <= EXACT_BITS {
                 true => i64::try_from(number).ok()?.into(),
                 false => number.to_string().into(),
@@ -67,10 +67,7 @@ fn take(ty: &Type, leaves: &mut impl Iterator<Item = Fr>) -> Option<Value> {
         }
         Type::Bytes(length) => string::to_hex(&string::from_leaves(*length, leaves)).into(),
         Type::Text(length) => string::text(&string::from_leaves(*length, leaves))?.into(),
-        Type::Enum(names) => names
-            .get(low_u128(leaves.next()?)? as usize)?
-            .clone()
-            .into(),
+        Type::Enum(names) => names.get(low_u128(leaves.next()?) as usize)?.clone().into(),
         Type::Option(inner) => {
             let (is_some, value) = (leaves.next()? == Fr::from(true), take(inner, leaves)?);
             is_some.then_some(value).into()
@@ -92,10 +89,6 @@ fn take(ty: &Type, leaves: &mut impl Iterator<Item = Fr>) -> Option<Value> {
             .collect::<Option<_>>()?,
         _ => return None,
     })
-}
-
-fn low_u128(leaf: Fr) -> Option<u128> {
-    Some(u128::from_be_bytes(*field_to_bytes(leaf).last_chunk()?))
 }
 
 /// A field element in hexadecimal, after `0x`.

@@ -2,24 +2,18 @@
 
 use std::{marker::PhantomData, ops};
 
-use sumac_primitives::{Fr, Type, power_of_two};
+use sumac_primitives::{Fr, Type, low_u128, power_of_two};
 
-use super::{Bool, Data, Uint, Unsigned, Variable, next, uint::shift_factor};
+use super::{Bool, Data, Uint, Unsigned, Variable, integer::Width, next, uint::shift_factor};
 use crate::{
     api::{Failure, Reason},
     builder,
-    gadgets::{Bit, BoundedWire, Wire, low_u128},
+    gadgets::{Bit, BoundedWire, Wire},
     request::verdict,
 };
 
-mod sealed {
-    pub trait Width {
-        const BITS: u32;
-    }
-}
-
 /// `i8`, `i16`, `i32`, `i64` or `i128`.
-pub trait Signed: Data<Var = Int<Self>> + Copy + sealed::Width {
+pub trait Signed: Data<Var = Int<Self>> + Copy + Width {
     /// The unsigned type of the same width.
     type Unsigned: Unsigned;
 }
@@ -225,7 +219,7 @@ impl<T: Signed> ops::Neg for Int<T> {
 
 macro_rules! signed {
     ($($int:ty: $unsigned:ty),*) => {$(
-        impl sealed::Width for $int {
+        impl Width for $int {
             const BITS: u32 = <$int>::BITS;
         }
 

@@ -1,5 +1,10 @@
 //! What signed and unsigned variables have in common.
 
+/// The width of a Rust integer. No other crate can name it, which seals `Signed` and `Unsigned`.
+pub trait Width {
+    const BITS: u32;
+}
+
 /// Makes `$name<T>` a variable, with the operators and comparisons that follow from its `add_or`,
 /// `sub_or`, `mul_or`, `div_rem`, `shift_left`, `shift_right` and `ge`.
 macro_rules! integer {

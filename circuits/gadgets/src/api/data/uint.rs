@@ -3,24 +3,18 @@
 use std::{marker::PhantomData, ops};
 
 use ark_r1cs_std::fields::fp::FpVar;
-use sumac_primitives::{Fr, Type, power_of_two};
+use sumac_primitives::{Fr, Type, low_u128, power_of_two};
 
-use super::{Bool, Data, Variable, next, scalar::import};
+use super::{Bool, Data, Variable, integer::Width, next, scalar::import};
 use crate::{
     api::{Failure, Reason},
     builder,
-    gadgets::{Bit, BoundedWire, Wire, low_u128},
+    gadgets::{Bit, BoundedWire, Wire},
     request::verdict,
 };
 
-mod sealed {
-    pub trait Width {
-        const BITS: u32;
-    }
-}
-
 /// `u8`, `u16`, `u32`, `u64` or `u128`.
-pub trait Unsigned: Data<Var = Uint<Self>> + Copy + sealed::Width {}
+pub trait Unsigned: Data<Var = Uint<Self>> + Copy + Width {}
 
 /// What [`Uint::mul_div`] does with a fraction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -209,7 +203,7 @@ pub(super) fn shift_factor(places: Uint<u32>, bits: u32) -> BoundedWire {
 
 macro_rules! unsigned {
     ($($int:ty),*) => {$(
-        impl sealed::Width for $int {
+        impl Width for $int {
             const BITS: u32 = <$int>::BITS;
         }
 

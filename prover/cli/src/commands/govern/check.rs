@@ -14,7 +14,6 @@ use sumac_trace::{Charter, Release};
 use crate::context::Context;
 
 /// What an upgrade comes to, for a service as it is now.
-#[derive(Default)]
 pub(super) struct Outlook {
     /// Each reason for which the service would refuse it.
     pub(super) obstacles: Vec<String>,
