@@ -13,6 +13,7 @@ mod history;
 mod lost_answers;
 mod other_clients;
 mod output;
+mod payment_files;
 mod proxy;
 mod submit;
 mod upgrade;

@@ -61,6 +61,11 @@ impl Context {
         output::to_stderr(text.as_ref());
     }
 
+    /// As [`Self::note`], of what may be a mistake.
+    pub(crate) fn warn(&self, text: &str) {
+        self.note(format!("warning: {text}"));
+    }
+
     /// A bar of `steps` steps. It shows only on a terminal, and goes away when dropped.
     pub(crate) fn bar(&self, message: impl Into<String>, steps: u64) -> ProgressBar {
         let template = "{spinner} {msg} [{bar:30}] {pos}/{len} ({elapsed})";

@@ -8,6 +8,7 @@ mod context;
 mod logging;
 mod output;
 mod proving_args;
+mod reading_args;
 mod remote;
 mod serving;
 

@@ -9,7 +9,11 @@ use anyhow::{Context as _, Result};
 use serde_json::{Map, Value};
 use sumac_client::internal::{assignments, parse_time, plain, time_text};
 use sumac_client::{Arguments, Client, Endpoint, Request, ServiceId, SigningKey, Wallet};
+use sumac_submit::read_arguments;
 use sumac_trace::EXPIRY_WINDOW;
+
+use crate::context::Context;
+use crate::reading_args::{UnitArgs, assignment};
 
 /// The longest wait that a flag may ask for, in seconds: a year.
 const MAX_SECONDS: u64 = 365 * 24 * 3600;
@@ -134,6 +138,9 @@ pub(crate) struct OneRequest {
 
     #[command(flatten)]
     caller: Caller,
+
+    #[command(flatten)]
+    units: UnitArgs,
 }
 
 impl OneRequest {
@@ -142,8 +149,9 @@ impl OneRequest {
         &self,
         server: &Server,
         times: &Times,
+        context: &Context,
     ) -> Result<(Client, Request, Map<String, Value>)> {
-        let call = self.read(server).await?;
+        let call = self.read(server, context).await?;
         let bound = |time: Option<u64>| time.map_or(Bound::Unbounded, Bound::Included);
         let (times, leaves) = (
             (bound(times.earliest), bound(times.latest)),
@@ -154,16 +162,15 @@ impl OneRequest {
     }
 
     /// Connects, and reads the arguments.
-    pub(crate) async fn read(&self, server: &Server) -> Result<Unsigned> {
+    pub(crate) async fn read(&self, server: &Server, context: &Context) -> Result<Unsigned> {
         let (wallet, caller) = self.caller.open()?;
         let client = server.connect().await?;
         let method = client.method(&self.method)?;
-        let values = self
-            .arguments
-            .iter()
-            .map(|(name, text)| (name.as_str(), text.as_str()));
-        let arguments = Arguments::parse(&method.args, values, Some(&wallet))
+        let texts = self.arguments.iter();
+        let texts: Vec<_> = texts.map(|(name, text)| (&**name, &**text)).collect();
+        let (arguments, warnings) = read_arguments(&method, &texts, &wallet, &self.units.units())
             .with_context(|| format!("cannot call {}", method.name))?;
+        warnings.iter().for_each(|warning| context.warn(warning));
         Ok(Unsigned {
             client,
             caller,
@@ -171,14 +178,6 @@ impl OneRequest {
             arguments,
         })
     }
-}
-
-/// Splits `NAME=VALUE`.
-pub(crate) fn assignment(text: &str) -> Result<(String, String), &'static str> {
-    let (name, value) = text
-        .split_once('=')
-        .ok_or("write it as NAME=VALUE, with no spaces")?;
-    Ok((name.to_owned(), value.to_owned()))
 }
 
 /// Adds the blindings that were drawn for a request to its reply.

@@ -5,10 +5,18 @@
 //!
 //! This crate is internal to Sumac, and its API may change in any release.
 
+mod options;
 mod request_file;
 mod submission;
+mod summary;
 #[cfg(test)]
 mod tests;
+mod values;
+mod warnings;
 
-pub use request_file::{ReadOptions, RequestFile, Row};
-pub use submission::{Answer, Submission, default_progress_path};
+pub use encoding_rs::Encoding;
+pub use options::{ReadOptions, Units};
+pub use request_file::{RequestFile, Row};
+pub use submission::{Answer, Repeat, SentMark, Submission, default_progress_path};
+pub use summary::{Sum, Summary, Total};
+pub use values::read_arguments;

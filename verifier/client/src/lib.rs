@@ -33,6 +33,7 @@ mod endpoint;
 mod error;
 mod failure;
 mod files;
+mod name;
 mod ordered;
 mod reads;
 mod receipt_file;
@@ -79,12 +80,13 @@ pub mod internal {
     pub use crate::error::quoted;
     pub use crate::files::{Draft, NewFile, decode_versioned, read as read_file, unknown_version};
     pub use crate::files::{folder_of, sync_name};
+    pub use crate::name::{SHORT_NAME_CHARS, character, is_blank_letter};
     pub use crate::ordered::WINDOW;
     pub use crate::secret_file::{create_auditor_key, open_auditor_key};
     pub use crate::values::json::{field_to_text, object as json_object, params_to_json};
-    pub use crate::values::names::Names;
-    pub use crate::values::number::{FLOAT_DIGITS, digits, sign};
+    pub use crate::values::names::{Holder, Names};
+    pub use crate::values::number::{FLOAT_DIGITS, Fault, Numeral, is_grouped, is_plain, sign};
     pub use crate::values::text::{assignments, cell, inert, plain};
     pub use crate::values::time::{parse_time, time_text};
-    pub use crate::values::{Problem, loosely, position, trimmed};
+    pub use crate::values::{Lookup, Problem, loosely, position, trimmed};
 }

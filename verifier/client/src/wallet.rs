@@ -5,17 +5,12 @@ use std::path::Path;
 
 use sumac_primitives::Address;
 use sumac_trace::SigningKey;
-use unicode_normalization::UnicodeNormalization;
-use unicode_normalization::char::is_combining_mark;
 
 use crate::Error;
-use crate::error::quoted;
+use crate::name::Name;
 use crate::secret_file::{Kind, Secret};
 
 const KEY_LABEL: &[u8] = b"sumac/v1/wallet-key\0";
-
-/// An address has 44 characters, so no slip of the hand makes one short enough for a name.
-const MAX_NAME_CHARS: usize = 32;
 
 /// One secret, from which each name gets a signing key. The file never changes, so one copy of it
 /// backs up every key, also of names that are first used later.
@@ -42,8 +37,8 @@ impl Wallet {
         }
     }
 
-    /// The key of a name. A name is up to 32 letters, digits, spaces and `. _ - + @ ' &`, starts
-    /// with a letter or digit, and does not look like an address. Letter case matters.
+    /// The key of a name. A name is up to 256 letters, digits, spaces and punctuation marks, and
+    /// does not look like an address. Letter case matters, and the shape of a quote does not.
     pub fn key(&self, name: &str) -> Result<SigningKey, Error> {
         Ok(self.key_of(&Name::parse(name).map_err(Error::Input)?))
     }
@@ -62,47 +57,6 @@ impl fmt::Debug for Wallet {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Wallet(secret)")
     }
-}
-
-/// A name in the one spelling from which its key is derived: Unicode's NFC, with single spaces.
-#[derive(Clone, PartialEq, Eq)]
-pub(crate) struct Name(String);
-
-impl Name {
-    pub(crate) fn parse(text: &str) -> Result<Self, String> {
-        let words: Vec<_> = text
-            .split(|c: char| c.is_whitespace() && !c.is_control())
-            .collect();
-        let words: Vec<_> = words.into_iter().filter(|word| !word.is_empty()).collect();
-        let name: String = words.join(" ").nfc().collect();
-        let allowed =
-            |c: char| c.is_alphanumeric() || is_combining_mark(c) || " ._-+@'&".contains(c);
-        let problem = if looks_like_address(&name) {
-            "it looks like an address".to_owned()
-        } else if name.chars().count() > MAX_NAME_CHARS {
-            format!("it has more than {MAX_NAME_CHARS} characters")
-        } else if !name.starts_with(char::is_alphanumeric) {
-            "it must start with a letter or digit".to_owned()
-        } else if let Some(c) = name.chars().find(|c| !allowed(*c)) {
-            format!("it holds {}", quoted(&c.to_string()))
-        } else {
-            return Ok(Self(name));
-        };
-        Err(format!(
-            "{} is not a name for a wallet's key: {problem}",
-            quoted(text)
-        ))
-    }
-
-    pub(crate) fn as_str(&self) -> &str {
-        &self.0
-    }
-}
-
-/// Whether `text` was meant as an address, whole or cut short.
-pub(crate) fn looks_like_address(text: &str) -> bool {
-    text.get(..6)
-        .is_some_and(|start| start.eq_ignore_ascii_case("sumac1"))
 }
 
 #[cfg(test)]
@@ -152,15 +106,5 @@ mod tests {
             address("ann"),
             Wallet::from_secret([2; 32]).address("ann").unwrap()
         );
-        for bad in [
-            "",
-            "=cmd",
-            "a\u{200b}b",
-            "a\nb",
-            "SUMAC1qq",
-            &"a".repeat(33),
-        ] {
-            assert!(wallet.key(bad).is_err(), "{bad:?}");
-        }
     }
 }

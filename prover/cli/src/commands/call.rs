@@ -49,7 +49,10 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let receipt_file = args.receipt.map(ReceiptFile::create).transpose()?;
     let (reply, drawn) = context.block_on(async {
         let _waiting = context.spinner("Calling");
-        let (client, request, drawn) = args.request.sign(&args.server, &args.times).await?;
+        let (client, request, drawn) = args
+            .request
+            .sign(&args.server, &args.times, context)
+            .await?;
         let reply = client.submit(&request).await;
         Ok((
             reply.map_err(|error| with_outcome(error, &request, &drawn))?,

@@ -11,7 +11,7 @@ use sumac_proving::Keys;
 use sumac_trace::PublicKey;
 
 use crate::context::Context;
-use crate::remote::assignment;
+use crate::reading_args::assignment;
 
 /// Make a new service from a program's keys
 #[derive(clap::Args)]

@@ -28,7 +28,7 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let answer = context.block_on(async {
         let _waiting = context.spinner("Asking");
-        let call = args.request.read(&args.server).await?;
+        let call = args.request.read(&args.server, context).await?;
         // The arguments of a request are not sent where they cannot run.
         let (queries, method) = (call.client.queries(), &call.method);
         ensure!(

@@ -25,7 +25,8 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
-    let (_, request, drawn) = context.block_on(args.request.sign(&args.server, &args.times))?;
+    let (_, request, drawn) =
+        context.block_on(args.request.sign(&args.server, &args.times, context))?;
     let message = request.to_json();
     context.print(&message, format!("{message:#}"))?;
     if !drawn.is_empty() {

@@ -1,47 +1,55 @@
 //! From a file's bytes to text whose lines end in `\n`.
 
+use std::borrow::Cow;
+
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+
+use super::limits::MAX_FILE_BYTES;
+
 const ZIP: &[u8] = b"PK\x03\x04";
 const OLD_EXCEL: &[u8] = b"\xd0\xcf\x11\xe0";
 const GZIP: &[u8] = b"\x1f\x8b";
 
-/// Decodes UTF-8 or UTF-16. Other encodings cannot be told apart, and a wrong guess at a name is
-/// another account.
-pub(super) fn decode(bytes: &[u8]) -> Result<String, String> {
+/// Decodes by the byte order mark, or else as `given`, or else as UTF-8. It guesses at no other
+/// encoding: a wrong guess at a name is another account.
+pub(super) fn decode(bytes: Vec<u8>, given: Option<&'static Encoding>) -> Result<String, String> {
     if [ZIP, OLD_EXCEL, GZIP]
         .iter()
         .any(|magic| bytes.starts_with(magic))
     {
         return Err("this is a workbook or an archive; save its rows as CSV".into());
     }
-    let (text, whole) = match bytes {
-        [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => utf16(bytes, u16::from_le_bytes),
-        [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => utf16(bytes, u16::from_be_bytes),
-        _ => utf8(bytes),
-    };
-    let text = text
-        .trim_start_matches('\u{feff}')
-        .replace("\r\n", "\n")
-        .replace('\r', "\n");
-    if let Some(at) = text.find('\0').or((!whole).then_some(text.len())) {
-        let row = text[..at].matches('\n').count() + 1;
+    let assumed = given.unwrap_or(match bytes[..] {
+        [1..=0x7f, 0, ..] => UTF_16LE,
+        [0, 1..=0x7f, ..] => UTF_16BE,
+        _ => UTF_8,
+    });
+    let (text, encoding, is_malformed) = assumed.decode(&bytes);
+    if text.len() > MAX_FILE_BYTES {
         return Err(format!(
-            "row {row} is not UTF-8 or UTF-16 text; save the file as \"CSV UTF-8\""
+            "as UTF-8 this has more than {MAX_FILE_BYTES} bytes; split it"
+        ));
+    }
+    let mut text = Cow::into_owned(text);
+    drop(bytes);
+    // A decoder reserves three times the room, and each replacement is another copy.
+    text.shrink_to_fit();
+    for ending in ["\r\n", "\r"] {
+        text = text.replace(ending, "\n");
+    }
+    if let Some(at) = text.find(|c| c == '\0' || (is_malformed && c == '\u{fffd}')) {
+        let row = text[..at].matches('\n').count() + 1;
+        let zero = match text[at..].starts_with('\0') {
+            true => "has a zero byte, so it ",
+            false => "",
+        };
+        return Err(format!(
+            "row {row} {zero}is not {} text; name the file's encoding, as in --encoding \
+             windows-1252, or save it as \"CSV UTF-8\"",
+            encoding.name()
         ));
     }
     // Old Windows programs end a file with Ctrl-Z.
-    Ok(text.trim_end_matches('\u{1a}').to_owned())
-}
-
-/// The text up to the first fault, and whether that is all.
-fn utf8(bytes: &[u8]) -> (String, bool) {
-    let valid = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid());
-    (valid.to_owned(), valid.len() == bytes.len())
-}
-
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> (String, bool) {
-    let (pairs, _) = bytes.as_chunks();
-    let units = pairs.iter().copied().map(unit);
-    let text: String = char::decode_utf16(units).map_while(Result::ok).collect();
-    let whole = 2 * text.encode_utf16().count() == bytes.len();
-    (text, whole)
+    text.truncate(text.trim_end_matches('\u{1a}').len());
+    Ok(text)
 }

@@ -17,7 +17,10 @@ use sumac_proto::v1::{SubmitReply, SubmitRequest};
 use sumac_trace::ServiceId;
 
 const FORMAT: &str = "sumac-progress";
-const VERSION: u32 = 1;
+const FIRST_VERSION: u32 = 1;
+/// A file gets this version with its first [`Record::Retried`], so that older releases read all
+/// others.
+const VERSION: u32 = 2;
 const MAX_LINE_BYTES: u64 = 1 << 20;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -32,6 +35,8 @@ pub(super) enum Record {
     Renewed,
     /// The user has been shown every reply.
     Finished,
+    /// Every row has its reply, and the rejected ones are signed anew.
+    Retried,
 }
 
 /// What a run sends, and where to.
@@ -43,6 +48,14 @@ pub(super) struct Run {
 }
 
 impl Record {
+    /// The first version of the format that has it.
+    fn version(&self) -> u32 {
+        match self {
+            Self::Retried => VERSION,
+            _ => FIRST_VERSION,
+        }
+    }
+
     fn encode(&self) -> String {
         let base64 = |bytes: Vec<u8>| BASE64_STANDARD.encode(bytes);
         match self {
@@ -57,6 +70,7 @@ impl Record {
             Self::Answered(reply) => format!("answered {}", base64(reply.encode_to_vec())),
             Self::Renewed => "renewed".to_owned(),
             Self::Finished => "finished".to_owned(),
+            Self::Retried => "retried".to_owned(),
         }
     }
 
@@ -74,6 +88,7 @@ impl Record {
             ["answered", reply] => Self::Answered(message(reply)?),
             ["renewed"] => Self::Renewed,
             ["finished"] => Self::Finished,
+            ["retried"] => Self::Retried,
             _ => return None,
         })
     }
@@ -83,8 +98,8 @@ fn with_checksum(text: &str) -> String {
     format!("{:08x} {text}\n", crc32fast::hash(text.as_bytes()))
 }
 
-fn first_line(synced: u64) -> String {
-    with_checksum(&format!("{FORMAT} {VERSION} {synced:020}"))
+fn first_line(version: u32, synced: u64) -> String {
+    with_checksum(&format!("{FORMAT} {version} {synced:020}"))
 }
 
 /// A progress file, locked against other processes.
@@ -92,6 +107,7 @@ pub(super) struct Log {
     path: PathBuf,
     file: File,
     length: u64,
+    version: u32,
 }
 
 impl Log {
@@ -112,11 +128,13 @@ impl Log {
             path: path.to_owned(),
             file,
             length: 0,
+            version: FIRST_VERSION,
         };
         let mut records = log.records(0)?;
         let synced = records.first_line()?;
         log.length = records.offset;
         while let Some(record) = records.next()? {
+            log.version = log.version.max(record.version());
             visit(log.length, record);
             log.length = records.offset;
         }
@@ -150,13 +168,14 @@ impl Log {
         self.write_at(self.length, &line)
             .map_err(Error::io("write", &self.path))?;
         self.length += line.len() as u64;
+        self.version = self.version.max(record.version());
         Ok(())
     }
 
     /// Makes the records durable, and only then says so in the first line.
     pub(super) fn sync(&mut self) -> Result<(), Error> {
         (self.file.sync_data())
-            .and_then(|()| self.write_at(0, &first_line(self.length)))
+            .and_then(|()| self.write_at(0, &first_line(self.version, self.length)))
             .and_then(|()| self.file.sync_data())
             .map_err(Error::io("write", &self.path))
     }
@@ -184,7 +203,7 @@ impl Log {
 
 fn open_or_create(path: &Path) -> io::Result<File> {
     if !path.try_exists()? {
-        match Draft::beside(path)?.publish(path, first_line(0).as_bytes()) {
+        match Draft::beside(path)?.publish(path, first_line(FIRST_VERSION, 0).as_bytes()) {
             Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
             _ => {}
         }
@@ -208,7 +227,7 @@ impl Records {
     fn first_line(&mut self) -> Result<u64, Error> {
         let line = self.line()?.unwrap_or_default();
         let synced = match line.split(' ').collect::<Vec<_>>()[..] {
-            [FORMAT, version, ..] if version != VERSION.to_string() => {
+            [FORMAT, version, ..] if !matches!(version.parse(), Ok(FIRST_VERSION..=VERSION)) => {
                 return Err(Error::file(&self.path, unknown_version(version, VERSION)));
             }
             [FORMAT, _, synced] => synced.parse().ok(),
@@ -310,7 +329,7 @@ mod tests {
                 .contains("another submit")
         );
         drop(log);
-        fs::write(&path, with_checksum("sumac-progress 2 more to come")).unwrap();
-        assert!(read(&path).unwrap_err().to_string().contains("version 2"));
+        fs::write(&path, with_checksum("sumac-progress 3 more to come")).unwrap();
+        assert!(read(&path).unwrap_err().to_string().contains("version 3"));
     }
 }

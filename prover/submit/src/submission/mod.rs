@@ -2,8 +2,11 @@
 //!
 //! A row is signed once, and the signed request is durable in the progress file before it is
 //! sent. A later run sends those same bytes again, and the service runs a request at most once.
+//! A row is signed again only on the operator's signed word that the program rejected it.
 
 mod log;
+mod reached;
+mod sent;
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
@@ -15,6 +18,8 @@ use sumac_client::{Client, Error, OrderedStream, Reply, Request};
 use sumac_trace::ServiceId;
 
 use self::log::{Log, Record, Records, Run};
+use self::reached::Reached;
+pub use self::sent::SentMark;
 use crate::request_file::{RequestFile, Row};
 
 /// How many rows are signed and synced at a time.
@@ -56,122 +61,93 @@ pub struct Answer<'a> {
     pub earlier: bool,
 }
 
+/// What to send once more, of a file whose every row has its reply.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Repeat {
+    /// No row.
+    Nothing,
+    /// The rows that the program rejected.
+    Rejected,
+    /// Every row.
+    All,
+}
+
 /// One run through a request file, which may have begun in an earlier process.
 pub struct Submission<'a> {
     client: Client,
     rows: &'a [Row],
     log: Log,
-    /// What is left to read of an earlier process's records, and its requests without a reply yet.
-    earlier: Option<(Records, VecDeque<Request>)>,
+    /// The run as the whole progress file has it.
+    reached: Reached,
+    earlier: Option<Replay>,
     stream: OrderedStream,
-    /// How many rows are signed, by this process or an earlier one.
-    signed: usize,
-    answered: usize,
-    answered_earlier: usize,
+    /// How many rows of the last round have been given their answer, by [`Self::next`].
+    given: usize,
     may_renew: bool,
-    finished: bool,
 }
 
-/// How far the progress file's last run came.
-#[derive(Clone, Copy)]
-struct Reached {
-    run: Run,
-    offset: u64,
-    signed: usize,
-    answered: usize,
-    finished: bool,
-}
-
-impl Reached {
-    fn note(last: &mut Option<Self>, offset: u64, record: Record) {
-        match (record, last) {
-            (Record::Start(run), last) => {
-                *last = Some(Self {
-                    run,
-                    offset,
-                    signed: 0,
-                    answered: 0,
-                    finished: false,
-                })
-            }
-            (Record::Signed(_), Some(last)) => last.signed += 1,
-            (Record::Answered(_), Some(last)) => last.answered += 1,
-            (Record::Renewed, Some(last)) => last.signed = last.answered,
-            (Record::Finished, Some(last)) => last.finished = true,
-            (_, None) => {}
-        }
-    }
-
-    /// Whether a new run may begin in place of this one.
-    fn gives_way(&self, again: bool) -> bool {
-        self.signed == 0 || (again && self.finished)
-    }
-
-    /// Why this run cannot go on as `run`.
-    fn conflict(&self, run: Run) -> String {
-        let Self {
-            signed,
-            answered,
-            run: Run { service, rows, .. },
-            ..
-        } = *self;
-        if service != run.service {
-            format!(
-                "this is the progress at another service, {service}; name another with --progress"
-            )
-        } else if self.finished {
-            format!(
-                "the request file or the wallet has changed since its {rows} requests were sent; \
-                 --again sends every row that it has now, the old ones too"
-            )
-        } else {
-            format!(
-                "the request file or the wallet has changed in the middle of a submit: the first \
-                 {answered} of {rows} requests have run, and the next {} may have; put the file \
-                 back as it was and let the command finish, or submit the rows that have not run \
-                 from a new file",
-                signed.saturating_sub(answered)
-            )
-        }
-    }
+/// What is left to read of an earlier process's records.
+struct Replay {
+    records: Records,
+    /// The run as the records that have been read have it.
+    reached: Reached,
+    unanswered: VecDeque<Request>,
 }
 
 impl<'a> Submission<'a> {
-    /// Goes on with the run in the progress file, or begins one. With `again`, a finished run is
-    /// followed by a new one.
+    /// Goes on with the run in the progress file, or begins one. If that run is finished, it
+    /// sends what `repeat` says.
     pub fn open(
         client: &Client,
         file: &'a RequestFile,
         progress: &Path,
-        again: bool,
+        repeat: Repeat,
     ) -> Result<Self, Error> {
-        let rows = file.rows();
         let run = Run {
             service: client.service(),
             fingerprint: file.fingerprint(),
-            rows: rows.len(),
+            rows: file.rows().len(),
         };
+        let unsent = || {
+            let problem = "no row of this file has been sent under this progress file, so none is \
+                           known to be rejected; if it was sent, name its progress with --progress";
+            Err(Error::file(progress, problem))
+        };
+        if repeat == Repeat::Rejected && !progress.exists() {
+            return unsent();
+        }
         let mut last = None;
-        let mut log = Log::open(progress, |offset, record| {
-            Reached::note(&mut last, offset, record)
+        let mut log = Log::open(progress, |offset, record| match (record, &mut last) {
+            (Record::Start(run), last) => *last = Some(Reached::start(run, offset)),
+            (record, Some(last)) => last.note(&record),
+            (_, None) => {}
         })?;
-        let last = last.filter(|last| !last.gives_way(again));
-        let earlier = match last {
-            Some(last) if last.run == run => Some((log.records(last.offset)?, VecDeque::new())),
-            Some(last) => return Err(Error::file(log.path(), last.conflict(run))),
-            None => log.append(&Record::Start(run)).map(|()| None)?,
+        let last = last.filter(|last| !last.gives_way(repeat == Repeat::All));
+        let (reached, earlier) = match last {
+            Some(last) if last.run != run => return Err(Error::file(progress, last.conflict(run))),
+            Some(mut last) => {
+                if repeat == Repeat::Rejected {
+                    retry(&mut last, &mut log)?;
+                }
+                let replay = Replay {
+                    records: log.records(last.offset)?,
+                    reached: Reached::start(run, last.offset),
+                    unanswered: VecDeque::new(),
+                };
+                (last, Some(replay))
+            }
+            None if repeat == Repeat::Rejected => return unsent(),
+            None => (log.append(&Record::Start(run))).map(|()| (Reached::start(run, 0), None))?,
         };
         Ok(Self {
             client: client.clone(),
-            rows,
+            rows: file.rows(),
             log,
+            reached,
             earlier,
             stream: client.ordered(),
-            signed: last.map_or(0, |last| last.signed),
-            answered: 0,
-            answered_earlier: last.map_or(0, |last| last.answered),
+            given: 0,
             may_renew: false,
-            finished: last.is_some_and(|last| last.finished),
         })
     }
 
@@ -180,32 +156,38 @@ impl<'a> Submission<'a> {
         self.may_renew = true;
     }
 
-    /// How many rows had their reply before this process began.
-    pub fn answered_earlier(&self) -> usize {
-        self.answered_earlier
+    /// Whether it sends only rows that were rejected before.
+    pub fn is_retry(&self) -> bool {
+        self.reached.retries > 0
     }
 
-    /// The first row that has not been answered yet.
+    /// The first row to be sent that has not been answered yet.
     pub fn next_row(&self) -> Option<&'a Row> {
-        self.rows.get(self.answered)
+        self.row(self.given)
     }
 
-    /// The rows without an answer that may have run. None after them has.
-    pub fn in_doubt(&self) -> &'a [Row] {
-        let reached = self.signed.saturating_sub(self.stream.not_run());
-        self.rows.get(self.answered..reached).unwrap_or_default()
+    fn row(&self, nth: usize) -> Option<&'a Row> {
+        self.rows.get(self.reached.row(nth)?)
     }
 
-    /// The next row's reply, or `None` after the last. It blocks on the progress file.
+    /// The first and the last of the rows without an answer that may have run. None after them has.
+    pub fn in_doubt(&self) -> Option<(&'a Row, &'a Row)> {
+        let sent = self.reached.signed.saturating_sub(self.stream.not_run());
+        let last = sent.checked_sub(1).filter(|last| *last >= self.given)?;
+        self.next_row().zip(self.row(last))
+    }
+
+    /// Each row's newest reply, in the order in which they ran, and then `None`. It blocks on the
+    /// progress file.
     pub async fn next(&mut self) -> Result<Option<Answer<'a>>, Error> {
-        let Some(row) = self.next_row() else {
+        let Some(next) = self.next_row() else {
             return self.finish().map(|()| None);
         };
-        let (earlier, (request, reply)) = match self.recall().await? {
-            Some(exchange) => (true, exchange),
-            None => (false, self.send().await?),
+        let (earlier, row, (request, reply)) = match self.recall().await? {
+            Some((row, exchange)) => (true, row, exchange),
+            None => (false, next, self.send().await?),
         };
-        self.answered += 1;
+        self.given += usize::from(row.number == next.number);
         Ok(Some(Answer {
             row,
             reply,
@@ -218,38 +200,48 @@ impl<'a> Submission<'a> {
     /// in which an interrupted command could be taken for a finished one is as short as can be.
     fn finish(&mut self) -> Result<(), Error> {
         self.log.sync()?;
-        match std::mem::replace(&mut self.finished, true) {
+        match self.reached.finished {
             true => Ok(()),
-            false => self.log.append(&Record::Finished),
+            false => self.append(&Record::Finished),
         }
     }
 
-    /// The next reply in the progress file. After the last, the unanswered requests are queued.
-    async fn recall(&mut self) -> Result<Option<(Request, Reply)>, Error> {
-        let Some((records, unanswered)) = &mut self.earlier else {
+    fn append(&mut self, record: &Record) -> Result<(), Error> {
+        self.log.append(record)?;
+        self.reached.note(record);
+        Ok(())
+    }
+
+    /// The next reply in the progress file, unless its row was retried since. It checks those too.
+    /// After the last, the unanswered requests are queued.
+    async fn recall(&mut self) -> Result<Option<(&'a Row, (Request, Reply))>, Error> {
+        let Some(replay) = &mut self.earlier else {
             return Ok(None);
         };
-        while let Some(record) = records.next()? {
-            let damaged = || self.log.damaged(records.offset);
+        while let Some(record) = replay.records.next()? {
+            let damaged = || self.log.damaged(replay.records.offset);
+            let at = replay.reached.row(replay.reached.answered);
+            replay.reached.note(&record);
             match record {
-                Record::Start(_) | Record::Finished => {}
-                Record::Renewed => unanswered.clear(),
+                Record::Start(_) | Record::Finished | Record::Retried => {}
+                Record::Renewed => replay.unanswered.clear(),
                 Record::Signed(message) => {
                     let request = Request::from_message(self.client.service(), &message);
-                    unanswered.push_back(request.ok_or_else(damaged)?);
+                    replay.unanswered.push_back(request.ok_or_else(damaged)?);
                 }
                 Record::Answered(message) => {
-                    let request = unanswered.pop_front().ok_or_else(damaged)?;
+                    let (at, request) =
+                        at.zip(replay.unanswered.pop_front()).ok_or_else(damaged)?;
                     let reply = self.client.check(&request, &message).await?;
-                    return Ok(Some((request, reply)));
+                    if reply.result().is_ok() || replay.reached.retries == self.reached.retries {
+                        return Ok(Some((&self.rows[at], (request, reply))));
+                    }
                 }
             }
         }
         // The earlier process may have died between writing these and syncing them.
         self.log.sync()?;
-        unanswered
-            .drain(..)
-            .for_each(|request| self.stream.push(request));
+        (replay.unanswered.drain(..)).for_each(|request| self.stream.push(request));
         self.earlier = None;
         Ok(None)
     }
@@ -261,7 +253,7 @@ impl<'a> Submission<'a> {
             }
             match self.stream.next_exchange().await {
                 Ok(Some((request, message, reply))) => {
-                    self.log.append(&Record::Answered(message))?;
+                    self.append(&Record::Answered(message))?;
                     return Ok((request, reply));
                 }
                 Ok(None) => unreachable!("the row without an answer has just been signed"),
@@ -272,34 +264,45 @@ impl<'a> Submission<'a> {
     }
 
     fn sign_chunk(&mut self) -> Result<(), Error> {
-        let unsigned = self
-            .rows
-            .iter()
-            .skip(self.answered + self.stream.unanswered());
+        let mut records = Vec::new();
         let mut requests = Vec::new();
-        for row in unsigned.take(CHUNK) {
-            let request = self
-                .client
-                .sign(&row.caller, &row.method, row.arguments.leaves())?;
-            self.log.append(&Record::Signed(request.to_message()))?;
+        for row in (self.reached.signed..)
+            .take(CHUNK)
+            .map_while(|nth| self.row(nth))
+        {
+            let (key, leaves) = (row.caller.key(), row.arguments.leaves());
+            let request = self.client.sign(&key, &row.method.name, leaves)?;
+            records.push(Record::Signed(request.to_message()));
             requests.push(request);
         }
-        if !requests.is_empty() {
+        (records.iter()).try_for_each(|record| self.log.append(record))?;
+        if !records.is_empty() {
             self.log.sync()?;
         }
-        self.signed += requests.len();
-        requests
-            .into_iter()
-            .for_each(|request| self.stream.push(request));
+        // They count only now that they may be sent.
+        records.iter().for_each(|record| self.reached.note(record));
+        (requests.into_iter()).for_each(|request| self.stream.push(request));
         Ok(())
     }
 
     /// The oldest unanswered row never ran, and so none after it did.
     async fn renew(&mut self) -> Result<(), Error> {
         self.client.refresh().await?;
-        self.log.append(&Record::Renewed)?;
-        self.signed = self.answered;
+        self.append(&Record::Renewed)?;
         (self.stream, self.may_renew) = (self.client.ordered(), false);
         Ok(())
     }
+}
+
+/// Begins a round of the rejected rows, unless one is under way or there are none.
+fn retry(reached: &mut Reached, log: &mut Log) -> Result<(), Error> {
+    if reached.retries == 0 && reached.answered < reached.rows() {
+        let problem = "some rows have no reply yet; run the command without --retry-rejected first";
+        return Err(Error::file(log.path(), problem));
+    }
+    if (reached.retries == 0 || reached.finished) && !reached.rejected.is_empty() {
+        log.append(&Record::Retried)?;
+        reached.note(&Record::Retried);
+    }
+    Ok(())
 }

@@ -11,11 +11,12 @@ pub(crate) mod time;
 use std::fmt;
 
 use serde_json::{Map, Value};
-use sumac_primitives::{Blinding, Fr, Member, Type, field_from_bytes, string};
+use sumac_primitives::{Address, Blinding, Code, Fr, Member, Type, field_from_bytes, string};
 
 pub use self::json::value_to_json;
 use self::names::Names;
 use crate::error::quoted;
+use crate::name::{is_invisible, looks_like_address};
 use crate::{Error, Wallet};
 
 /// The digits of the field's modulus.
@@ -43,21 +44,23 @@ impl Arguments {
         wallet: Option<&Wallet>,
     ) -> Result<Self, Error> {
         let values: Vec<_> = values.into_iter().collect();
-        Self::read(members, &values, &mut Names::new(wallet))
-            .map_err(|Problem { name, cause }| Error::Input(format!("{}: {cause}", quoted(&name))))
+        Ok(Self::read(members, &values, &mut Names::new(wallet))?)
     }
 
     #[doc(hidden)]
     pub fn read(
         members: &[Member],
         values: &[(&str, &str)],
-        names: &mut Names<'_>,
+        lookup: &mut dyn Lookup,
     ) -> Result<Self, Problem> {
         let mut reader = Reader {
-            names,
+            lookup,
             read: Self::default(),
         };
         reader.members("", members, values)?;
+        // A file holds a million of these.
+        reader.read.leaves.shrink_to_fit();
+        reader.read.drawn.shrink_to_fit();
         Ok(reader.read)
     }
 
@@ -118,6 +121,39 @@ impl Problem {
     }
 }
 
+impl From<Problem> for Error {
+    fn from(Problem { name, cause }: Problem) -> Self {
+        Self::Input(format!("{}: {cause}", quoted(&name)))
+    }
+}
+
+/// Reads the values whose meaning may hang on others of their command or file.
+pub trait Lookup {
+    /// The digits of the integer at `path`, whose `text` has no sign. The error completes a
+    /// sentence that starts with the text.
+    fn digits(&mut self, path: &str, text: &str) -> Result<String, String>;
+
+    /// The address of a name.
+    fn address(&mut self, name: &str) -> Result<Address, String>;
+
+    /// A code.
+    fn code(&mut self, text: &str) -> Result<Code, String>;
+}
+
+impl Lookup for Names<'_> {
+    fn digits(&mut self, _: &str, text: &str) -> Result<String, String> {
+        number::digits(text).map_err(|fault| fault.to_string())
+    }
+
+    fn address(&mut self, name: &str) -> Result<Address, String> {
+        Ok(self.holder(name)?.public_key().address())
+    }
+
+    fn code(&mut self, text: &str) -> Result<Code, String> {
+        Names::code(self, text)
+    }
+}
+
 /// A name without what people vary: `May rest` is `may_rest`.
 pub fn loosely(name: &str) -> String {
     let kept = name
@@ -141,7 +177,7 @@ pub fn position<'a>(names: impl Iterator<Item = &'a str> + Clone, name: &str) ->
 }
 
 fn is_blank(c: char) -> bool {
-    c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}')
+    c.is_whitespace() || is_invisible(c)
 }
 
 /// Text without the blanks around it, or the `="…"` that keeps a spreadsheet from changing it.
@@ -152,12 +188,12 @@ pub fn trimmed(text: &str) -> &str {
         .unwrap_or(text)
 }
 
-struct Reader<'a, 'w> {
-    names: &'a mut Names<'w>,
+struct Reader<'a> {
+    lookup: &'a mut dyn Lookup,
     read: Arguments,
 }
 
-impl Reader<'_, '_> {
+impl Reader<'_> {
     fn members(
         &mut self,
         parent: &str,
@@ -207,11 +243,11 @@ impl Reader<'_, '_> {
             }
             Type::Struct(_) | Type::Array(..) => return self.compound(path, ty, text),
             Type::Bool => boolean(text),
-            Type::Uint(bits) => integer(text, *bits),
-            Type::Int(bits) => signed(text, *bits),
+            Type::Uint(bits) => self.unsigned(path, text, *bits),
+            Type::Int(bits) => self.signed(path, text, *bits),
             Type::Enum(names) => variant(text, names),
-            Type::Address => self.names.address(text).map(Fr::from),
-            Type::Code => self.names.code(text).map(Fr::from),
+            Type::Address => self.address(text).map(Fr::from),
+            Type::Code => self.lookup.code(text).map(Fr::from),
             Type::Field | Type::Blinding => field(text),
             _ => Err(format!("a value of type {ty} cannot be given as text")),
         };
@@ -219,6 +255,41 @@ impl Reader<'_, '_> {
             .leaves
             .push(leaf.map_err(|cause| Problem::new(path, cause))?);
         Ok(())
+    }
+
+    /// No text is both an address and a name, and neither is a mistyped address a name.
+    fn address(&mut self, text: &str) -> Result<Address, String> {
+        match looks_like_address(text) {
+            true => (text.parse()).map_err(|error| about(text, format!("is {error}"))),
+            false => self.lookup.address(text),
+        }
+    }
+
+    fn unsigned(&mut self, path: &str, text: &str, bits: u32) -> Result<Fr, String> {
+        let digits = (self.lookup.digits(path, text)).map_err(|cause| about(text, cause))?;
+        let most = u128::MAX
+            .checked_shr(u128::BITS.saturating_sub(bits))
+            .unwrap_or(0);
+        let number = digits.parse::<u128>().ok().filter(|number| *number <= most);
+        number
+            .map(Fr::from)
+            .ok_or_else(|| about(text, format!("is too large: a u{bits} is at most {most}")))
+    }
+
+    /// The number in two's complement.
+    fn signed(&mut self, path: &str, text: &str, bits: u32) -> Result<Fr, String> {
+        let (is_negative, rest) = number::sign(text);
+        let digits = (self.lookup.digits(path, rest)).map_err(|cause| about(text, cause))?;
+        let spare = i128::BITS.saturating_sub(bits);
+        let (least, most) = (i128::MIN >> spare, i128::MAX >> spare);
+        let number = format!("{}{digits}", if is_negative { "-" } else { "" }).parse::<i128>();
+        let number = number.ok().filter(|number| (least..=most).contains(number));
+        number
+            .map(|number| Fr::from(number.cast_unsigned() << spare >> spare))
+            .ok_or_else(|| {
+                let cause = format!("does not fit: an i{bits} is from {least} to {most}");
+                about(text, cause)
+            })
     }
 
     fn option(&mut self, path: &str, inner: &Type, text: &str) -> Result<(), Problem> {
@@ -251,8 +322,7 @@ impl Reader<'_, '_> {
         text: &str,
         bytes: Result<Vec<u8>, String>,
     ) -> Result<(), Problem> {
-        let bytes =
-            bytes.map_err(|cause| Problem::new(path, format!("{} {cause}", quoted(text))))?;
+        let bytes = bytes.map_err(|cause| Problem::new(path, about(text, cause)))?;
         self.read.leaves.extend(string::to_leaves(&bytes));
         Ok(())
     }
@@ -303,39 +373,9 @@ fn boolean(text: &str) -> Result<Fr, String> {
     }
 }
 
-fn digits(text: &str) -> Result<String, String> {
-    number::digits(text).map_err(|cause| format!("{} {cause}", quoted(text)))
-}
-
-fn integer(text: &str, bits: u32) -> Result<Fr, String> {
-    let most = u128::MAX
-        .checked_shr(u128::BITS.saturating_sub(bits))
-        .unwrap_or(0);
-    let number = digits(text)?
-        .parse::<u128>()
-        .ok()
-        .filter(|number| *number <= most);
-    number
-        .map(Fr::from)
-        .ok_or_else(|| format!("{} is too large: a u{bits} is at most {most}", quoted(text)))
-}
-
-/// The number in two's complement.
-fn signed(text: &str, bits: u32) -> Result<Fr, String> {
-    let (is_negative, rest) = number::sign(text);
-    let digits = number::digits(rest).map_err(|cause| format!("{} {cause}", quoted(text)))?;
-    let spare = i128::BITS.saturating_sub(bits);
-    let (least, most) = (i128::MIN >> spare, i128::MAX >> spare);
-    let number = format!("{}{digits}", if is_negative { "-" } else { "" }).parse::<i128>();
-    let number = number.ok().filter(|number| (least..=most).contains(number));
-    number
-        .map(|number| Fr::from(number.cast_unsigned() << spare >> spare))
-        .ok_or_else(|| {
-            format!(
-                "{} does not fit: an i{bits} is from {least} to {most}",
-                quoted(text)
-            )
-        })
+/// Puts `text` before a cause that completes a sentence about it.
+fn about(text: &str, cause: impl fmt::Display) -> String {
+    format!("{} {cause}", quoted(text))
 }
 
 /// A field element may be a secret, so errors about its hexadecimal form do not repeat it.
@@ -345,7 +385,8 @@ fn field(text: &str) -> Result<Fr, String> {
         field_from_bytes(&bytes.ok_or("`0x` must be followed by 64 hexadecimal digits")?)
     } else {
         // Parsing reduces by the modulus, which printing the value again shows.
-        let digits = Some(digits(text)?).filter(|digits| digits.len() <= MAX_FIELD_DIGITS);
+        let digits = number::digits(text).map_err(|fault| about(text, fault))?;
+        let digits = Some(digits).filter(|digits| digits.len() <= MAX_FIELD_DIGITS);
         digits.and_then(|digits| digits.parse().ok().filter(|x: &Fr| x.to_string() == digits))
     };
     value.ok_or_else(|| "this is too large: it must be below the field's modulus".to_owned())

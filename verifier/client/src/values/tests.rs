@@ -1,5 +1,4 @@
 use serde_json::json;
-use sumac_primitives::Address;
 
 use super::*;
 
@@ -98,6 +97,20 @@ fn a_mistyped_address_is_never_taken_for_a_name() {
         for slip in slips {
             assert!(parse(&Type::Address, &slip).is_err(), "{slip}");
         }
+    }
+}
+
+#[test]
+fn two_names_with_different_keys_that_look_alike_are_refused_by_the_character() {
+    let pair = Type::Array(Type::Address.into(), 2);
+    for (names, difference) in [
+        (["O'Brien", "O\u{2bc}Brien"], "U+02BC"),
+        (["ann\u{fe0f}", "ann"], "U+FE0F"),
+        (["Griffin", "Gri\u{fb03}n"], "U+FB03"),
+        (["Émile", "émile"], "letter case"),
+    ] {
+        let refusal = refusal(&pair, &json!(names).to_string());
+        assert!(refusal.contains(difference), "{refusal}");
     }
 }
 

@@ -1,27 +1,15 @@
+//! Files as people save them, and what is no request file.
+
 use sumac_primitives::{Code, Fr};
 
-use super::*;
-use crate::tests::{schema, wallet};
+use super::{assert_refused, ignoring, read, read_with, wallet};
+use crate::{Encoding, ReadOptions};
 
 const CLEAN: &str = "caller,method,asset,to,amount
 bank,create,USD,,
 bank,transfer,USD,José,18446744073709551617
 José,transfer,USD,bank,1234567
 ";
-
-fn read_with(bytes: impl AsRef<[u8]>, options: &ReadOptions) -> Result<RequestFile, String> {
-    RequestFile::parse(bytes.as_ref(), &schema(), &wallet(), options)
-}
-
-fn read(bytes: impl AsRef<[u8]>) -> Result<RequestFile, String> {
-    read_with(bytes, &ReadOptions::default())
-}
-
-#[track_caller]
-fn assert_refused(bytes: impl AsRef<[u8]>, message: &str) {
-    let error = read(bytes).unwrap_err();
-    assert!(error.contains(message), "{error}");
-}
 
 #[test]
 fn a_clean_file_gives_its_requests_exactly() {
@@ -30,7 +18,7 @@ fn a_clean_file_gives_its_requests_exactly() {
         panic!("three rows")
     };
     let to = wallet().address("José").unwrap();
-    assert_eq!((row.number, row.method.as_str()), (3, "transfer"));
+    assert_eq!((row.number, row.method.name.as_str()), (3, "transfer"));
     assert_eq!(
         row.caller.public_key().address(),
         wallet().address("bank").unwrap()
@@ -58,7 +46,7 @@ fn files_as_people_save_them_mean_the_same() {
         CLEAN.replace('\n', "\r\n"),
         CLEAN.replace('\n', "\r"),
         CLEAN.trim_end().replace(",,", ""),
-        CLEAN.replace(',', ";").replace("1234567", "1.234.567,00"),
+        CLEAN.replace(',', ";").replace("1234567", "1.234.567,0"),
         CLEAN
             .replace(',', "\t")
             .replace("1234567", "1\u{a0}234\u{a0}567"),
@@ -136,10 +124,11 @@ fn a_bad_cell_is_refused_with_row_column_and_cause() {
             "",
             "row 4, column `amount`: a value of type u128 is missing",
         ),
+        ("1234567", "1,234", "row 4: `1,234` may be one value"),
         (
             "1234567",
-            "1,234",
-            "row 4: `234` is in column 6, which has no name",
+            "5,x",
+            "row 4: `x` is in column 6, which has no name",
         ),
         (
             "USD,,",
@@ -191,7 +180,7 @@ fn a_bad_cell_is_refused_with_row_column_and_cause() {
 fn rows_are_numbered_as_in_the_file_and_many_problems_are_counted() {
     assert_refused(
         format!("Title\r\n\r\n{CLEAN}\n\n\nTotal,,,,9\n"),
-        "row 10, column `method`",
+        "row 10: this row looks like a total",
     );
     assert_refused(
         "\n{\"caller\":\"a\",\n\"method\":\"create\",\"asset\":\"A\"}\n\n{\"caller\":\"a\"}",
@@ -211,10 +200,7 @@ fn no_row_is_passed_over_in_silence() {
         format!("ann,create,EUR,,\n{CLEAN}"),
         "row 1: this looks like a request",
     );
-    let options = ReadOptions {
-        ignore: vec!["invoice".into()],
-        ..Default::default()
-    };
+    let options = ignoring(&["invoice"]);
     let noted = |note: &str| {
         CLEAN
             .replace("amount", "amount,Invoice")
@@ -233,31 +219,11 @@ fn no_row_is_passed_over_in_silence() {
 }
 
 #[test]
-fn a_column_of_notes_is_skipped_but_hides_no_part_of_a_number() {
-    let noted = |end| {
-        CLEAN
-            .replace("amount", "amount,Remarks")
-            .replace("1234567", end)
-    };
-    assert_eq!(
-        read(noted("1234567,rent")).unwrap().fingerprint(),
-        read(CLEAN).unwrap().fingerprint()
-    );
-    assert_refused(noted("1,234"), "row 4: `1,234` may be one number");
-    let options = ReadOptions {
-        ignore: vec!["remarks".into()],
-        ..Default::default()
-    };
-    assert!(read_with(noted("1,234"), &options).is_ok());
-    assert!(read_with(noted("1,234,"), &options).is_err());
-}
-
-#[test]
 fn what_is_no_request_file_is_named() {
     assert_refused("", "no header");
     assert_refused(b"PK\x03\x04", "workbook");
     assert_refused(b"caller,method\nJos\xe9,create", "row 2 is not UTF-8");
-    assert_refused(b"\xff\xfec\0a", "row 1 is not UTF-8 or UTF-16");
+    assert_refused(b"\xff\xfec\0a", "row 1 is not UTF-16LE");
 }
 
 #[test]
@@ -283,23 +249,68 @@ fn long_numbers_that_a_spreadsheet_has_rounded_are_noticed() {
 }
 
 #[test]
-fn a_number_does_not_spill_into_an_option_or_a_text() {
-    use sumac_primitives::{Member, Type};
-    for last in [Type::Option(Type::Uint(64).into()), Type::Text(9)] {
-        let mut schema = schema();
-        schema.methods[0].args = vec![
-            Member::new("amount", Type::Int(64)),
-            Member::new("last", last),
-        ];
-        let read = |row: &str| {
-            let file = format!("caller,method,amount,last\nann,create,{row}\n");
-            RequestFile::parse(file.as_bytes(), &schema, &wallet(), &ReadOptions::default())
-        };
-        assert!(read("-1,234").is_ok());
-        assert!(
-            read("-1,234,")
-                .unwrap_err()
-                .contains("`-1,234` may be one number")
+fn an_encoding_is_named_and_never_guessed_and_a_mark_outranks_the_name() {
+    let labelled = |label: &str| ReadOptions {
+        encoding: Encoding::for_label(label.as_bytes()),
+        ..Default::default()
+    };
+    for (label, name) in [
+        ("windows-1252", "Renée"),
+        ("cp1250", "Dvořák"),
+        ("shift_jis", "表"),
+        ("koi8-r", "Юлия"),
+    ] {
+        let (text, options) = (CLEAN.replace("José", name), labelled(label));
+        let clean = read(&text).unwrap().fingerprint();
+        let bytes = options.encoding.unwrap().encode(&text).0;
+        assert_refused(
+            &bytes,
+            "row 3 is not UTF-8 text; name the file's encoding, as in --encoding",
         );
+        for bytes in [&*bytes, format!("\u{feff}{text}").as_bytes()] {
+            assert_eq!(read_with(bytes, &options).unwrap().fingerprint(), clean);
+        }
     }
+    let wrong = read_with(b"caller,method\n\x81,", &labelled("shift_jis"));
+    assert!(wrong.unwrap_err().contains("row 2 is not Shift_JIS"));
+    assert_refused("caller,method\na\0b", "row 2 has a zero byte");
+}
+
+#[test]
+fn what_is_past_a_limit_is_refused_by_that_limit() {
+    let widened =
+        |columns: usize| CLEAN.replace("amount", &format!("amount{}", ",".repeat(columns - 5)));
+    assert!(read(widened(16_384)).is_ok());
+    assert_refused(widened(16_385), "row 1: a row holds at most 16384 cells");
+    let noted = |note: &str| {
+        CLEAN
+            .replace("amount", "amount,memo")
+            .replace("USD,,", &format!("USD,,,{note}"))
+    };
+    let cell = "x".repeat(128 << 10);
+    assert!(read(noted(&cell)).is_ok());
+    assert_refused(
+        noted(&format!("{cell}x")),
+        "row 2: a cell holds at most 131072 bytes",
+    );
+    assert_refused(
+        noted(&[&*cell; 9].join(",")),
+        "row 2: a row holds at most 1048576 bytes",
+    );
+    assert_refused(
+        format!(r#"{{"memo":"{cell}x"}}"#),
+        "row 1: a cell holds at most",
+    );
+    assert_refused(
+        format!(r#"[{{"memo":"{}"}}]"#, cell.repeat(8)),
+        "row 1: a row holds at most",
+    );
+    assert_refused(
+        CLEAN.to_owned() + &"a,b\n".repeat(5000),
+        "and at least 980 more",
+    );
+    assert_refused(
+        format!("[{{}}{}]", ",1".repeat(5000)),
+        "and at least 980 more",
+    );
 }

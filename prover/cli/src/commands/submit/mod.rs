@@ -1,17 +1,18 @@
 //! `sumac submit`
 
-use std::collections::BTreeMap;
+mod summary;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context as _, Result, anyhow, bail};
-use serde_json::json;
+use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use sumac_client::{Client, Error, ReceiptFile, Reply, Wallet};
-use sumac_submit::{Answer, ReadOptions, RequestFile, Submission, default_progress_path};
+use sumac_submit::{Answer, Repeat, RequestFile, SentMark, Submission, default_progress_path};
 
 use crate::context::Context;
 use crate::output::{self, count};
+use crate::reading_args::FileArgs;
 use crate::remote::{self, Server};
 
 const GO_ON: &str = "Run the same command to go on: no row will run twice";
@@ -22,8 +23,10 @@ const GO_ON: &str = "Run the same command to go on: no row will run twice";
 /// with the same names. It is checked whole before the first row is sent. After an interruption
 /// the same command goes on, and no row runs twice.
 #[derive(clap::Args)]
-#[command(after_help = "Example:
-  sumac submit payroll.csv --wallet my.wallet --server http://127.0.0.1:7450")]
+#[command(after_help = "Examples:
+  sumac submit payroll.csv --wallet my.wallet --server http://127.0.0.1:7450
+  sumac submit payouts.csv --check --decimals amount=2 --rename Payee=to \\
+      --set caller=bank --set method=transfer --set asset=USD")]
 pub(crate) struct Args {
     /// The request file
     file: PathBuf,
@@ -32,13 +35,21 @@ pub(crate) struct Args {
     #[arg(long, env = "SUMAC_WALLET", value_name = "FILE")]
     wallet: PathBuf,
 
-    /// Check the file and send nothing
+    /// Send nothing: check the file, and show its totals, payees, repeated rows and warnings
     #[arg(long)]
     check: bool,
+
+    /// Refuse a file that gets a warning, and exit with 1 if a row is rejected
+    #[arg(long)]
+    strict: bool,
 
     /// Send a finished file once more
     #[arg(long)]
     again: bool,
+
+    /// Sign anew, and send, only the rows of a finished file that the program rejected
+    #[arg(long, conflicts_with = "again")]
+    retry_rejected: bool,
 
     /// Save each row's receipt in this folder, as SEQ.receipt
     #[arg(long, value_name = "DIR")]
@@ -48,17 +59,12 @@ pub(crate) struct Args {
     #[arg(long, value_name = "FILE")]
     progress: Option<PathBuf>,
 
-    /// A column that is no part of the requests, such as a note. May be repeated
-    #[arg(long, value_name = "COLUMN")]
-    ignore: Vec<String>,
-
-    /// Take long numbers as they are, though they look rounded by a spreadsheet
-    #[arg(long)]
-    not_rounded: bool,
-
     /// Sign rows anew if the operator says that they expired. If it lies, they run twice
     #[arg(long)]
     renew: bool,
+
+    #[command(flatten)]
+    reading: FileArgs,
 
     #[command(flatten)]
     server: Server,
@@ -68,56 +74,82 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let wallet = Wallet::open(&args.wallet)?;
     context.block_on(async {
         let client = args.server.connect().await?;
-        let options = ReadOptions {
-            ignore: args.ignore.clone(),
-            not_rounded: args.not_rounded,
-        };
         let checking = context.spinner("Checking the file");
+        let options = args.reading.options();
         let file = RequestFile::read(&args.file, &client.schema(), &wallet, &options)?;
         drop(checking);
-        match args.check {
-            true => summarise(&file, context),
-            false => send(&args, &client, &file, context).await,
+        let progress = match &args.progress {
+            Some(path) => Ok(path.clone()),
+            None => default_progress_path(&args.file, &args.wallet, client.service()),
+        };
+        // A pipe has no progress file by default, and can still be checked.
+        let known = progress.as_deref().ok();
+        let mark = SentMark::of(&file, client.service(), &args.wallet, known);
+        let is_new = !(args.again || args.retry_rejected || known.is_some_and(Path::exists));
+        let mut warnings = file.warnings().to_vec();
+        warnings.extend(mark.earlier().filter(|_| is_new).map(|earlier| {
+            format!(
+                "the same requests were sent before, from {earlier}, and every row will run again; \
+                 --again says that this is meant"
+            )
+        }));
+        warnings.iter().for_each(|warning| context.warn(warning));
+        if args.check {
+            summary::print(&file, &warnings, context)?;
         }
-    })?;
-    Ok(ExitCode::SUCCESS)
+        ensure!(
+            warnings.is_empty() || !args.strict,
+            "nothing was sent, because of --strict and {}",
+            count(warnings.len() as u64, "warning")
+        );
+        if args.check {
+            return Ok(ExitCode::SUCCESS);
+        }
+        let submission = begin(&args, &client, &file, &progress?)?;
+        if !file.rows().is_empty()
+            && let Err(error) = mark.leave(&args.file)
+        {
+            context.note(format!("A copy of this file will not be noticed: {error}"));
+        }
+        let rejected = send(&args, submission, file.rows().len(), context).await?;
+        Ok(match args.strict && rejected > 0 {
+            true => ExitCode::FAILURE,
+            false => ExitCode::SUCCESS,
+        })
+    })
 }
 
-fn summarise(file: &RequestFile, context: &Context) -> Result<()> {
-    let mut methods = BTreeMap::<_, usize>::new();
-    file.rows()
-        .iter()
-        .for_each(|row| *methods.entry(&row.method).or_default() += 1);
-    let (requests, fingerprint) = (file.rows().len(), hex::encode(file.fingerprint()));
-    let counts: String = methods
-        .iter()
-        .map(|(name, count)| format!("\n{count:>8} {name}"))
-        .collect();
-    context.print(
-        &json!({ "requests": requests, "methods": methods, "fingerprint": fingerprint }),
-        format!(
-            "{}, all well formed; nothing was sent{counts}",
-            count(requests as u64, "request")
-        ),
-    )
-}
-
-async fn send(args: &Args, client: &Client, file: &RequestFile, context: &Context) -> Result<()> {
+fn begin<'a>(
+    args: &Args,
+    client: &Client,
+    file: &'a RequestFile,
+    progress: &Path,
+) -> Result<Submission<'a>> {
     if let Some(folder) = &args.receipts {
         fs::create_dir_all(folder)
             .with_context(|| format!("cannot create {}", folder.display()))?;
     }
-    let progress = match &args.progress {
-        Some(path) => path.clone(),
-        None => default_progress_path(&args.file, &args.wallet, client.service())?,
+    let repeat = match (args.again, args.retry_rejected) {
+        (true, _) => Repeat::All,
+        (_, true) => Repeat::Rejected,
+        _ => Repeat::Nothing,
     };
-    let mut submission = Submission::open(client, file, &progress, args.again)?;
+    let mut submission = Submission::open(client, file, progress, repeat)?;
     if args.renew {
         submission.allow_renewal();
     }
-    let (rows, earlier) = (file.rows().len(), submission.answered_earlier());
+    Ok(submission)
+}
+
+/// Returns how many of the `rows` stand rejected.
+async fn send(
+    args: &Args,
+    mut submission: Submission<'_>,
+    rows: usize,
+    context: &Context,
+) -> Result<usize> {
     let bar = context.bar("Sending", rows as u64);
-    let (mut rejected, mut printed) = (0, Ok(()));
+    let (mut earlier, mut rejected, mut printed) = (0, 0, Ok(()));
     // The last step marks the run as finished, after which `--again` would repeat it.
     while submission.next_row().is_some()
         && let Some(answer) =
@@ -132,6 +164,7 @@ async fn send(args: &Args, client: &Client, file: &RequestFile, context: &Contex
                 )
             })?;
         }
+        earlier += usize::from(answer.earlier);
         rejected += usize::from(answer.reply.result().is_err());
         // Rows are under way, so to stop for want of a reader would only leave them in doubt.
         printed = printed.and_then(|()| bar.suspend(|| print(answer, context)));
@@ -145,23 +178,27 @@ async fn send(args: &Args, client: &Client, file: &RequestFile, context: &Contex
         rows - rejected
     );
     let unprinted = "Every row has run, but not every reply was printed. The same command, \
-                     without --again, prints them and sends nothing.";
+                     without --again or --retry-rejected, prints them and sends nothing.";
     match printed {
         Ok(()) => {}
         Err(error) if output::is_unread(&error) => context.note(unprinted),
         Err(error) => bail!("{error:#}\n{counts}. {unprinted}"),
     }
     (submission.next().await).map_err(|error| stopped(error, &submission))?;
-    context.note(match earlier {
-        0 => format!("{counts}."),
-        _ if earlier < rows => {
-            format!("{counts}; {earlier} had their reply before the interruption.")
+    let sent = match earlier {
+        0 => String::new(),
+        _ if earlier == rows => {
+            ", all earlier. Nothing was sent now; --again sends the file once more".into()
         }
-        _ => format!(
-            "{counts}, all earlier. Nothing was sent now; --again sends the file once more."
-        ),
-    });
-    Ok(())
+        _ if submission.is_retry() => format!("; {} retried now", rows - earlier),
+        _ => format!("; {earlier} had their reply before the interruption"),
+    };
+    let retry = match rejected {
+        0 => "",
+        _ => " --retry-rejected sends only the rejected rows anew.",
+    };
+    context.note(format!("{counts}{sent}.{retry}"));
+    Ok(rejected)
 }
 
 fn print(answer: Answer<'_>, context: &Context) -> Result<()> {
@@ -176,7 +213,7 @@ fn print(answer: Answer<'_>, context: &Context) -> Result<()> {
     let text = format!(
         "row {}: {} {}{when}",
         row.number,
-        row.method,
+        row.method.name,
         remote::reply_text(&json)
     );
     json.insert("row".into(), row.number.into());
@@ -214,10 +251,15 @@ fn state(submission: &Submission<'_>) -> String {
     let Some(next) = submission.next_row() else {
         return "Every row has run.".into();
     };
-    let rest = match submission.in_doubt() {
-        [] => "no other has".into(),
-        [row] => format!("row {} may have run", row.number),
-        [first, .., last] => format!("rows {} to {} may have run", first.number, last.number),
+    let doubt = submission.in_doubt();
+    let rest = match doubt.map(|(first, last)| (first.number, last.number)) {
+        None => "no other has".into(),
+        Some((first, last)) if first == last => format!("row {first} may have run"),
+        Some((first, last)) => format!("rows {first} to {last} may have run"),
     };
-    format!("Any rows above row {} have run, and {rest}.", next.number)
+    let any = match submission.is_retry() {
+        true => "Of the rows to retry, any",
+        false => "Any rows",
+    };
+    format!("{any} above row {} have run, and {rest}.", next.number)
 }
