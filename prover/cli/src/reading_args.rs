@@ -38,7 +38,7 @@ pub(crate) struct FileArgs {
     #[arg(long, value_name = "LABEL", value_parser = encoding)]
     encoding: Option<&'static Encoding>,
 
-    /// Give a column that the file lacks one value for every row. May be repeated
+    /// Give a column this value in every row that lacks it. May be repeated
     #[arg(long, value_name = "COLUMN=VALUE", value_parser = assignment)]
     set: Vec<(String, String)>,
 

@@ -1,7 +1,7 @@
 //! What `sumac submit` does: it reads a file of requests as people save them, and sends it so that
 //! no row runs twice, whatever is interrupted.
 //!
-//! Start with [`RequestFile`], then [`Submission`]. `docs/requests.md` describes the files.
+//! Start with [`RequestFile`], then [`Submission`]. `docs/request-files.md` describes the files.
 //!
 //! This crate is internal to Sumac, and its API may change in any release.
 

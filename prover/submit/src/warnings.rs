@@ -1,12 +1,13 @@
 //! What may be a mistake, and may be meant.
 
+use std::fmt;
+
 use sumac_client::internal::quoted;
 
 /// The most examples that one warning gives.
 const MAX_EXAMPLES: usize = 20;
 
 /// A value, and where it stands.
-#[derive(Clone)]
 pub(crate) struct Example {
     /// None on a command line.
     pub(crate) row: Option<usize>,
@@ -18,13 +19,12 @@ impl Example {
         let quoted = quoted(text);
         Self { row, quoted }
     }
+}
 
-    /// The value with its row.
-    pub(crate) fn placed(&self) -> String {
-        match self.row {
-            Some(row) => format!("{} (row {row})", self.quoted),
-            None => self.quoted.clone(),
-        }
+impl fmt::Display for Example {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.quoted)?;
+        self.row.map_or(Ok(()), |row| write!(f, " (row {row})"))
     }
 }
 
@@ -39,19 +39,24 @@ struct Warning {
 }
 
 impl Warnings {
-    pub(crate) fn add(&mut self, example: String, cause: &str) {
+    pub(crate) fn add(&mut self, example: impl fmt::Display, cause: &str) {
         match self.0.iter_mut().find(|warning| warning.cause == cause) {
             Some(warning) => {
                 warning.count += 1;
-                let shown = warning.count <= MAX_EXAMPLES;
-                warning.examples.extend(shown.then_some(example));
+                let is_shown = warning.count <= MAX_EXAMPLES;
+                (warning.examples).extend(is_shown.then(|| example.to_string()));
             }
             None => self.0.push(Warning {
                 cause: cause.to_owned(),
-                examples: vec![example],
+                examples: vec![example.to_string()],
                 count: 1,
             }),
         }
+    }
+
+    /// Warns of a whole row.
+    pub(crate) fn add_row(&mut self, row: usize, cause: &str) {
+        self.add(format_args!("row {row}"), cause);
     }
 
     pub(crate) fn into_lines(self) -> Vec<String> {

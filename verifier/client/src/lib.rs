@@ -83,7 +83,8 @@ pub mod internal {
     pub use crate::name::{SHORT_NAME_CHARS, character, is_blank_letter};
     pub use crate::ordered::WINDOW;
     pub use crate::secret_file::{create_auditor_key, open_auditor_key};
-    pub use crate::values::json::{field_to_text, object as json_object, params_to_json};
+    pub use crate::values::json::{as_text as json_text, members as json_members};
+    pub use crate::values::json::{field_to_text, params_to_json};
     pub use crate::values::names::{Holder, Names};
     pub use crate::values::number::{FLOAT_DIGITS, Fault, Numeral, is_grouped, is_plain, sign};
     pub use crate::values::text::{assignments, cell, inert, plain};

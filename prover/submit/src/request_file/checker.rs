@@ -3,32 +3,20 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use sumac_client::internal::{Holder, Lookup, Problem, find_method, position, quoted, trimmed};
+use sumac_client::internal::{Lookup, Problem, find_method, position, quoted, trimmed};
 use sumac_client::{Arguments, Wallet};
-use sumac_primitives::{Address, Code, Fr, MethodSchema, Schema, Type};
+use sumac_primitives::{Address, Code, MethodSchema, Schema, Type};
 
 use super::columns::{CALLER, Column, Columns, METHOD, Role};
 use super::limits::{MAX_MEMORY_BYTES, MAX_REQUESTS};
 use super::problems::Problems;
+use super::row::Row;
+use super::totals::Totals;
 use crate::ReadOptions;
-use crate::values::{Amounts, Values, is_number, is_total};
-
-/// What a row takes in memory beside its leaves, and what a blinding that is drawn adds.
-const ROW_BYTES: usize = 96;
-const DRAWN_BYTES: usize = 80;
+use crate::values::{Amounts, Values, is_number, is_total, mentions_total};
 
 const TOTAL: &str = "this row looks like a total; delete it";
-
-/// One request of a file.
-#[derive(Debug)]
-pub struct Row {
-    /// The line on which it starts, from 1.
-    pub number: usize,
-    /// The method that it calls.
-    pub method: Arc<MethodSchema>,
-    pub(crate) caller: Arc<Holder>,
-    pub(crate) arguments: Arguments,
-}
+const MAYBE_TOTAL: &str = "this may be a total, and is sent like any other row";
 
 /// A field of a request, and its text.
 pub(super) type Field<'c> = (&'c str, &'c str);
@@ -43,6 +31,7 @@ pub(super) struct Checker<'a> {
     pub(super) problems: Problems,
     rows: Vec<Row>,
     bytes: usize,
+    totals: Totals,
 }
 
 /// A request whose values are still text.
@@ -70,6 +59,7 @@ impl<'a> Checker<'a> {
             problems: Problems::default(),
             rows: Vec::new(),
             bytes: 0,
+            totals: Totals::default(),
         })
     }
 
@@ -110,21 +100,38 @@ impl<'a> Checker<'a> {
                 }
             }
         }
-        if fields.is_empty() || has_stray {
+        if cells.is_empty() || has_stray {
+            return Ok(());
+        } else if fields.is_empty() {
+            let cause = "only columns that are skipped have text here, so nothing is sent for it";
+            self.values.warnings.add_row(number, cause);
             return Ok(());
         }
         self.values.row = Some(number);
-        // Without a method of its own, the row of a total would be a payment to `Total`.
-        let would_pay = self.columns.is_set(METHOD) && fields.iter().any(|cell| is_total(cell.1));
         match self.request(number, fields) {
-            Ok(_) if would_pay => {
-                let cause = format!("{TOTAL}, or give the address of a payee who is called so");
-                self.problems.in_row(number, &cause);
+            Ok(row) => {
+                if self.columns.is_set(METHOD) {
+                    self.look_for_total(&row, &cells);
+                }
+                return self.push(row);
             }
-            Ok(row) => return self.push(row),
             Err(problem) => self.refuse(number, problem, &cells),
         }
         Ok(())
+    }
+
+    fn look_for_total(&mut self, row: &Row, cells: &[(&Column<'_>, &str)]) {
+        self.totals.add(row);
+        let labelled = cells.iter().find(|(_, text)| mentions_total(text));
+        match labelled.map(|(column, text)| (column.is_skipped(), is_total(text))) {
+            Some((false, true)) => {
+                let cause = format!("{TOTAL}, or give the address of a payee who is called so");
+                self.problems.in_row(row.number, &cause);
+            }
+            Some(_) if self.totals.last.is_some() => self.problems.in_row(row.number, TOTAL),
+            Some((false, _) | (_, true)) => self.values.warnings.add_row(row.number, MAYBE_TOTAL),
+            _ => {}
+        }
     }
 
     /// Puts `problem` in the words of the file, whose row has these filled `cells`.
@@ -132,7 +139,7 @@ impl<'a> Checker<'a> {
         let Problem { name, cause } = problem;
         let column = cells.iter().rfind(|cell| cell.0.field() == Some(&name));
         let is_missing = column.is_none() && !self.columns.is_set(&name) && !name.contains('.');
-        let looks_like_total = cells.iter().any(|(_, text)| is_total(text))
+        let looks_like_total = cells.iter().any(|(_, text)| mentions_total(text))
             || cells.iter().all(|(_, text)| is_number(text));
         match column {
             _ if looks_like_total && (is_missing || name == METHOD) => {
@@ -148,9 +155,7 @@ impl<'a> Checker<'a> {
     }
 
     fn push(&mut self, row: Row) -> Result<(), String> {
-        let drawn = row.arguments.given().filter(Option::is_none).count();
-        self.bytes +=
-            ROW_BYTES + size_of::<Fr>() * row.arguments.leaves().len() + DRAWN_BYTES * drawn;
+        self.bytes += row.bytes();
         let limit = if self.rows.len() == MAX_REQUESTS {
             format!("a file holds at most {MAX_REQUESTS} requests")
         } else if self.bytes + self.values.bytes() > MAX_MEMORY_BYTES {
@@ -233,7 +238,10 @@ impl<'a> Checker<'a> {
 
     /// The requests and the warnings, unless there is a problem.
     pub(super) fn finish(mut self) -> Result<(Vec<Row>, Vec<String>), String> {
-        let (faults, warnings) = self.values.finish();
+        let (faults, mut warnings) = self.values.finish();
+        if let Some(row) = self.totals.last {
+            warnings.add_row(row, MAYBE_TOTAL);
+        }
         for (row, Problem { name, cause }) in faults.into_iter().rev() {
             let (row, label) = (row.unwrap_or_default(), quoted(&name));
             (self.problems).first(format!("row {row}, column {label}: {cause}"));

@@ -24,8 +24,6 @@ pub(super) enum Role<'a> {
     Field(&'a str),
     /// Skipped, for its name or by `--ignore`.
     Skipped,
-    /// Skipped for both reasons.
-    IgnoredNote,
     Unknown,
     /// It has no name, and the flags do not give its number.
     Nameless,
@@ -40,7 +38,7 @@ impl<'a> Column<'a> {
     }
 
     pub(super) fn is_skipped(&self) -> bool {
-        matches!(self.role, Role::Skipped | Role::IgnoredNote)
+        self.role == Role::Skipped
     }
 }
 
@@ -115,7 +113,6 @@ impl<'a> Columns<'a> {
         let role = match (rename, self.ignored.contains(&loose), is_note) {
             (Some(at), ..) => Role::Field(self.renames[at].to),
             (None, false, false) => field.map_or(Role::Unknown, Role::Field),
-            (None, true, true) => Role::IgnoredNote,
             (None, ..) => Role::Skipped,
         };
         Column {
@@ -161,7 +158,8 @@ impl<'a> Columns<'a> {
     pub(super) fn check_renames(&self) -> Result<(), String> {
         match self.renames.iter().find(|rename| !rename.is_met) {
             Some(rename) => Err(format!(
-                "--rename names {}, but the file has no such column",
+                "--rename names {}, but the file has no such column; only a column without a name goes \
+                 by its number",
                 quoted(rename.typed)
             )),
             None => Ok(()),

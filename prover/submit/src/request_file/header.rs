@@ -1,5 +1,7 @@
 //! Finding a table in a file: its delimiter, and the line that names its columns.
 
+use std::cmp::Reverse;
+
 use sumac_client::internal::loosely;
 
 use super::columns::{CALLER, Column, Columns, METHOD};
@@ -8,11 +10,6 @@ use super::records::{Cell, Records};
 use crate::values::is_number;
 
 const DELIMITERS: [char; 4] = [',', ';', '\t', '|'];
-
-const NO_HEADER: &str = "no header names the columns `caller` and `method`; a request file is CSV \
-    with those and a column for each argument, or JSON Lines with the same names. --set \
-    COLUMN=VALUE gives a column that it lacks, and --rename FROM=TO one that has another name, or \
-    only a number";
 
 pub(super) struct Header<'a> {
     /// The line and the byte at which the table starts.
@@ -43,15 +40,18 @@ impl<'a> Header<'a> {
     /// `--set` gives those. With none, columns that are renamed by number make a table too.
     pub(super) fn find(text: &str, columns: &Columns<'a>) -> Result<Self, String> {
         let (mut best, mut past_a_limit) = (None::<Self>, None);
-        for (row, offset, line) in first_lines(text) {
+        for (row, offset, _) in first_lines(text) {
             let mut readings = Vec::new();
             for delimiter in DELIMITERS {
-                match Records::new(line, delimiter, row).next() {
+                // A name may be wrapped, so the header may go on past this line.
+                match Records::new(&text[offset..], delimiter, row).next() {
                     Ok(record) => {
                         let cells = record.unwrap_or_default().1;
                         let by_number = columns.has_numbers();
                         // A payee may be called `amount`.
-                        if !(by_number && cells.iter().any(|cell| is_number(cell.text))) {
+                        let is_no_name =
+                            |cell: &Cell<'_>| cell.is_open || (by_number && is_number(cell.text));
+                        if !cells.iter().any(is_no_name) {
                             readings.push(Self::named((row, offset), delimiter, &cells, columns));
                         }
                         readings
@@ -60,9 +60,11 @@ impl<'a> Header<'a> {
                     Err(limit) => _ = past_a_limit.get_or_insert(limit),
                 }
             }
-            // Without names, a comma is the last choice: `ann;12,50` has two cells by either mark.
+            // Without names, the delimiter is the one that gives the most of the flags' columns,
+            // and a comma is the last choice: `ann;12,50` has two cells by either mark.
             readings.sort_by_key(|it| {
-                it.names.is_empty() && it.delimiter == ',' && it.columns.len() > 1
+                let width = it.columns.len();
+                (it.names.is_empty()).then_some((Reverse(width), it.delimiter == ',' && width > 1))
             });
             for reading in readings {
                 if reading.rank(columns) > best.as_ref().map_or(0, |best| best.rank(columns)) {
@@ -70,7 +72,7 @@ impl<'a> Header<'a> {
                 }
             }
         }
-        best.ok_or_else(|| past_a_limit.unwrap_or_else(|| NO_HEADER.to_owned()))
+        best.ok_or_else(|| past_a_limit.unwrap_or_else(|| no_header(columns)))
     }
 
     fn named(
@@ -123,4 +125,18 @@ impl<'a> Header<'a> {
             && each.all(|(at, cell)| loosely(cell.text) == name(at))
             && (0..cells.len().min(self.columns.len())).any(named)
     }
+}
+
+fn no_header(columns: &Columns<'_>) -> String {
+    let lacking = match (columns.is_set(CALLER), columns.is_set(METHOD)) {
+        (false, false) => "the columns `caller` and `method`",
+        (true, false) => "the column `method`",
+        (false, true) => "the column `caller`",
+        (true, true) => "an argument",
+    };
+    format!(
+        "no header names {lacking}; a request file is CSV with a column for the caller, the method \
+         and each argument, or JSON Lines with the same names. --set COLUMN=VALUE gives a column \
+         that it lacks, and --rename FROM=TO one that has another name, or only a number"
+    )
 }

@@ -6,9 +6,10 @@ use serde::Deserializer as _;
 use serde::de::{self, SeqAccess, Visitor};
 use serde_json::Deserializer;
 use serde_json::value::RawValue;
-use sumac_client::internal::{json_object, trimmed};
+use sumac_client::internal::{Fault, Numeral, json_members, json_text, sign, trimmed};
 
 use super::checker::Checker;
+use super::columns::Column;
 use super::limits::{self, MAX_ROW_BYTES};
 
 /// Whether `text` starts with a JSON object, or with an array of them.
@@ -79,20 +80,39 @@ impl Objects<'_, '_, '_> {
         if object.len() > MAX_ROW_BYTES {
             return Err(refuse(limits::long_row()));
         }
-        let Ok(members) = json_object(object) else {
+        let cells = json_members(object).and_then(|members| {
+            let each = members
+                .iter()
+                .map(|(name, value)| cell(name, value, checker));
+            each.collect::<Result<Vec<_>, _>>()
+        });
+        let Ok(cells) = cells else {
             checker.problems.in_row(*row, "this is not a JSON object");
             return Ok(());
         };
-        let sizes = members
-            .iter()
-            .map(|(name, text)| name.len().max(text.len()));
-        limits::check_row(sizes).map_err(refuse)?;
-        let columns = members.iter().map(|(name, _)| checker.columns.named(name));
-        let columns: Vec<_> = columns.collect();
-        (columns.iter()).for_each(|column| checker.columns.meet(column));
-        let texts = members.iter().map(|(_, text)| trimmed(text));
-        checker.row(*row, columns.iter().zip(texts))
+        limits::check_row(cells.iter().map(|(_, text)| text.len())).map_err(refuse)?;
+        (cells.iter()).for_each(|(column, _)| checker.columns.meet(column));
+        checker.row(
+            *row,
+            cells.iter().map(|(column, text)| (column, trimmed(text))),
+        )
     }
+}
+
+fn cell<'a>(
+    name: &str,
+    value: &RawValue,
+    checker: &Checker<'a>,
+) -> serde_json::Result<(Column<'a>, String)> {
+    let (column, mut text) = (checker.columns.named(name), json_text(value)?);
+    // In a number of JSON's own, as in no text, `1.234` has decimals. A fourth one says so.
+    if checker.is_integer(&column)
+        && text == value.get()
+        && matches!(Numeral::parse(sign(&text).1, None), Err(Fault::Ambiguous))
+    {
+        text.push('0');
+    }
+    Ok((column, text))
 }
 
 impl<'t> Visitor<'t> for &mut Objects<'t, '_, '_> {

@@ -10,9 +10,11 @@ mod json_lines;
 mod limits;
 mod problems;
 mod records;
+mod row;
 mod split;
 mod table;
 mod text;
+mod totals;
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -20,12 +22,12 @@ use std::path::Path;
 use sha2::{Digest, Sha256};
 use sumac_client::internal::read_file;
 use sumac_client::{Error, Wallet};
-use sumac_primitives::{Schema, field_to_bytes};
+use sumac_primitives::Schema;
 
 use self::checker::Checker;
-pub use self::checker::Row;
 use self::header::Header;
 use self::limits::MAX_FILE_BYTES;
+pub use self::row::Row;
 use crate::ReadOptions;
 use crate::values::Amounts;
 
@@ -96,19 +98,6 @@ impl RequestFile {
     /// A hash of what the file asks for, and of who asks. Saving it in another form keeps it.
     pub fn fingerprint(&self) -> [u8; 32] {
         self.fingerprint
-    }
-}
-
-impl Row {
-    /// Adds what it asks for, and who asks. Progress files hold such a hash.
-    pub(crate) fn hash_into(&self, hash: &mut Sha256) {
-        hash.update(self.caller.public_key().to_bytes());
-        hash.update(&self.method.name);
-        hash.update([0]);
-        hash.update((self.arguments.leaves().len() as u64).to_be_bytes());
-        // No leaf is all ones.
-        (self.arguments.given())
-            .for_each(|leaf| hash.update(leaf.map_or([0xff; 32], field_to_bytes)));
     }
 }
 

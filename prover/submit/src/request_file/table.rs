@@ -3,10 +3,10 @@
 use sumac_client::internal::quoted;
 
 use super::checker::Checker;
-use super::columns::{Column, METHOD, Role};
+use super::columns::{Column, METHOD};
 use super::header::{Header, first_lines};
 use super::records::{Cell, Records, unquoted};
-use super::split::{CommaRow, Split};
+use super::split::CommaRow;
 use crate::warnings::Example;
 
 /// Hands each row of the table to `checker`. It fails if the file is past a limit.
@@ -30,8 +30,9 @@ pub(super) fn read<'a>(
             && (table.could_be_request(cells.iter().map(|cell| cell.text), checker)
                 || table.line_could_be_request(line, checker))
         {
-            let cause = "this looks like a request, but is above the header; move or delete it";
-            checker.problems.in_row(row, cause);
+            let cause = "this looks like a request, but is above the header and is not sent; \
+                         move or delete it";
+            table.doubt(row, cause, checker);
         }
     }
     let mut records = Records::new(&text[offset..], delimiter, row);
@@ -64,6 +65,15 @@ impl<'a> Table<'a> {
                 .collect(),
             method: fields().position(|field| field == Some(METHOD)),
             header,
+        }
+    }
+
+    /// Reports text that [could be a request](Self::could_be_request). Without a method in it, it
+    /// is as likely a bank's opening balance or a line of a note, and gets only a warning.
+    fn doubt(&self, row: usize, cause: &str, checker: &mut Checker<'_>) {
+        match self.method {
+            Some(_) => checker.problems.in_row(row, cause),
+            None => checker.values.warnings.add_row(row, cause),
         }
     }
 
@@ -102,6 +112,17 @@ impl<'a> Table<'a> {
         cells: &[Cell<'_>],
         checker: &mut Checker<'a>,
     ) -> Result<(), String> {
+        const UNCLOSED: &str = "a quote is not closed, and swallows the rows below; close it";
+        if cells.iter().any(|cell| cell.is_open) {
+            checker.problems.in_row(row, UNCLOSED);
+            return Ok(());
+        }
+        let mut inner_lines = cells.iter().flat_map(|cell| cell.text.lines().skip(1));
+        if inner_lines.any(|line| self.line_could_be_request(line, checker)) {
+            let cause = "a line inside quotes looks like a request, and is not sent; a quote may \
+                         be closed too late";
+            self.doubt(row, cause, checker);
+        }
         if self.header.is(cells) {
             return Ok(());
         }
@@ -125,10 +146,6 @@ impl<'a> Table<'a> {
         let Header {
             delimiter, columns, ..
         } = &self.header;
-        let mut inner_lines = cells.iter().flat_map(|cell| cell.text.lines().skip(1));
-        if inner_lines.any(|line| self.line_could_be_request(line, checker)) {
-            return Some("a quote is not closed, and swallows the rows below".into());
-        }
         if *delimiter == ','
             && !checker.options.not_split
             && let Some(cause) = self.split(row, cells, checker)
@@ -147,7 +164,7 @@ impl<'a> Table<'a> {
         ))
     }
 
-    /// Refuses a number that a comma may have split, and warns of such a name.
+    /// Refuses an amount that a comma may have split, and warns of a less likely split.
     fn split(&self, row: usize, cells: &[Cell<'_>], checker: &mut Checker<'a>) -> Option<String> {
         const CAUSE: &str = "may be one value that its comma has split; put it in \
                              quotes, or pass --not-split if these are separate cells";
@@ -157,18 +174,10 @@ impl<'a> Table<'a> {
             columns,
             fields,
         };
-        let Split { text, .. } = match cut.split_number(checker) {
-            // To name a column of notes in --ignore says that it may hold numbers.
-            Some(split)
-                if cells.len() == self.width
-                    && columns[split.first + 1].role == Role::IgnoredNote =>
-            {
-                split
-            }
-            Some(split) => return Some(format!("{} {CAUSE}", quoted(&split.text))),
-            None => cut.split_name(checker)?,
-        };
-        let example = Example::new(Some(row), &text).placed();
+        if let Some(amount) = cut.split_amount(checker) {
+            return Some(format!("{} {CAUSE}", quoted(&amount)));
+        }
+        let example = Example::new(Some(row), &cut.split_value(checker)?);
         (checker.values.warnings).add(example, &format!("this {CAUSE}"));
         None
     }

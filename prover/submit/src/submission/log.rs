@@ -132,12 +132,10 @@ impl Log {
         };
         let mut records = log.records(0)?;
         let synced = records.first_line()?;
-        log.length = records.offset;
-        while let Some(record) = records.next()? {
+        log.length = records.visit(|offset, record| {
             log.version = log.version.max(record.version());
-            visit(log.length, record);
-            log.length = records.offset;
-        }
+            visit(offset, record);
+        })?;
         if log.length < synced {
             return Err(log.damaged(log.length));
         }
@@ -201,6 +199,19 @@ impl Log {
     }
 }
 
+/// Shows `visit` each record with its offset, up to any fault, and neither locks nor changes the
+/// file.
+pub(super) fn peek(path: &Path, mut visit: impl FnMut(u64, Record)) -> Result<(), Error> {
+    let file = File::open(path).map_err(Error::io("read", path))?;
+    let mut records = Records {
+        path: path.to_owned(),
+        lines: BufReader::new(file),
+        offset: 0,
+    };
+    records.first_line()?;
+    records.visit(&mut visit).map(drop)
+}
+
 fn open_or_create(path: &Path) -> io::Result<File> {
     if !path.try_exists()? {
         match Draft::beside(path)?.publish(path, first_line(FIRST_VERSION, 0).as_bytes()) {
@@ -221,6 +232,16 @@ impl Records {
     /// The next record, or `None` at the end or at a fault.
     pub(super) fn next(&mut self) -> Result<Option<Record>, Error> {
         Ok(self.line()?.as_deref().and_then(Record::decode))
+    }
+
+    /// Shows `visit` each record with its offset, and returns where the last one ends.
+    fn visit(&mut self, mut visit: impl FnMut(u64, Record)) -> Result<u64, Error> {
+        let mut end = self.offset;
+        while let Some(record) = self.next()? {
+            visit(end, record);
+            end = self.offset;
+        }
+        Ok(end)
     }
 
     /// How much of the file was synced.

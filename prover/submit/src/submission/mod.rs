@@ -117,11 +117,7 @@ impl<'a> Submission<'a> {
             return unsent();
         }
         let mut last = None;
-        let mut log = Log::open(progress, |offset, record| match (record, &mut last) {
-            (Record::Start(run), last) => *last = Some(Reached::start(run, offset)),
-            (record, Some(last)) => last.note(&record),
-            (_, None) => {}
-        })?;
+        let mut log = Log::open(progress, Reached::following(&mut last))?;
         let last = last.filter(|last| !last.gives_way(repeat == Repeat::All));
         let (reached, earlier) = match last {
             Some(last) if last.run != run => return Err(Error::file(progress, last.conflict(run))),

@@ -36,6 +36,15 @@ impl Reached {
         }
     }
 
+    /// Takes records with their offsets, and keeps the last run of them in `last`.
+    pub(super) fn following(last: &mut Option<Self>) -> impl FnMut(u64, Record) {
+        |offset, record| match (record, last.as_mut()) {
+            (Record::Start(run), _) => *last = Some(Self::start(run, offset)),
+            (record, Some(last)) => last.note(&record),
+            (_, None) => {}
+        }
+    }
+
     /// Takes the run's next record. It believes a reply's status, so the replies must pass their
     /// checks before a row is signed on the strength of this.
     pub(super) fn note(&mut self, record: &Record) {
@@ -91,7 +100,7 @@ impl Reached {
         } else if self.finished {
             format!(
                 "{CHANGED} since its {} requests were sent; --again sends every row that it has \
-                 now, the old ones too",
+                 now, the old ones too, so put rows that are new or mended in a new file",
                 self.run.rows
             )
         } else {

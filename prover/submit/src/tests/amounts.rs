@@ -104,6 +104,18 @@ fn the_user_may_name_the_mark() {
 }
 
 #[test]
+fn a_number_of_jsons_own_is_never_ambiguous() {
+    let read = |amount| {
+        read_with(
+            format!(r#"{{"caller":"a","method":"debit","amount":{amount}}}"#),
+            &scaling(3),
+        )
+    };
+    assert_eq!(amounts(&read("1.125").unwrap()), [1125]);
+    assert_fails(read("\"1.125\""), "ambiguous");
+}
+
+#[test]
 fn a_column_with_cents_needs_its_unit() {
     let error = unscaled(&["30.00", "12.50", "7.25"]).unwrap_err();
     assert!(

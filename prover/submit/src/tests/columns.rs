@@ -1,4 +1,6 @@
-use super::{assert_fails, assert_refused, ignoring, read, read_with, scaling, transfers};
+use super::{
+    assert_fails, assert_refused, assert_warns, ignoring, read, read_with, scaling, transfers,
+};
 use crate::ReadOptions;
 
 /// The flags for a list of payouts in dollars and cents.
@@ -31,6 +33,10 @@ fn a_list_of_payouts_goes_as_it_is() {
         ),
         (
             "May,2026\n\nID,Payee Name,Net\n7,amount,12.50\n,,\n8,Doe; Jane,3",
+            &BY_NAME,
+        ),
+        (
+            "Payee Name,\"Net\n\",\"I\nD\"\namount,12.50\nDoe; Jane,3\n",
             &BY_NAME,
         ),
         ("amount,12.50\nDoe; Jane,3\n", &BY_NUMBER),
@@ -79,16 +85,6 @@ fn what_the_flags_would_hide_or_invent_is_refused() {
             "row 3: this row looks like a total",
         ),
         (
-            "ann,5\nto,amount\nbob,5",
-            &[],
-            "row 1: this looks like a request",
-        ),
-        (
-            "\"Doe, Jane\",5\nto,amount\nbob,5",
-            &[],
-            "row 1: this looks like a request",
-        ),
-        (
             "to,amount,memo\nann,5,\"x\nbob,5\n",
             &[],
             "row 2: a quote is not closed",
@@ -104,7 +100,7 @@ fn what_the_flags_would_hide_or_invent_is_refused() {
             "has no such column",
         ),
         (
-            "to,amount,Net\nann,5,4",
+            "to,amount,Net\nann,5000,4000",
             &BY_NAME[1..],
             "column `Net`: this is given twice",
         ),
@@ -114,6 +110,22 @@ fn what_the_flags_would_hide_or_invent_is_refused() {
             "`too`, but requests have only caller, method, asset",
         ),
         ("a,b\n", &[("ID", "to")], "more than once"),
+        (
+            "to,amount,memo\nann,5,\"x\n\"Doe, Jane\",$5",
+            &[],
+            "row 2: a quote is not closed",
+        ),
+        (
+            "to,amount\nann,5\nbob,6\nTotal USD,11",
+            &[],
+            "row 4: this row looks like a total",
+        ),
+        (
+            "id,to,amount\n1,ann,5\n2,bob,6\nSum:,2000,11",
+            &[],
+            "row 4: this row looks like a total",
+        ),
+        ("Payee,Sum\nann,5", &[], "no header names an argument"),
         ("ann,1,234\n", &BY_NUMBER, "`1,234` may be one value"),
         ("ann,5,x\n", &BY_NUMBER, "--ignore 3"),
     ] {
@@ -143,4 +155,49 @@ fn each_column_that_has_no_place_is_named_once_with_a_way_out() {
             30
         );
     }
+}
+
+#[test]
+fn no_row_of_a_list_is_dropped_or_taken_for_a_payment_in_silence() {
+    for (text, message) in [
+        (
+            "Balance,5\nto,amount\nbob,5",
+            "row 1: this looks like a request, but is above",
+        ),
+        (
+            "\"Doe, Jane\",5\nto,amount\nbob,5",
+            "row 1: this looks like a request",
+        ),
+        (
+            "to,amount,memo\nann,5,\"x\nbob,5,y\"",
+            "row 2: a line inside quotes",
+        ),
+        (
+            "id,to,amount\n\"7,ann,5\"\n8;bob;6",
+            "row 2, row 3: only columns that are skipped",
+        ),
+        (
+            "to,amount\nann,5\nbob,6\nClosing balance,11",
+            "row 4: this may be a total",
+        ),
+        (
+            "to,amount\nann,5\nann Total,5\nbob,6",
+            "row 3: this may be a total",
+        ),
+    ] {
+        assert_warns(&read_with(text, &payouts(&[])).unwrap(), message);
+    }
+}
+
+#[test]
+fn a_list_without_a_header_has_the_delimiter_that_gives_the_flags_their_columns() {
+    let mut options = payouts(&BY_NUMBER);
+    let text = "ann,100,inv|5\n";
+    assert_warns(&read_with(text, &options).unwrap(), "another delimiter");
+    options.ignore.push("3".into());
+    let clean = read(transfers([("ann", "10000")])).unwrap();
+    assert_eq!(
+        read_with(text, &options).unwrap().fingerprint(),
+        clean.fingerprint()
+    );
 }

@@ -28,6 +28,7 @@ fn ordinary_names_get_no_warning() {
         "4000123412341232",
         "Total Energies",
         "May-Lin",
+        "Jean-Éric d’Évry",
     ];
     assert_eq!(paying(&names, false).unwrap().warnings(), [""; 0]);
 }
@@ -45,6 +46,9 @@ fn a_name_that_may_be_a_mistake_gets_a_warning_with_its_row() {
         ("1-Mar", "date"),
         ("Ren?e", "encoding"),
         ("MuÃ‘oz", "encoding"),
+        ("NovĂˇk", "encoding"),
+        ("MÃ¼ller", "encoding"),
+        ("E-mail", "title of a column"),
         ("ann;12", "another delimiter"),
         ("p\u{430}ypal", "Cyrillic"),
         ("ann\u{3164}", "U+3164"),

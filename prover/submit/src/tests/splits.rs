@@ -54,7 +54,8 @@ fn cells_that_cannot_be_one_number_are_read() {
     let options = ignoring(&["ref"]);
     for (columns, cells, amount) in [
         ("asset,to,amount,memo", "USD,ann,500,20417", 500),
-        ("asset,to,amount,memo", "USD,ann,5000,101", 5000),
+        ("asset,to,amount,memo", "USD,ann,5000,0", 5000),
+        ("asset,to,amount,memo", "USD,ann,500,10%", 500),
         ("asset,to,amount,memo", "USD,ann,500,12 May rent", 500),
         ("asset,to,amount,ref", "USD,ann,500,12.05.2026", 500),
         ("asset,to,amount,ref", "USD,ann,500,12/05/2026", 500),
@@ -82,14 +83,7 @@ fn the_user_may_say_that_they_are_two_cells() {
         ..Default::default()
     };
     assert_eq!(amounts(&noted("USD,ann,1,234", told).unwrap()), [1]);
-    assert_warns(
-        &noted("USD,ann,1,234", ignoring(&["memo"])).unwrap(),
-        "`1,234` (row 2)",
-    );
-    assert_fails(
-        noted("USD,ann,1,234,", ignoring(&["memo"])),
-        "`1,234` may be one",
-    );
+    assert_fails(noted("USD,ann,1,234", ignoring(&["memo"])), "--not-split");
 }
 
 #[test]
@@ -112,7 +106,17 @@ fn a_number_does_not_spill_into_another_argument() {
 }
 
 #[test]
-fn a_name_that_a_comma_may_have_cut_gets_a_warning() {
+fn a_less_likely_split_gets_a_warning() {
+    for (columns, cells, value) in [
+        ("asset,to,amount,memo", "USD,ann,1234,567", "`1234,567`"),
+        ("asset,to,amount,memo", "USD,ann,12,50 kr.", "`12,50 kr.`"),
+        ("asset,to,ref,amount,memo", "USD,ann,1,200,5000", "`1,200`"),
+    ] {
+        assert_warns(
+            &transfer(columns, cells, &ignoring(&["ref"])).unwrap(),
+            value,
+        );
+    }
     let noted = |cells| transfer("asset,amount,to,memo", cells, &ReadOptions::default()).unwrap();
     assert_warns(&noted("USD,5,Doe, Jane"), "`Doe, Jane` (row 2)");
     for cells in [

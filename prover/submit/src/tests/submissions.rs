@@ -308,29 +308,57 @@ async fn a_row_is_not_retried_on_a_rejection_that_the_operator_has_not_signed() 
 #[tokio::test]
 async fn requests_that_were_sent_are_known_by_their_contents_at_that_service() {
     let (setting, other) = (Setting::new().await, Setting::new().await);
-    let wallet = setting.folder.path().join("wallet");
+    let (wallet, copy) = (
+        setting.folder.path().join("wallet"),
+        setting.folder.path().join("copy"),
+    );
     fs::write(&wallet, "").unwrap();
-    let mark = |count, at: &Setting| {
-        SentMark::of(
-            &debits(count),
-            at.client.service(),
-            &wallet,
-            Some(&setting.progress),
-        )
+    let mark = |count, at: &Setting, progress| {
+        SentMark::of(&debits(count), at.client.service(), &wallet, Some(progress))
     };
-    assert_eq!(mark(2, &setting).earlier(), None);
-    for name in ["may.csv", "june.csv"] {
-        mark(2, &setting).leave(name.as_ref()).unwrap();
-        assert!(mark(2, &setting).earlier().unwrap().ends_with("/may.csv"));
-    }
+    let (own, copied) = (
+        mark(2, &setting, &setting.progress),
+        mark(2, &setting, &copy),
+    );
+    assert_eq!(copied.warning(Nothing), None);
+
+    let (may, june) = (debits(2), debits(3));
+    own.leave("may.csv".as_ref()).unwrap();
+    take(setting.open(&may, Nothing).unwrap(), 1).await.unwrap();
+    assert!(
+        copied
+            .warning(Nothing)
+            .unwrap()
+            .contains("not finished, and --progress /")
+    );
+    take(setting.open(&may, Nothing).unwrap(), 9).await.unwrap();
+    assert!(
+        copied
+            .warning(Nothing)
+            .unwrap()
+            .contains("/may.csv, and every row would run again; --again")
+    );
+    assert_eq!((own.warning(Nothing), copied.warning(All)), (None, None));
+    assert!(
+        own.progress_note()
+            .unwrap()
+            .contains("2 of its rows have their reply")
+    );
     assert_eq!(
-        (mark(3, &setting).earlier(), mark(2, &other).earlier()),
+        (
+            mark(3, &setting, &copy).warning(Nothing),
+            mark(2, &other, &copy).warning(Nothing)
+        ),
         (None, None)
     );
+
+    // The name is used for other requests, and then for the first ones again.
+    take(setting.open(&june, All).unwrap(), 9).await.unwrap();
+    assert!(own.warning(All).is_some());
 
     // Nothing can be written beside the wallet.
     fs::remove_dir_all(wallet.with_extension("sent")).unwrap();
     fs::write(wallet.with_extension("sent"), "").unwrap();
-    mark(3, &setting).leave("july.csv".as_ref()).unwrap();
-    assert!(mark(3, &setting).earlier().unwrap().ends_with("/july.csv"));
+    own.leave("july.csv".as_ref()).unwrap();
+    assert!(copied.warning(Nothing).unwrap().contains("/july.csv"));
 }

@@ -111,8 +111,11 @@ impl Amounts {
         again
     }
 
-    /// The digits of `text` in the smallest unit. Where only [`Self::settle`] or
-    /// [`Self::judge`] can tell what is wrong, it gives 0, and they say so.
+    /// The digits of `text` in the smallest unit.
+    ///
+    /// It gives 0 for two kinds of number, with which no request is ever sent: for an ambiguous one
+    /// during the survey, after which the file is read again, and for a fraction without
+    /// `--decimals`, for which [`Self::judge`] refuses the column.
     pub(super) fn digits(
         &mut self,
         row: Option<usize>,
@@ -172,7 +175,7 @@ impl Amounts {
                 let cause = format!("{quoted} seems to have lost digits: {}", rounding::CAUSE);
                 faults.push((row, Problem::new(&path, cause)));
             } else if let Some(example) = self.scaled.verdict() {
-                warnings.add(example.placed(), rounding::CAUSE);
+                warnings.add(example, rounding::CAUSE);
             }
         }
         faults
@@ -226,25 +229,23 @@ impl Column {
             (None, _, Some(cents), Some(bare)) => (
                 cents,
                 format!(
-                    "has cents and {} has none, so the column's unit is ambiguous; {either}",
-                    bare.placed()
+                    "has cents and {bare} has none, so the column's unit is ambiguous; {either}"
                 ),
             ),
             (None, _, Some(cents), None) => {
                 let cause = format!(
                     "`{path}` has decimals that are all zeros, and is sent without scaling; {either}"
                 );
-                warnings.add(cents.placed(), &cause);
+                warnings.add(cents, &cause);
                 return None;
             }
             // A spreadsheet writes `12.5` beside `30`. Only a hand writes `12.50` beside it.
             (Some(1..), _, Some(cents), Some(bare)) => {
                 let cause = format!(
-                    "this has no decimals, unlike {}, and is scaled all the same; check that it \
-                     is not in the smallest unit already",
-                    cents.placed()
+                    "this has no decimals, unlike {cents}, and is scaled all the same; check that it \
+                     is not in the smallest unit already"
                 );
-                warnings.add(bare.placed(), &cause);
+                warnings.add(bare, &cause);
                 return None;
             }
             _ => return None,

@@ -28,7 +28,19 @@ const PLACEHOLDERS: [&str; 13] = [
     "unknown",
     "0",
 ];
-const TOTALS: [&str; 12] = [
+/// The first line of a list of one column may be its header.
+const TITLES: [&str; 7] = [
+    "account",
+    "address",
+    "email",
+    "name",
+    "payee",
+    "recipient",
+    "wallet",
+];
+const TOTALS: [&str; 14] = [
+    "gesamtsumme",
+    "razem",
     "total",
     "totals",
     "subtotal",
@@ -64,7 +76,7 @@ impl Numbered {
 
     /// Warns of each pair of which one name may have been made from the other.
     pub(super) fn judge(self, may_be_rounded: bool, warnings: &mut Warnings) {
-        let example = |at: usize| Example::new(self.0[at].0, self.0[at].1.name()).placed();
+        let example = |at: usize| Example::new(self.0[at].0, self.0[at].1.name());
         let numbers = || {
             let each = self.0.iter().enumerate();
             each.filter_map(|(at, (_, holder))| Some((at, as_number(holder.name())?)))
@@ -112,13 +124,15 @@ fn as_number(name: &str) -> Option<String> {
 pub(super) fn about(name: &str, text: &str) -> Option<String> {
     let cause = if PLACEHOLDERS.contains(&&*word(name)) {
         "this may stand for a missing name, and is an account like any other"
+    } else if TITLES.contains(&&*word(name)) {
+        "this may be the title of a column, and is an account like any other"
     } else if is_total(name) {
         "this may be the row of a total, and is an account like any other"
     } else if is_foreign_address(name) {
         "this looks like an address on another network, but is only a name in this wallet; \
          nobody else can spend what it gets"
-    } else if (name.rsplit_once([';', '|'])).is_some_and(|(_, end)| is_plain(end.trim())) {
-        "this may be two cells, of a row with another delimiter"
+    } else if holds_cells(name) {
+        "this may be several cells, of a row with another delimiter"
     } else if is_date(name) {
         "this looks like a date that a spreadsheet has made of a name"
     } else if is_garbled(text) {
@@ -140,6 +154,15 @@ fn word(text: &str) -> String {
 /// Whether `text` labels a total.
 pub(crate) fn is_total(text: &str) -> bool {
     TOTALS.contains(&&*word(text))
+}
+
+/// Whether it starts or ends with such a label, as `Total USD` and `ann Total` do.
+pub(crate) fn mentions_total(text: &str) -> bool {
+    let mut words = text.split(' ');
+    [words.next(), words.next_back()]
+        .into_iter()
+        .flatten()
+        .any(is_total)
 }
 
 /// Whether `name` is like `4.00123E+11`. With neither point nor plus it may be hexadecimal.
@@ -175,14 +198,26 @@ fn is_date(name: &str) -> bool {
     (name.split_once('-')).is_some_and(|(one, other)| is_pair(one, other) || is_pair(other, one))
 }
 
-/// Exports write `?` for a letter that they lack, and UTF-8 that is read as Latin-1 has pairs like
-/// `Ã¼`.
+/// As `ann;12` and `ann,12,rent` do.
+fn holds_cells(name: &str) -> bool {
+    name.split([',', ';', '|'])
+        .skip(1)
+        .any(|cell| is_plain(&cell.replace('.', "")))
+        && as_number(name).is_none()
+}
+
+/// Exports write `?` for a letter that they lack, and a wrong encoding puts accented capitals
+/// inside words of small letters, as in `MÃ¼ller` and `NovĂˇk`.
 fn is_garbled(text: &str) -> bool {
-    let mut after = text.split(['Â', 'Ã', 'Ä', 'Å']).skip(1);
+    let is_odd = |word: &str| {
+        let mut inside = word.chars().skip_while(|c| !c.is_alphabetic()).skip(1);
+        word.contains(|c: char| c.is_ascii_lowercase())
+            && inside.any(|c| !c.is_ascii() && c.is_uppercase())
+    };
     text.contains('?')
-        || after.any(|rest| {
-            rest.starts_with(|c| matches!(c, '\u{80}'..='\u{bf}' | '\u{2010}'..='\u{2122}'))
-        })
+        || text
+            .split(|c: char| c == '’' || (c.is_ascii() && !c.is_alphabetic()))
+            .any(is_odd)
 }
 
 fn mixes_alphabets(name: &str) -> bool {

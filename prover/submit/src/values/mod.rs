@@ -13,7 +13,7 @@ use sumac_primitives::{Address, Code, MethodSchema};
 
 pub(crate) use self::amounts::{Amounts, is_number};
 use self::doubts::Numbered;
-pub(crate) use self::doubts::is_total;
+pub(crate) use self::doubts::{is_total, mentions_total};
 use crate::Units;
 use crate::warnings::{Example, Warnings};
 
@@ -86,7 +86,7 @@ impl<'a> Values<'a> {
             self.numbered.see(self.row, &holder);
             let exponent = is_exponent.then(|| format!("this {}", doubts::EXPONENT));
             if let Some(cause) = exponent.or_else(|| doubts::about(name, text)) {
-                (self.warnings).add(Example::new(self.row, text).placed(), &cause);
+                (self.warnings).add(Example::new(self.row, text), &cause);
             }
         }
         Ok(holder)

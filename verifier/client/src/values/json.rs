@@ -96,10 +96,14 @@ pub fn field_to_text(value: Fr) -> String {
     string::to_hex(&field_to_bytes(value))
 }
 
-/// The members of a JSON object as text, in order, repeated names included.
-pub fn object(text: &str) -> serde_json::Result<Vec<(String, String)>> {
-    let Members(members) = serde_json::from_str(text)?;
-    members
+/// The members of a JSON object, in order, repeated names included.
+pub fn members(text: &str) -> serde_json::Result<Vec<(String, &RawValue)>> {
+    serde_json::from_str(text).map(|Members(members)| members)
+}
+
+/// As [`members`], as text.
+pub(crate) fn object(text: &str) -> serde_json::Result<Vec<(String, String)>> {
+    members(text)?
         .into_iter()
         .map(|(name, value)| Ok((name, as_text(value)?)))
         .collect()
@@ -114,7 +118,7 @@ pub(crate) fn array(text: &str) -> serde_json::Result<Vec<String>> {
 }
 
 /// A string's contents, nothing for `null`, and anything else as it was written.
-fn as_text(value: &RawValue) -> serde_json::Result<String> {
+pub fn as_text(value: &RawValue) -> serde_json::Result<String> {
     match value.get() {
         "null" => Ok(String::new()),
         text if text.starts_with('"') => serde_json::from_str(text),

@@ -14,7 +14,7 @@ pub const FLOAT_DIGITS: usize = 15;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[allow(missing_docs, reason = "the messages say it")]
 pub enum Fault {
-    #[error("is negative")]
+    #[error("is negative, and the type has no sign; write it without one")]
     Negative,
     #[error(
         "is in scientific notation, which loses digits; write every digit \

@@ -70,6 +70,16 @@ pub(crate) struct Args {
     server: Server,
 }
 
+impl Args {
+    fn repeat(&self) -> Repeat {
+        match (self.again, self.retry_rejected) {
+            (true, _) => Repeat::All,
+            (_, true) => Repeat::Rejected,
+            _ => Repeat::Nothing,
+        }
+    }
+}
+
 pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let wallet = Wallet::open(&args.wallet)?;
     context.block_on(async {
@@ -85,17 +95,12 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
         // A pipe has no progress file by default, and can still be checked.
         let known = progress.as_deref().ok();
         let mark = SentMark::of(&file, client.service(), &args.wallet, known);
-        let is_new = !(args.again || args.retry_rejected || known.is_some_and(Path::exists));
         let mut warnings = file.warnings().to_vec();
-        warnings.extend(mark.earlier().filter(|_| is_new).map(|earlier| {
-            format!(
-                "the same requests were sent before, from {earlier}, and every row will run again; \
-                 --again says that this is meant"
-            )
-        }));
+        warnings.extend(mark.warning(args.repeat()));
         warnings.iter().for_each(|warning| context.warn(warning));
         if args.check {
             summary::print(&file, &warnings, context)?;
+            mark.progress_note().inspect(|note| context.note(note));
         }
         ensure!(
             warnings.is_empty() || !args.strict,
@@ -129,12 +134,7 @@ fn begin<'a>(
         fs::create_dir_all(folder)
             .with_context(|| format!("cannot create {}", folder.display()))?;
     }
-    let repeat = match (args.again, args.retry_rejected) {
-        (true, _) => Repeat::All,
-        (_, true) => Repeat::Rejected,
-        _ => Repeat::Nothing,
-    };
-    let mut submission = Submission::open(client, file, progress, repeat)?;
+    let mut submission = Submission::open(client, file, progress, args.repeat())?;
     if args.renew {
         submission.allow_renewal();
     }
