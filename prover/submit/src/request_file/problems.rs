@@ -12,6 +12,8 @@ pub(super) struct Problems {
     count: usize,
     /// The labels of the columns that are refused as a whole.
     columns: HashSet<String>,
+    /// The problems in those after each one's first.
+    repeats: usize,
 }
 
 impl Problems {
@@ -25,9 +27,10 @@ impl Problems {
 
     /// As [`Self::in_cell`], for what is wrong in every row, and is said once.
     pub(super) fn in_column(&mut self, row: usize, label: &str, cause: impl FnOnce() -> String) {
-        if !self.columns.contains(label) && !self.are_too_many() {
-            self.columns.insert(label.to_owned());
+        if self.columns.insert(label.to_owned()) {
             self.in_cell(row, label, &cause());
+        } else {
+            self.repeats += 1;
         }
     }
 
@@ -46,7 +49,7 @@ impl Problems {
 
     /// Whether reading on would only keep the user waiting.
     pub(super) fn are_too_many(&self) -> bool {
-        self.count >= MAX_PROBLEMS
+        self.count + self.repeats >= MAX_PROBLEMS
     }
 
     pub(super) fn verdict(mut self) -> Result<(), String> {
