@@ -39,13 +39,18 @@ impl CommaRow<'_, '_> {
     /// An amount with thousands or decimals, bare or before a currency. A cut in any other number
     /// moves an amount too, and counts if the row is too wide.
     pub(super) fn split_amount(&self, checker: &Checker<'_>) -> Option<String> {
+        // Who writes empty cells up to the header's end has counted them. Such a row is refused
+        // only if the joined number is a valid amount too.
+        let is_padded = self.cells.len() == self.columns.len()
+            && self.cells.last().is_some_and(|cell| cell.text.is_empty());
+        let least = if is_padded { 0 } else { CENTS };
         let amounts = self.numbers(checker).filter(|Split { first, text, .. }| {
             let column = &self.columns[*first];
             let places = (checker.values.amounts).places(column.field().unwrap_or_default());
             let (number, unit) = number_and_unit(text);
             (checker.is_integer(column) || self.cells.len() > self.columns.len())
                 && is_currency(unit)
-                && is_one_number(number, places.max(CENTS))
+                && is_one_number(number, places.max(least))
         });
         self.first_possible(amounts, checker)
     }

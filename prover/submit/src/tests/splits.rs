@@ -37,13 +37,19 @@ fn a_comma_never_shortens_an_amount_whatever_column_follows() {
             ("asset,to,amount,memo", "USD,ann,#"),
             ("asset,to,amount,memo", "USD,ann,#,rent"),
             ("asset,to,amount,ref", "USD,ann,#"),
-            ("asset,to,amount,ref,memo", "USD,ann,#,"),
+            ("asset,to,amount,ref,memo", "USD,ann,#,,"),
             ("asset,amount,to,memo,ref", "USD,#,annabelle"),
             ("amount,asset,to,memo,ref", "#,USD,annabelle"),
         ] {
             let read = transfer(columns, &cells.replace('#', number), &options);
             assert_fails(read, "may be one value that its comma has split");
         }
+    }
+    for (cells, options) in [("USD,ann,1,234,", options), ("USD,ann,12,50,", scaling(2))] {
+        assert_fails(
+            transfer("asset,to,amount,memo,note", cells, &options),
+            "may be one value",
+        );
     }
     let eight = transfer("asset,to,amount,memo", "USD,ann,1,00012345", &scaling(8));
     assert_fails(eight, "`1,00012345` may be one value");
@@ -110,6 +116,7 @@ fn a_less_likely_split_gets_a_warning() {
     for (columns, cells, value) in [
         ("asset,to,amount,memo", "USD,ann,1234,567", "`1234,567`"),
         ("asset,to,amount,memo", "USD,ann,12,50 kr.", "`12,50 kr.`"),
+        ("asset,to,amount,ref,memo", "USD,ann,1001,1,", "`1001,1`"),
         ("asset,to,ref,amount,memo", "USD,ann,1,200,5000", "`1,200`"),
     ] {
         assert_warns(
