@@ -243,8 +243,7 @@ impl<'a> Checker<'a> {
             warnings.add_row(row, MAYBE_TOTAL);
         }
         for (row, Problem { name, cause }) in faults.into_iter().rev() {
-            let (row, label) = (row.unwrap_or_default(), quoted(&name));
-            (self.problems).first(format!("row {row}, column {label}: {cause}"));
+            (self.problems).first(row.unwrap_or_default(), &quoted(&name), &cause);
         }
         self.problems.verdict()?;
         Ok((self.rows, warnings.into_lines()))

@@ -22,7 +22,7 @@ impl Problems {
     }
 
     pub(super) fn in_cell(&mut self, row: usize, label: &str, cause: &str) {
-        self.add(format!("row {row}, column {label}: {cause}"));
+        self.add(in_cell(row, label, cause));
     }
 
     /// As [`Self::in_cell`], for what is wrong in every row, and is said once.
@@ -34,10 +34,10 @@ impl Problems {
         }
     }
 
-    /// Puts a problem before the others, which it may explain.
-    pub(super) fn first(&mut self, problem: String) {
+    /// As [`Self::in_cell`], but before the others, which it may explain.
+    pub(super) fn first(&mut self, row: usize, label: &str, cause: &str) {
         self.count += 1;
-        self.shown.insert(0, problem);
+        self.shown.insert(0, in_cell(row, label, cause));
     }
 
     fn add(&mut self, problem: String) {
@@ -64,4 +64,8 @@ impl Problems {
             self.shown.join("\n  ")
         ))
     }
+}
+
+fn in_cell(row: usize, label: &str, cause: &str) -> String {
+    format!("row {row}, column {label}: {cause}")
 }

@@ -8,10 +8,9 @@ use sumac_client::internal::{Numeral, is_grouped, is_plain, sign};
 use super::checker::Checker;
 use super::columns::Column;
 use super::records::Cell;
+use crate::values::CENTS;
 
-/// The decimals that money has, even if `--decimals` gives fewer, and those that a few currencies
-/// have.
-const CENTS: usize = 2;
+/// The decimals that a few currencies have.
 const MILLS: usize = 3;
 /// The most cells that one number is cut into: a `u128` in lakhs and crores, and its decimals.
 const MAX_PIECES: usize = 20;

@@ -50,7 +50,7 @@ impl SentMark {
 
     /// Warns if the requests were sent before, and the file's own progress does not know of it.
     pub fn warning(&self, repeat: Repeat) -> Option<String> {
-        let place = self.places.iter().find(|place| place.exists())?;
+        let place = self.found()?;
         let own = self
             .progress
             .as_deref()
@@ -91,6 +91,10 @@ impl SentMark {
         ))
     }
 
+    fn found(&self) -> Option<&PathBuf> {
+        self.places.iter().find(|place| place.exists())
+    }
+
     /// The last run in `progress`, if it is of these requests and has signed any.
     fn run_in(&self, progress: &Path) -> Option<Reached> {
         let mut last = None;
@@ -100,7 +104,7 @@ impl SentMark {
 
     /// Notes that they are being sent from `file`, unless an earlier one is noted.
     pub fn leave(&self, file: &Path) -> Result<(), Error> {
-        if self.places.iter().any(|place| place.exists()) {
+        if self.found().is_some() {
             return Ok(());
         }
         let file = path::absolute(file).map_err(Error::io("find", file))?;

@@ -1,6 +1,6 @@
 //! Integers, judged a column at a time: which mark sets off decimals, and what the unit is.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use sumac_client::internal::{Fault, Numeral, Problem, loosely, quoted, sign};
 use sumac_primitives::{MethodSchema, Type};
@@ -9,8 +9,8 @@ use super::rounding::{self, Rounding};
 use crate::Units;
 use crate::warnings::{Example, Warnings};
 
-/// A number with this many decimals, though they are zeros, is written as money is.
-const CENTS: usize = 2;
+/// The decimals with which money is written.
+pub(crate) const CENTS: usize = 2;
 /// As many as `1,234` has, if they are decimals.
 const GROUP: usize = 3;
 
@@ -26,7 +26,6 @@ pub(crate) struct Amounts {
     scaled: Rounding<Example>,
 }
 
-#[derive(PartialEq)]
 enum Stage {
     /// Rows are still to come that may say what `1,234` means.
     Surveying {
@@ -52,7 +51,6 @@ impl Amounts {
         for arg in methods.iter().flat_map(|method| &method.args) {
             add_columns(&mut columns, arg.name.clone(), &arg.ty);
         }
-        let mut named = HashSet::new();
         for (name, places) in &units.decimals {
             let within = format!("{}.", loosely(name));
             let covered: Vec<_> = (columns.iter_mut())
@@ -67,10 +65,9 @@ impl Amounts {
                 ));
             }
             for (path, column) in covered {
-                if !named.insert(path.clone()) {
+                if column.places.replace(*places).is_some() {
                     return Err(format!("--decimals names {} twice", quoted(path)));
                 }
-                column.places = Some(*places);
             }
         }
         Ok(Self {

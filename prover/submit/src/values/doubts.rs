@@ -122,11 +122,12 @@ fn as_number(name: &str) -> Option<String> {
 
 /// Why `name`, which was written as `text`, may be a mistake.
 pub(super) fn about(name: &str, text: &str) -> Option<String> {
-    let cause = if PLACEHOLDERS.contains(&&*word(name)) {
+    let word = word(name);
+    let cause = if PLACEHOLDERS.contains(&&*word) {
         "this may stand for a missing name, and is an account like any other"
-    } else if TITLES.contains(&&*word(name)) {
+    } else if TITLES.contains(&&*word) {
         "this may be the title of a column, and is an account like any other"
-    } else if is_total(name) {
+    } else if TOTALS.contains(&&*word) {
         "this may be the row of a total, and is an account like any other"
     } else if is_foreign_address(name) {
         "this looks like an address on another network, but is only a name in this wallet; \

@@ -11,7 +11,7 @@ use sumac_client::internal::{Holder, Lookup, Names, Problem, quoted};
 use sumac_client::{Arguments, Error, Wallet};
 use sumac_primitives::{Address, Code, MethodSchema};
 
-pub(crate) use self::amounts::{Amounts, is_number};
+pub(crate) use self::amounts::{Amounts, CENTS, is_number};
 use self::doubts::Numbered;
 pub(crate) use self::doubts::{is_total, mentions_total};
 use crate::Units;

@@ -21,7 +21,7 @@ pub struct Names<'a> {
     codes: HashMap<Folded, Code>,
 }
 
-/// A name in a wallet. It keeps the seed of its key, which takes a ninth of the key's room.
+/// A name in a wallet. It keeps the seed of its key, which takes far less room than the key.
 pub struct Holder {
     name: Name,
     seed: Zeroizing<[u8; 32]>,
