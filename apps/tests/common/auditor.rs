@@ -7,6 +7,15 @@ use serde_json::Value;
 
 use super::{Server, Service, json};
 
+/// The `sumac-verify` binary, with no variables.
+pub(crate) fn verifier() -> Command {
+    // `cargo test --workspace` builds it beside the other binary.
+    let mut command =
+        Command::new(Path::new(env!("CARGO_BIN_EXE_sumac")).with_file_name("sumac-verify"));
+    command.env_clear();
+    command
+}
+
 /// Its commands run in the service's scratch folder.
 pub(crate) struct Auditor {
     /// The public key that checkers trust.
@@ -31,10 +40,8 @@ impl Auditor {
 
     /// `sumac-verify WORDS…`, with the service pinned.
     pub(crate) fn command(&self, words: &[&str]) -> Command {
-        // `cargo test --workspace` builds it beside the other binary.
-        let verifier = Path::new(env!("CARGO_BIN_EXE_sumac")).with_file_name("sumac-verify");
-        let mut command = Command::new(verifier);
-        command.env_clear().env("SUMAC_SERVICE", &self.service);
+        let mut command = verifier();
+        command.env("SUMAC_SERVICE", &self.service);
         command.current_dir(&self.folder).args(words);
         command
     }

@@ -31,7 +31,7 @@ use sumac_trace::{ServiceId, Verdict, Verifier};
 use tempfile::TempDir;
 
 #[allow(unused_imports, reason = "each test binary uses a part of this")]
-pub(crate) use self::auditor::Auditor;
+pub(crate) use self::auditor::{Auditor, verifier};
 
 /// Circuits of at most 2¹³ constraints, unless one request needs more.
 pub(crate) const MAX_LOG_SIZE: u32 = 13;

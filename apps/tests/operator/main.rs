@@ -1,11 +1,13 @@
 //! The operator from end to end, with real proofs: through the `sumac` binary, and in process
 //! where a test has to hold the provers back or speak raw gRPC.
 
+#[macro_use]
+#[path = "../common/mod.rs"]
+mod common;
+
 mod access;
 mod admission;
 mod commands;
-#[path = "../common/mod.rs"]
-mod common;
 mod evidence;
 mod governor;
 mod hints;
@@ -15,6 +17,7 @@ mod local;
 mod planned;
 mod privacy;
 mod reads;
+mod registry;
 mod restart;
 mod spartan;
 mod stalls;

@@ -6,6 +6,7 @@ mod cluster;
 mod constraints;
 mod prover;
 mod queries;
+mod registry;
 mod spartan;
 mod store;
 mod streams;
@@ -41,6 +42,8 @@ pub(crate) enum Experiment {
     Queries,
     /// For Spartan: checking one of a million requests without the trace (needs sumac-verify)
     Disclosures,
+    /// The registry: updates, the commit and proofs, on a million entries (b_verify's experiments)
+    Registry,
 }
 
 impl Experiment {
@@ -62,6 +65,7 @@ impl Experiment {
                 Self::Audit,
                 Self::Cluster,
                 Self::Queries,
+                Self::Registry,
             ],
             _ => vec![
                 Self::Prover,
@@ -85,6 +89,7 @@ impl Experiment {
             Self::Overload => "overload",
             Self::Queries => "queries",
             Self::Disclosures => "disclosures",
+            Self::Registry => "registry",
         }
     }
 
@@ -104,6 +109,7 @@ impl Experiment {
             Self::Overload => spartan::overload::run(bench),
             Self::Queries => queries::run(bench),
             Self::Disclosures => spartan::disclosures::run(bench),
+            Self::Registry => registry::run(bench),
         }
     }
 
@@ -115,6 +121,9 @@ impl Experiment {
                 bail!("`{}` needs --backend spartan", self.name())
             }
             (Self::Queries, Backend::Spartan) => bail!("`queries` runs both; give no --backend"),
+            (Self::Registry, Backend::Spartan) => {
+                bail!("`registry` proves nothing; give no --backend")
+            }
             (Self::Disclosures, _) => return spartan::disclosures::verifier().map(drop),
             (Self::Prover, Backend::Groth16) => prover::GNARK_PEER,
             (Self::Prover, _) => spartan::prover::PEER,

@@ -20,7 +20,8 @@ FIRST_RELEASE, NAMED_RELEASE = 1, 2
 """The versions of a release. The second names its backend."""
 GROTH16, SPARTAN = 0, 1
 SIGNATURE_BYTES = 64
-HEADER_BYTES = len(label("genesis")) + 4 * 32
+BINDING_BYTES = 32 + 8
+"""What a genesis that names a registry adds to its header: that registry's id, and a floor."""
 
 
 def _sha256(message: bytes) -> bytes:
@@ -147,10 +148,13 @@ class Era:
 
 def read_eras(service: bytes, genesis: bytes, amendments: Iterable[bytes]) -> list[Era]:
     """Checks a description against the service id."""
-    header, body = _Reader(genesis[:HEADER_BYTES]), _Reader(genesis[HEADER_BYTES:])
+    is_bound = genesis.startswith(label("bound-genesis"))
+    start = label("bound-genesis" if is_bound else "genesis")
+    size = len(start) + 4 * 32 + (BINDING_BYTES if is_bound else 0)
+    header, body = _Reader(genesis[:size]), _Reader(genesis[size:])
     if _sha256(header.rest) != service:
         raise BadAnswer(f"the server runs service {_sha256(header.rest).hex()}, not the pinned one")
-    header.expect(label("genesis"))
+    header.expect(start)
     operator, governor, _nonce, body_hash = (header.take(32) for _ in range(4))
     if _sha256(label("genesis-body") + body.rest) != body_hash:
         raise BadAnswer("the genesis's body is not the one that its header names")

@@ -60,7 +60,7 @@ pub(crate) struct CallLimit {
 /// A service whose every call counts against a bound.
 #[derive(Clone)]
 pub(crate) struct Counted<S> {
-    service: S,
+    pub(crate) service: S,
     limit: CallLimit,
     for_strangers: Arc<Semaphore>,
 }
@@ -84,7 +84,7 @@ impl CallLimit {
 }
 
 impl<S> Counted<S> {
-    fn admit(&self, call: &mut http::Request<Body>) -> Option<OwnedSemaphorePermit> {
+    pub(crate) fn admit(&self, call: &mut http::Request<Body>) -> Option<OwnedSemaphorePermit> {
         let take = |room: &Arc<Semaphore>| room.clone().try_acquire_owned().ok();
         if self.limit.submitters.include(call) {
             keep_connection(call.extensions());
@@ -117,13 +117,21 @@ where
         let Some(permit) = self.admit(&mut request) else {
             return ok(self.limit.application.busy().into_http()).boxed();
         };
-        let keep_permit = move |frame| {
-            _ = &permit;
-            frame
-        };
         let response = self.service.call(request);
         response
-            .map_ok(|response| response.map(|body| Body::new(body.map_frame(keep_permit))))
+            .map_ok(|response| holding(response, permit))
             .boxed()
     }
+}
+
+/// The call counts until the last of its response has been sent.
+pub(crate) fn holding(
+    response: http::Response<Body>,
+    permit: OwnedSemaphorePermit,
+) -> http::Response<Body> {
+    let keep_permit = move |frame| {
+        _ = &permit;
+        frame
+    };
+    response.map(|body| Body::new(body.map_frame(keep_permit)))
 }

@@ -16,6 +16,7 @@ pub mod metrics;
 mod options;
 mod peers;
 mod rate;
+mod web;
 
 pub use access::{Tls, Tokens};
 pub use calls::{Readiness, Submitter, Submitters};
@@ -24,3 +25,4 @@ pub use listener::Listener;
 pub use options::Options;
 pub use peers::keep_connection;
 pub use rate::RateLimit;
+pub use web::{Web, plain_text};

@@ -24,6 +24,7 @@ use crate::limits::{
     CALL_TIMEOUT, MAX_CALLS_PER_CONNECTION, MAX_HEADER_BYTES, MAX_MESSAGE_BYTES, PEER_TIMEOUT,
     SHUTDOWN_GRACE,
 };
+use crate::web::{Web, WebService};
 use crate::{Error, Options, Result};
 
 const MAX_PRIVATE_CONNECTIONS: usize = 64;
@@ -36,6 +37,7 @@ pub struct Listener {
     address: SocketAddr,
     connections: usize,
     server: Server,
+    web: Option<Arc<dyn Web>>,
 }
 
 impl Listener {
@@ -75,12 +77,20 @@ impl Listener {
             socket,
             connections,
             server,
+            web: None,
         })
     }
 
     /// Where it listens.
     pub fn address(&self) -> SocketAddr {
         self.address
+    }
+
+    /// Has `web` answer what is for no gRPC service. Without TLS, it also takes HTTP/1.1.
+    #[must_use]
+    pub fn with_web(mut self, web: Arc<dyn Web>) -> Self {
+        (self.server, self.web) = (self.server.accept_http1(true), Some(web));
+        self
     }
 
     /// As [`Self::serve`], with health and reflection beside `service`, and bounds on the open
@@ -98,9 +108,6 @@ impl Listener {
         S: NamedService + Clone + Send + Sync + 'static,
         S::Future: Send + 'static,
     {
-        let reporter = HealthReporter::new();
-        set_health(&reporter, S::NAME, true).await;
-        let health = HealthServer::new(HealthService::from_health_reporter(reporter.clone()));
         let reflection = || {
             tonic_reflection::server::Builder::configure()
                 .register_encoded_file_descriptor_set(descriptors)
@@ -113,10 +120,39 @@ impl Listener {
         let limit = CallLimit::new(application.clone(), submitters);
         let most = MAX_MESSAGE_BYTES;
         let routes = Routes::new(limit.count(service))
-            .add_service(limit.count(health.max_decoding_message_size(most)))
             .add_service(limit.count(v1.max_decoding_message_size(most)))
             .add_service(limit.count(v1alpha.max_decoding_message_size(most)));
-        let reporting = report_health(&reporter, S::NAME, &*application, &stop);
+        (self.serve_with_health(routes, S::NAME, &*application, &limit, stop)).await
+    }
+
+    /// As [`Self::serve_api`], for a server that has only its [web](Self::with_web) and health.
+    pub async fn serve_web(
+        self,
+        application: Arc<dyn Readiness>,
+        stop: CancellationToken,
+    ) -> Result<()> {
+        let limit = CallLimit::new(application.clone(), Submitters::Calling(&[]));
+        (self.serve_with_health(Routes::default(), "", &*application, &limit, stop)).await
+    }
+
+    async fn serve_with_health(
+        mut self,
+        routes: Routes,
+        name: &str,
+        application: &dyn Readiness,
+        limit: &CallLimit,
+        stop: CancellationToken,
+    ) -> Result<()> {
+        let reporter = HealthReporter::new();
+        set_health(&reporter, name, true).await;
+        let health = HealthServer::new(HealthService::from_health_reporter(reporter.clone()));
+        let health = health.max_decoding_message_size(MAX_MESSAGE_BYTES);
+        let mut routes = routes.add_service(limit.count(health));
+        if let Some(web) = self.web.take() {
+            let router = routes.into_axum_router();
+            routes = router.fallback_service(WebService(limit.count(web))).into();
+        }
+        let reporting = report_health(&reporter, name, application, &stop);
         tokio::try_join!(self.serve(routes, stop.clone()), reporting).map(drop)
     }
 

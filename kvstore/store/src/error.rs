@@ -17,6 +17,9 @@ pub enum Error {
     /// Another process has the folder open.
     #[error("{0:?} is in use by another process; stop that one first")]
     InUse(PathBuf),
+    /// Something new was asked for in a folder that holds something.
+    #[error("{0:?} is not empty, and nothing is overwritten; choose a new folder")]
+    NotEmpty(PathBuf),
     /// Something that was durable is gone or changed.
     #[error("{path:?} is damaged: {detail}; restore the service from its mirror or a backup")]
     Damaged {
@@ -64,7 +67,8 @@ impl Error {
         matches!(self, Self::Io(_))
     }
 
-    pub(crate) fn damaged(path: &Path, detail: impl Into<String>) -> Self {
+    /// The error for a file that is not as it was written.
+    pub fn damaged(path: &Path, detail: impl Into<String>) -> Self {
         Self::Damaged {
             path: path.to_owned(),
             detail: detail.into(),

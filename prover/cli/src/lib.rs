@@ -9,6 +9,7 @@ mod logging;
 mod output;
 mod proving_args;
 mod reading_args;
+mod registry_args;
 mod remote;
 mod serving;
 
@@ -43,9 +44,10 @@ struct Cli {
 /// Runs the command that the process's arguments name, and returns its exit status.
 pub fn run(programs: impl IntoIterator<Item = Program>) -> ExitCode {
     let cli = Cli::parse();
-    // The demo's services would log in the middle of its story.
+    // The demos' servers would log in the middle of their stories.
     cli.logging.start(match cli.command {
         Command::Demo(_) => LevelFilter::WARN,
+        Command::Registry(ref args) if args.is_demo() => LevelFilter::ERROR,
         _ => LevelFilter::INFO,
     });
     let context = Context::new(programs.into_iter().collect(), cli.json);

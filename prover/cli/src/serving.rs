@@ -3,15 +3,17 @@
 use std::fs;
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
+use prometheus_client::registry::Registry;
 use sumac_server::{Options, Tls, Tokens};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Access")]
-pub(crate) struct AccessArgs {
+pub(crate) struct TlsArgs {
     /// The server's certificate chain, in PEM
     #[arg(long, value_name = "FILE", requires = "tls_key")]
     tls_cert: Option<PathBuf>,
@@ -23,13 +25,20 @@ pub(crate) struct AccessArgs {
     /// Listen beyond loopback without TLS, so that anyone on the path can read requests and tokens
     #[arg(long, conflicts_with = "tls_cert")]
     insecure_plaintext: bool,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Access")]
+pub(crate) struct AccessArgs {
+    #[command(flatten)]
+    tls: TlsArgs,
 
     /// Take requests only with one of the tokens in this file, which has one on each line
     #[arg(long, value_name = "FILE")]
     tokens: Option<PathBuf>,
 }
 
-impl AccessArgs {
+impl TlsArgs {
     /// Reads the files that the flags name.
     pub(crate) fn options(&self, listen: SocketAddr, connections: usize) -> Result<Options> {
         let tls = match (&self.tls_cert, &self.tls_key) {
@@ -38,18 +47,68 @@ impl AccessArgs {
             }
             _ => None,
         };
+        Ok(Options {
+            listen,
+            tls,
+            insecure_plaintext: self.insecure_plaintext,
+            tokens: None,
+            connections,
+        })
+    }
+}
+
+impl AccessArgs {
+    /// Reads the files that the flags name.
+    pub(crate) fn options(&self, listen: SocketAddr, connections: usize) -> Result<Options> {
+        let options = self.tls.options(listen, connections)?;
         let tokens = self.tokens.as_deref().map(|path| {
             let tokens = Tokens::parse(&String::from_utf8_lossy(&read(path)?));
             tokens.with_context(|| format!("cannot use {}", path.display()))
         });
         Ok(Options {
-            listen,
-            tls,
-            insecure_plaintext: self.insecure_plaintext,
             tokens: tokens.transpose()?,
-            connections,
+            ..options
         })
     }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Scrapes {
+    /// Serve Prometheus metrics at http://HOST:PORT/metrics
+    #[arg(long, value_name = "HOST:PORT", value_parser = address)]
+    pub(crate) metrics: Option<SocketAddr>,
+}
+
+impl Scrapes {
+    /// The listener and its address, if there is to be one.
+    pub(crate) async fn bind(&self) -> Result<(Option<TcpListener>, Option<SocketAddr>)> {
+        let Some(address) = self.metrics else {
+            return Ok((None, None));
+        };
+        let listener = bind_metrics(address).await?;
+        let address = listener.local_addr()?;
+        Ok((Some(listener), Some(address)))
+    }
+}
+
+/// The URL of a server that has these options, and listens at `listen`.
+pub(crate) fn url(options: &Options, listen: SocketAddr) -> String {
+    let scheme = options.tls.as_ref().map_or("http", |_| "https");
+    format!("{scheme}://{listen}")
+}
+
+/// The first lines that a server prints.
+pub(crate) fn listening_text(url: &str, metrics: Option<SocketAddr>) -> String {
+    let at = metrics.map(|address| format!("\nmetrics at http://{address}/metrics"));
+    format!("listening on {url}{}", at.unwrap_or_default())
+}
+
+/// Serves `metrics` for ever, if there is a listener.
+pub(crate) async fn serve_metrics<T>(listener: Option<TcpListener>, metrics: Registry) -> T {
+    if let Some(listener) = listener {
+        sumac_server::metrics::serve(listener, Arc::new(metrics)).await;
+    }
+    std::future::pending().await
 }
 
 pub(crate) fn address(text: &str) -> Result<SocketAddr, String> {
@@ -61,7 +120,7 @@ pub(crate) fn address(text: &str) -> Result<SocketAddr, String> {
         .ok_or_else(|| "the host has no address".into())
 }
 
-fn read(path: &Path) -> Result<Vec<u8>> {
+pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).with_context(|| format!("cannot read {}", path.display()))
 }
 

@@ -10,7 +10,8 @@ use crate::replies::ReplyFiles;
 use crate::role::STORE;
 use crate::trace::Inspection;
 use crate::{
-    Error, Folder, Result, clock, history, identity, inclusion, proving_keys, read_signing_key,
+    Error, Folder, Result, clock, history, identity, inclusion, proving_keys, publishing,
+    read_signing_key,
 };
 
 /// Reads every file in `root`, and lists those that are damaged. It writes nothing and takes no lock.
@@ -32,9 +33,7 @@ pub fn check_folder(disk: &Disk, root: &Path) -> Result<Vec<Damage>> {
 
 pub(crate) fn store(folder: &Folder, found: &mut Findings) -> Result<()> {
     let path = folder.store();
-    let checked = sumac_kvstore::check(&folder.disk, &path);
-    found.note_all(&path, Remedy::Restore, checked.vital)?;
-    found.note_all(&path, Remedy::Restart, checked.spare)
+    found.note_store(&path, sumac_kvstore::check(&folder.disk, &path))
 }
 
 /// What tells a folder where its mirror is, and a mirror that it is one.
@@ -129,6 +128,7 @@ pub(crate) fn replaceable(
 ) -> Result<()> {
     let (disk, store) = (&folder.disk, folder.store());
     other_signing_keys(folder, charter, found)?;
+    publishing::check(folder, found)?;
 
     // Without the store there is no telling which replies must be there.
     let pruned = Store::inspect_checkpoint(disk, &store)

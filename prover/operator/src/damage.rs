@@ -5,7 +5,7 @@ use std::io::ErrorKind::NotFound;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use sumac_kvstore::Error::{Damaged, Io, UnknownVersion};
+use sumac_kvstore::Error::{Damaged, Invalid, Io, UnknownVersion};
 
 use crate::{Error, Result};
 
@@ -55,6 +55,11 @@ impl From<Damage> for Error {
     }
 }
 
+/// The damage that `look` finds twice in the folder `root` of some other server.
+pub fn damage_in(root: &Path, look: impl Fn() -> sumac_kvstore::Findings) -> Result<Vec<Damage>> {
+    Ok(Findings::confirmed(|found| found.note_store(root, look()))?.0)
+}
+
 /// The damage found so far, once for each file.
 #[derive(Default)]
 pub(crate) struct Findings(pub(crate) Vec<Damage>);
@@ -84,7 +89,9 @@ impl Findings {
             Err(Error::Store(Io(error))) if remedy == Remedy::Replace => {
                 (path.to_owned(), error.to_string())
             }
-            Err(Error::Invalid(_)) => (path.to_owned(), "it is not such a file".into()),
+            Err(Error::Invalid(_) | Error::Store(Invalid(_))) => {
+                (path.to_owned(), "it is not such a file".into())
+            }
             Err(error) => return Err(error),
         };
         self.add(Damage {
@@ -104,6 +111,16 @@ impl Findings {
     ) -> Result<()> {
         let note = |error: Error| self.note::<()>(folder, remedy, Err(error)).map(drop);
         errors.into_iter().map(Into::into).try_for_each(note)
+    }
+
+    /// As [`Self::note_all`], for what a store has found under `folder`.
+    pub(crate) fn note_store(
+        &mut self,
+        folder: &Path,
+        found: sumac_kvstore::Findings,
+    ) -> Result<()> {
+        self.note_all(folder, Remedy::Restore, found.vital)?;
+        self.note_all(folder, Remedy::Restart, found.spare)
     }
 
     fn add(&mut self, damage: Damage) {

@@ -19,9 +19,6 @@ pub enum Error {
     /// The folder holds no service.
     #[error("{0:?} holds no service; make one with `sumac init`")]
     NoService(PathBuf),
-    /// A new service or copy was asked for in a folder that is in use.
-    #[error("{0:?} is not empty, and nothing is overwritten; choose a new folder")]
-    NotEmpty(PathBuf),
     /// The call needs a running service.
     #[error("the service in {0:?} is not running; start it with `sumac serve`")]
     NotRunning(PathBuf),

@@ -8,7 +8,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
 use rand::rngs::OsRng;
-use sumac_kvstore::{Disk, if_found};
+use sumac_kvstore::{Disk, if_found, secret_file};
 use sumac_proving::{DRAFT_PREFIX, Keys};
 use sumac_trace::{Change, Charter, PublicKey, Release, SigningKey};
 use zeroize::Zeroizing;
@@ -212,6 +212,15 @@ impl Folder {
         self.root.join("history.kept")
     }
 
+    /// What it needs to publish in a registry.
+    pub(crate) fn registry(&self) -> PathBuf {
+        self.root.join("registry")
+    }
+
+    pub(crate) fn registry_link(&self) -> PathBuf {
+        self.registry().join("link")
+    }
+
     /// What is derived from the other files, and so is neither copied nor mirrored.
     pub(crate) fn index(&self) -> PathBuf {
         self.root.join("index")
@@ -274,14 +283,19 @@ impl Folder {
     }
 
     pub(crate) fn set_blinding_secret(&self, secret: &[u8; 32]) -> Result<()> {
-        key_file::write(&self.disk, &self.blinding_path(), BLINDING_SECRET, secret)
+        Ok(secret_file::write(
+            &self.disk,
+            &self.blinding_path(),
+            BLINDING_SECRET,
+            secret,
+        )?)
     }
 
     pub(crate) fn blinding_secret(&self) -> Result<Zeroizing<[u8; 32]>> {
         let path = self.blinding_path();
         // Its absence is damage, and no passing failure of the disk.
         self.disk.require(&path)?;
-        key_file::read(&self.disk, &path, BLINDING_SECRET)
+        Ok(secret_file::read(&self.disk, &path, BLINDING_SECRET)?)
     }
 
     pub(crate) fn blinding_path(&self) -> PathBuf {

@@ -4,15 +4,16 @@ use std::path::Path;
 
 use rand::Rng;
 use rand::rngs::OsRng;
-use sumac_kvstore::{Disk, Store};
+use sumac_kvstore::{Disk, Store, make_whole};
 use sumac_primitives::Fr;
 use sumac_proving::Keys;
-use sumac_trace::internal::Entry;
-use sumac_trace::{Genesis, PublicKey, SigningKey};
+use sumac_trace::internal::{Binding, Entry};
+use sumac_trace::{Charter, Genesis, PublicKey, SigningKey};
 use zeroize::Zeroizing;
 
-use crate::role::make_whole;
-use crate::{Error, Folder, Result, identity, write_signing_key};
+use crate::{
+    Appointment, Error, Folder, RegistryChoice, RegistryLink, Result, identity, write_signing_key,
+};
 
 /// How a service is made.
 #[derive(Clone, Debug)]
@@ -22,6 +23,10 @@ pub struct InitOptions {
     pub disk: Disk,
     /// The governor. Without one, a new key is left at [`Folder::governor_key`].
     pub governor: Option<PublicKey>,
+    /// That governor's secret, if it is at hand. It signs only the first [`Appointment`].
+    pub governor_secret: Option<SigningKey>,
+    /// The registry that the genesis names, and its newest commit.
+    pub registry: Option<(RegistryLink, u64)>,
     /// Whether the folder gets its own copy of the proving keys, at [`Folder::keys`].
     pub copy_keys: bool,
 }
@@ -31,6 +36,8 @@ impl Default for InitOptions {
         Self {
             disk: Disk::real(),
             governor: None,
+            governor_secret: None,
+            registry: None,
             copy_keys: true,
         }
     }
@@ -81,7 +88,7 @@ fn make(
     );
     let governor = options.governor.unwrap_or(own_governor.public_key());
     let release = keys.release().clone();
-    let genesis = Genesis::new(
+    let mut genesis = Genesis::new(
         release,
         params,
         operator.public_key(),
@@ -89,6 +96,10 @@ fn make(
         OsRng.r#gen(),
     )
     .map_err(|violation| Error::Invalid(violation.detail().to_owned()))?;
+    if let Some((link, floor)) = &options.registry {
+        let (registry, floor) = (link.parsed()?.registry(), *floor);
+        genesis = genesis.bound(Binding { registry, floor });
+    }
 
     let secret = Zeroizing::new(OsRng.r#gen());
     make_whole(disk, root, || {
@@ -103,8 +114,27 @@ fn make(
         if options.governor.is_none() {
             write_signing_key(disk, &folder.governor_key(), &own_governor)?;
         }
+        if let Some((link, _)) = &options.registry {
+            let secret = options
+                .governor
+                .map_or(Some(&own_governor), |_| options.governor_secret.as_ref());
+            bind(&folder, &Charter::new(genesis.clone()), link, secret)?;
+        }
         let trace = Entry::Genesis(genesis.clone()).to_bytes();
-        Ok(disk.write_atomic(&folder.trace(), &trace)?)
+        Ok::<_, Error>(disk.write_atomic(&folder.trace(), &trace)?)
     })?;
     Ok(genesis)
+}
+
+fn bind(
+    folder: &Folder,
+    charter: &Charter,
+    link: &RegistryLink,
+    governor: Option<&SigningKey>,
+) -> Result<()> {
+    folder.choose_registry(charter, &RegistryChoice::At(link.clone()))?;
+    let appointment = Appointment::in_force(charter, link.binding(charter)?);
+    governor.map_or(Ok(()), |key| {
+        appointment.save(folder, &appointment.signed_by(key))
+    })
 }

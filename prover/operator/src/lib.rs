@@ -37,6 +37,7 @@ mod options;
 mod pipeline;
 mod prf;
 mod proving_keys;
+mod publishing;
 mod reads;
 mod recovery;
 mod replies;
@@ -55,7 +56,7 @@ pub use check::check_folder;
 pub use clock::ClockJump;
 pub use control::{Control, Paused};
 pub use copies::{BackupOptions, Copied, RestoreOptions, back_up, restore};
-pub use damage::{Damage, Remedy};
+pub use damage::{Damage, Remedy, damage_in};
 pub use error::{Error, Result};
 pub use folder::Folder;
 pub use history::{Log, Logged};
@@ -64,10 +65,14 @@ pub use init::preload_unproven;
 pub use init::{InitOptions, init};
 pub use key_file::{read_signing_key, write_signing_key};
 pub use memory::share_freed_memory;
-pub use options::{AuditInterval, HistoryChoice, Limits, MAX_GOVERNOR_WAIT, MirrorChoice, Options};
+pub use options::{
+    AuditInterval, HistoryChoice, Limits, MAX_GOVERNOR_WAIT, MirrorChoice, Options, RegistryAccess,
+    RegistryChoice, RegistryLink,
+};
+pub use publishing::Appointment;
 pub use recovery::Recovered;
 pub use service::Service;
 pub use state::{Records, Row};
-pub use status::{AuditStatus, Running, State, Status};
+pub use status::{AuditStatus, Publication, Running, State, Status};
 pub use supervisor::Ending;
 pub use trace::read_charter;

@@ -16,7 +16,7 @@ use crate::clock::{Clock, ClockJump};
 use crate::jobs::JobLimit;
 use crate::supervisor::Shutdown;
 use crate::trace::TraceProgress;
-use crate::{AuditStatus, Damage, Running, State, Status};
+use crate::{AuditStatus, Damage, Publication, Running, State, Status};
 
 /// It only reads, and no part that it reads knows of it.
 pub(crate) struct Monitor {
@@ -32,6 +32,8 @@ pub(crate) struct Monitor {
     pub(crate) jobs: Arc<JobLimit>,
     pub(crate) max_records: u64,
     pub(crate) damaged: watch::Receiver<Vec<Damage>>,
+    /// There is one if it has a registry.
+    pub(crate) publication: Option<watch::Receiver<Publication>>,
     pub(crate) shutdown: Shutdown,
 }
 
@@ -56,6 +58,7 @@ impl Monitor {
             max_records: self.max_records,
             jobs: self.jobs.in_use(),
             audit: self.driver.audit_size(epoch).map(audit),
+            publication: self.publication(),
         };
         Status {
             state: State::Running,
@@ -63,6 +66,10 @@ impl Monitor {
             workers: self.jobs.prover().workers(),
             ..Status::new(&self.charter, trace, self.store.progress().seq)
         }
+    }
+
+    fn publication(&self) -> Option<Publication> {
+        Some(self.publication.as_ref()?.borrow().clone())
     }
 
     fn clock_jump(&self) -> Option<ClockJump> {
@@ -145,6 +152,22 @@ impl Monitor {
                 self.max_records,
             ),
         ];
-        gauges.into_iter().chain(disk_free(&self.root)).collect()
+        let registry = self.publication().into_iter().flat_map(|found| {
+            let failing = found.error.is_some().into();
+            [
+                (
+                    "published",
+                    "The last seq of the last published close.",
+                    found.published,
+                ),
+                (
+                    "registry_failing",
+                    "1 while no close can be published.",
+                    failing,
+                ),
+            ]
+        });
+        let gauges = gauges.into_iter().chain(registry);
+        gauges.chain(disk_free(&self.root)).collect()
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicI64;
 use std::time::Duration;
 
+use sumac_client::Endpoint;
 use sumac_kvstore::Disk;
 use sumac_trace::internal::MAX_UNPROVEN;
 
@@ -72,6 +73,50 @@ pub enum MirrorChoice {
     Without,
 }
 
+/// A registry, as a service's folder remembers it.
+#[derive(Clone, Debug)]
+pub struct RegistryLink {
+    /// Its server.
+    pub url: String,
+    /// The text of its policy.
+    pub policy: String,
+}
+
+/// Where a service publishes its closes. Its folder remembers the choice.
+#[derive(Clone, Debug, Default)]
+pub enum RegistryChoice {
+    /// Where it did last, if anywhere.
+    #[default]
+    Remembered,
+    /// Here. A genesis that names a registry allows no other.
+    At(RegistryLink),
+    /// Nowhere from now on.
+    Without,
+}
+
+/// What a registry's server asks of its clients. No folder remembers it.
+#[derive(Clone, Default)]
+pub struct RegistryAccess {
+    /// The token for updates.
+    pub token: Option<String>,
+    /// The certificate authorities to trust in place of the system's, in PEM.
+    pub ca: Option<Vec<u8>>,
+}
+
+impl RegistryAccess {
+    /// The server at `url`.
+    pub fn endpoint(&self, url: &str) -> Endpoint {
+        let endpoint = self.token.iter().fold(Endpoint::new(url), Endpoint::token);
+        self.ca.iter().cloned().fold(endpoint, Endpoint::ca_pem)
+    }
+}
+
+impl std::fmt::Debug for RegistryAccess {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("RegistryAccess")
+    }
+}
+
 /// Whether a service keeps history. Its folder remembers the choice.
 #[derive(Clone, Copy, Debug, Default)]
 pub enum HistoryChoice {
@@ -119,6 +164,10 @@ pub struct Options {
     pub mirror: MirrorChoice,
     /// Whether callers can read their requests again.
     pub history: HistoryChoice,
+    /// Where it publishes its closes.
+    pub registry: RegistryChoice,
+    /// How it is let in there.
+    pub registry_access: RegistryAccess,
     /// Copies of the trace. The service does not start if one holds anything that it lacks.
     pub not_behind: Vec<PathBuf>,
     /// Where the public service listens, and who may submit to it.
@@ -176,6 +225,8 @@ impl Default for Options {
             store: sumac_kvstore::Options::default(),
             mirror: MirrorChoice::default(),
             history: HistoryChoice::default(),
+            registry: RegistryChoice::default(),
+            registry_access: RegistryAccess::default(),
             not_behind: Vec::new(),
             server: sumac_server::Options::default(),
             operator_calls: true,

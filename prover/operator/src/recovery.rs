@@ -16,7 +16,7 @@ use crate::history::History;
 use crate::journal::{Journalled, Payload, unreadable};
 use crate::replies::{Replies, Reply, ReplyFiles};
 use crate::trace::{Inspection, TraceFile};
-use crate::{Error, Folder, MirrorChoice, Options, Result, check, copies, identity};
+use crate::{Error, Folder, MirrorChoice, Options, RegistryLink, Result, check, copies, identity};
 
 /// A service's folder, locked and consistent. Its charter says which keys it needs.
 pub struct Recovered {
@@ -25,6 +25,7 @@ pub struct Recovered {
     pub(crate) store: Store,
     pub(crate) replies: Replies,
     pub(crate) history: Option<History>,
+    pub(crate) registry: Option<RegistryLink>,
     pub(crate) trace: TraceFile,
     pub(crate) chain: Chain,
     pub(crate) closed: ClosedEpoch,
@@ -70,6 +71,15 @@ impl Recovered {
         )?;
         recovered.trace.bookmark(&trace.chain);
         recovered.history = recovered.open_history()?;
+        recovered.registry =
+            (recovered.folder).choose_registry(charter, &recovered.options.registry)?;
+        if recovered.registry.is_some() {
+            found
+                .0
+                .retain(|damage| damage.path != folder.registry_link());
+        } else if let Some(registry) = charter.genesis().registry() {
+            tracing::warn!(%registry, "no verifier counts an epoch as audited without --registry");
+        }
         // History that has been opened may have been mended, or erased.
         found.0.retain(|damage| {
             !damage.path.starts_with(folder.history()) && damage.path != folder.history_retention()
@@ -100,6 +110,7 @@ impl Recovered {
             signers: folder.operator_keys(chain.charter())?,
             blinding_secret: folder.blinding_secret()?,
             history: None,
+            registry: None,
             damaged: Vec::new(),
             options,
             folder,

@@ -22,6 +22,7 @@ use crate::inclusion::Inclusions;
 use crate::jobs::JobLimit;
 use crate::monitor::Monitor;
 use crate::pipeline::{Auditor, Audits, Feeder};
+use crate::publishing::Publisher;
 use crate::reads::{Reads, Room};
 use crate::scrub::Scrubber;
 use crate::supervisor::Supervisor;
@@ -153,6 +154,14 @@ impl Recovered {
             shutdown: shutdown.clone(),
             room: Room::new(&options.limits),
         });
+        let publisher = self.registry.as_ref().map(|link| {
+            let (operator, access) = (
+                (charter.clone(), auditor.key.clone()),
+                &options.registry_access,
+            );
+            Publisher::new(&folder, operator, inclusions.clone(), (link, access))
+        });
+        let publisher = publisher.transpose()?;
         let tokens = options.server.tokens;
         let public = PublicCalls::new(
             &charter,
@@ -183,6 +192,7 @@ impl Recovered {
             jobs,
             max_records: options.limits.records,
             damaged: scrubber.damaged.subscribe(),
+            publication: publisher.as_ref().map(|it| it.state.subscribe()),
             shutdown: shutdown.clone(),
         });
         let mut announcement = None;
@@ -206,6 +216,9 @@ impl Recovered {
         supervisor.spawn(scrubber.clone().watch(shutdown.clone()));
         if let Some(clock) = clock {
             supervisor.spawn(clock.run(shutdown.clone()));
+        }
+        if let Some(publisher) = publisher {
+            supervisor.spawn(publisher.run(shutdown.clone()));
         }
         if let Some(pause) = options.scrub_interval {
             supervisor.spawn(scrubber.scrub(pause, options.scrub_rate, shutdown.clone()));

@@ -8,7 +8,7 @@ use sumac_client::internal::params_to_json;
 use sumac_kvstore::Store;
 use sumac_primitives::Backend;
 use sumac_proving::WorkerStatus;
-use sumac_trace::{Charter, Hash, PublicKey, ServiceId};
+use sumac_trace::{Charter, Hash, PublicKey, RegistryId, ServiceId};
 
 use crate::role::Role;
 use crate::trace::{self, TraceProgress};
@@ -107,6 +107,23 @@ pub struct Running {
     pub jobs: usize,
     /// The audit under way.
     pub audit: Option<AuditStatus>,
+    /// How far it has published its closes, if it has a registry.
+    #[serde(default)]
+    pub publication: Option<Publication>,
+}
+
+/// What a running service has proven its registry to hold, since it started.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Publication {
+    /// The registry's id.
+    pub registry: RegistryId,
+    /// The epoch of the last published close.
+    pub epochs: u64,
+    /// Its last `seq`.
+    pub published: u64,
+    /// Why it cannot publish, if it cannot.
+    pub error: Option<String>,
 }
 
 /// An audit under way.

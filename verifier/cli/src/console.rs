@@ -31,6 +31,16 @@ impl From<Status> for ExitCode {
     }
 }
 
+/// A result that ends a command before its own work, as a registry that breaks a rule does. It
+/// travels as an error.
+#[derive(Debug, thiserror::Error)]
+#[error("{text}")]
+pub(crate) struct Halt {
+    pub(crate) status: Status,
+    pub(crate) json: Value,
+    pub(crate) text: String,
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Console {
     pub(crate) json: bool,

@@ -6,7 +6,9 @@ use std::path::Path;
 
 use anyhow::{Context, ensure};
 use sumac_client::internal::{self, folder_of};
-use sumac_trace::Evidence;
+use sumac_trace::{Evidence, Verifier};
+
+use crate::console::Console;
 
 /// Far above any checkpoint, evidence or network file.
 const MAX_SMALL_FILE: u64 = 4 << 20;
@@ -82,14 +84,32 @@ pub(crate) fn create_folder(path: &Path) -> anyhow::Result<()> {
 
 /// Writes evidence if a file was asked for, and returns a line that says so, or how to ask.
 pub(crate) fn keep_evidence(evidence: &Evidence, path: Option<&Path>) -> anyhow::Result<String> {
+    keep(&evidence.to_bytes(), path, "evidence FILE --service ID")
+}
+
+/// The same for evidence of any kind, which the command `check` takes.
+pub(crate) fn keep(bytes: &[u8], path: Option<&Path>, check: &str) -> anyhow::Result<String> {
     let Some(path) = path else {
         return Ok("Add --evidence FILE to write evidence that anyone can check.".into());
     };
-    let (bytes, shown) = (evidence.to_bytes(), path.display());
     // Other evidence is never replaced: it may be the only copy.
-    check_replaceable(path, &bytes)?;
-    replace(path, &bytes)?;
+    check_replaceable(path, bytes)?;
+    replace(path, bytes)?;
+    let check = check.replace("FILE", &path.display().to_string());
     Ok(format!(
-        "Wrote the evidence. Anyone can check it: sumac-verify evidence {shown} --service ID"
+        "Wrote the evidence. Anyone can check it: sumac-verify {check}"
     ))
+}
+
+/// Writes the evidence of a fork that `verifier` has met, if any, and says so.
+pub(crate) fn keep_fork(
+    verifier: &Verifier<impl Read>,
+    path: Option<&Path>,
+    console: Console,
+) -> anyhow::Result<()> {
+    if let Some(evidence) = verifier.fork() {
+        let next = keep_evidence(evidence, path)?;
+        console.note(&format!("The operator signed both histories. {next}"));
+    }
+    Ok(())
 }

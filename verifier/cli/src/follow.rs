@@ -6,8 +6,9 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 use sumac_trace::{Checkpoint, TraceError, Verifier};
 
-use crate::console::{Console, Status};
+use crate::console::{Console, Halt, Status};
 use crate::files;
+use crate::registry::{RegistryArgs, ServiceEntry, held};
 use crate::report::{Finding, Tally};
 use crate::source::{Access, Input, Pin, Source};
 
@@ -39,9 +40,13 @@ pub(crate) struct Following {
     #[arg(long, value_name = "FILE")]
     checkpoint: Option<PathBuf>,
 
-    /// If the operator signed both this trace and the one verified before, write the evidence here
+    /// If the operator signed both this trace and one that was verified or published before, or the
+    /// registry signed a breach, write the evidence here
     #[arg(long, value_name = "FILE")]
     evidence: Option<PathBuf>,
+
+    #[command(flatten)]
+    registry: RegistryArgs,
 
     #[command(flatten)]
     access: Access,
@@ -53,10 +58,13 @@ struct Run<'a> {
     show: Show<'a>,
     console: Console,
     checkpoint: Option<Checkpoint>,
-    /// How many epochs the last verdict shown had, and whether it had a time in the future.
+    entry: Option<ServiceEntry<'a>>,
+    /// How many epochs the last verdict shown had, and whether it counted.
     shown: Option<(u64, bool)>,
     /// Whether the user has been told that the trace is out of reach.
     is_waiting: bool,
+    /// The same for the registry.
+    awaits_registry: bool,
 }
 
 impl Following {
@@ -67,8 +75,10 @@ impl Following {
             show,
             console,
             checkpoint: load_checkpoint(self)?,
+            entry: None,
             shown: None,
             is_waiting: false,
+            awaits_registry: false,
         };
         loop {
             if let Some(status) = run.pass()? {
@@ -105,15 +115,31 @@ fn load_checkpoint(args: &Following) -> anyhow::Result<Option<Checkpoint>> {
 impl Run<'_> {
     /// Reads the trace from its start. `None` asks for another pass.
     fn pass(&mut self) -> anyhow::Result<Option<Status>> {
-        let input = self.args.access.open(&self.args.trace, 0)?;
+        let Following {
+            trace,
+            pin,
+            registry,
+            access,
+            evidence,
+            ..
+        } = self.args;
+        let mut input = access.open(trace, 0)?;
+        if self.shown.is_none() {
+            self.entry = registry.entry_of(
+                (trace, &mut input),
+                pin.service,
+                access,
+                evidence.as_deref(),
+            )?;
+        }
         let bar = input.bar();
-        let mut verifier = self.args.pin.verifier(input);
+        let mut verifier = held(pin.verifier(input), self.entry.as_ref());
         if let Some(checkpoint) = &self.checkpoint {
             verifier = verifier.resume(checkpoint.clone());
         }
         let (mut tally, mut is_fresh) = (Tally::default(), true);
         loop {
-            let outcome = verifier.observe(&mut |chain, step| tally.see(chain, &step.entry));
+            let outcome = verifier.observe(&mut |chain, step| tally.see(chain, step));
             bar.finish_and_clear();
             match outcome {
                 // Bytes that do not fit may belong to another history. A pass from the start tells.
@@ -128,6 +154,8 @@ impl Run<'_> {
                 outcome => {
                     let finding = Finding::of(outcome, verifier.verdict(), self.args.through);
                     let finding = finding.map_err(|error| self.args.trace.unreadable(error))?;
+                    let finding = finding.anchored(self.entry.as_ref().map(ServiceEntry::anchor));
+                    tally.audit(finding.verdict().map_or(0, |verdict| verdict.epochs));
                     if let Some(status) = self.report(&finding, &verifier, &tally)? {
                         return Ok(Some(status));
                     }
@@ -135,7 +163,34 @@ impl Run<'_> {
             }
             (is_fresh, self.is_waiting) = (false, false);
             std::thread::sleep(POLL);
+            if !self.follow_registry(&mut verifier)? {
+                return Ok(None);
+            }
         }
+    }
+
+    /// Reads on in the registry. False if what it has gained calls for another pass.
+    fn follow_registry(&mut self, verifier: &mut Verifier<Input>) -> anyhow::Result<bool> {
+        let Some(entry) = &mut self.entry else {
+            return Ok(true);
+        };
+        let refreshed = entry.refresh();
+        let has_waited = std::mem::replace(&mut self.awaits_registry, refreshed.is_err());
+        match refreshed {
+            Ok(has_changed) => return Ok(!has_changed || verifier.follow_registry(entry.heads())),
+            Err(error)
+                if error
+                    .downcast_ref()
+                    .is_some_and(|it: &Halt| it.status == Status::Invalid) =>
+            {
+                return Err(error);
+            }
+            Err(error) if !has_waited => self
+                .console
+                .note(&format!("{error:#}\nWaiting for the registry.")),
+            Err(_) => {}
+        }
+        Ok(true)
     }
 
     /// Saves and shows what is new. Returns the status once there is nothing to wait for.
@@ -147,15 +202,11 @@ impl Run<'_> {
     ) -> anyhow::Result<Option<Status>> {
         self.save(verifier.checkpoint())?;
         let is_last = !self.args.follow || finding.is_final();
-        let gist = (finding.verdict()).map_or((0, false), |it| (it.epochs, it.future.is_some()));
+        let gist = (finding.verdict()).map_or((0, false), |it| (it.epochs, it.counts()));
         if self.shown.replace(gist) != Some(gist) || is_last {
             (self.show)(finding, verifier, tally)?;
         }
-        if let Some(evidence) = verifier.fork() {
-            let next = files::keep_evidence(evidence, self.args.evidence.as_deref())?;
-            self.console
-                .note(&format!("The operator signed both histories. {next}"));
-        }
+        files::keep_fork(verifier, self.args.evidence.as_deref(), self.console)?;
         Ok(is_last.then(|| finding.status()))
     }
 

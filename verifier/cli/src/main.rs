@@ -5,6 +5,7 @@ mod commands;
 mod console;
 mod files;
 mod follow;
+mod registry;
 mod report;
 mod source;
 
@@ -12,7 +13,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::console::Console;
+use crate::console::{Console, Halt};
 
 const USAGE_OR_IO: u8 = 2;
 
@@ -30,7 +31,7 @@ Exit status:
   0  valid
   1  invalid
   2  wrong usage, or a file or server cannot be reached
-  3  valid so far, but short of what was asked, or with a time in the future"
+  3  valid so far, but short of what was asked, behind its registry, or with a time in the future"
 )]
 struct Cli {
     /// Print the result as JSON
@@ -44,7 +45,11 @@ struct Cli {
 fn main() -> ExitCode {
     let Cli { json, command } = Cli::parse();
     let console = Console { json };
-    match command.run(console) {
+    let halted = |error: anyhow::Error| {
+        let halt: Halt = error.downcast()?;
+        console.print(&halt.json, &halt.text).map(|()| halt.status)
+    };
+    match command.run(console).or_else(halted) {
         Ok(status) => status.into(),
         Err(error) => {
             console.note(&format!("error: {error:#}"));

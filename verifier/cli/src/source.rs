@@ -112,13 +112,23 @@ impl Access {
         Ok(Input {
             origin,
             offset,
+            peeked: Cursor::default(),
             bar: progress_bar(),
         })
     }
 
     pub(crate) fn endpoint(&self, url: &str) -> anyhow::Result<Endpoint> {
+        self.endpoint_trusting(url, None)
+    }
+
+    /// The same with other certificate authorities, if there are any.
+    pub(crate) fn endpoint_trusting(
+        &self,
+        url: &str,
+        ca: Option<&Path>,
+    ) -> anyhow::Result<Endpoint> {
         let endpoint = Endpoint::new(url).timeout(Duration::from_secs(self.timeout));
-        Ok(match &self.ca {
+        Ok(match ca.or(self.ca.as_deref()) {
             Some(path) => endpoint.ca_pem(files::read(path)?),
             None => endpoint,
         })
@@ -170,6 +180,8 @@ fn progress_bar() -> ProgressBar {
 pub(crate) struct Input {
     origin: Origin,
     offset: u64,
+    /// What was taken from the origin, and is yet to be read.
+    peeked: Cursor<Vec<u8>>,
     bar: ProgressBar,
 }
 
@@ -191,10 +203,25 @@ impl Input {
     pub(crate) fn bar(&self) -> ProgressBar {
         self.bar.clone()
     }
+
+    /// The first `count` bytes, unless there are fewer. They are still to be read, and a server is
+    /// asked anew for the rest, so that this has all that is there by then.
+    pub(crate) fn peek(&mut self, count: usize) -> io::Result<Option<&[u8]>> {
+        let mut start = Vec::new();
+        self.take(count as u64).read_to_end(&mut start)?;
+        if let Origin::Server(download) = &mut self.origin {
+            (download.stream, download.chunk) = (None, Cursor::default());
+        }
+        self.peeked = Cursor::new(start);
+        Ok(self.peeked.get_ref().get(..count))
+    }
 }
 
 impl Read for Input {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if let count @ 1.. = self.peeked.read(buffer)? {
+            return Ok(count);
+        }
         let count = match &mut self.origin {
             Origin::Server(download) => download.read(buffer, self.offset, &self.bar)?,
             Origin::File(path, open) => {

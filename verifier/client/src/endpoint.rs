@@ -63,7 +63,7 @@ impl Endpoint {
         self
     }
 
-    /// Sends this bearer token with each request, query and request for history. The other calls
+    /// Sends this bearer token with each request, query, request for history and update. The other calls
     /// need none, and never show it.
     pub fn token(mut self, token: impl Into<String>) -> Self {
         self.token = Some(token.into());
@@ -128,10 +128,9 @@ impl Endpoint {
             Ok(Err(error)) => return Err(self.unreachable(root_cause(&error))),
             Err(_) => return Err(self.unreachable("timed out")),
         };
-        let grpc = SumacClient::new(channel).max_decoding_message_size(MAX_ANSWER_BYTES);
         Ok(Connection {
             endpoint: self.clone(),
-            grpc,
+            channel,
             authorization,
         })
     }
@@ -201,13 +200,13 @@ impl fmt::Debug for Endpoint {
 #[derive(Clone)]
 pub(crate) struct Connection {
     pub(crate) endpoint: Endpoint,
-    grpc: SumacClient<Channel>,
+    pub(crate) channel: Channel,
     authorization: Option<AsciiMetadataValue>,
 }
 
 impl Connection {
     pub(crate) fn grpc(&self) -> SumacClient<Channel> {
-        self.grpc.clone()
+        SumacClient::new(self.channel.clone()).max_decoding_message_size(MAX_ANSWER_BYTES)
     }
 
     pub(crate) fn authorized<T>(&self, message: T) -> tonic::Request<T> {
@@ -255,7 +254,7 @@ fn was_closed(error: &(dyn std::error::Error + 'static)) -> bool {
 }
 
 /// The innermost error says "connection refused" where the outer ones say "transport error".
-pub(crate) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
     error.source().map_or_else(|| error.to_string(), root_cause)
 }
 

@@ -3,6 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use sumac_registry::{Breach, Unfit};
 use sumac_trace::{RequestId, ServiceId};
 
 /// Why something could not be done. A request that the program rejects is no error: see
@@ -87,6 +88,14 @@ pub enum Error {
     /// have run.
     #[error("the server's answer cannot be trusted: {0}")]
     BadAnswer(String),
+
+    /// A registry says that this sending of an update cannot land.
+    #[error("the registry refused: {0}")]
+    Unfit(Unfit),
+
+    /// A registry's answer breaks one of its rules.
+    #[error("the registry's answer cannot be trusted: {0}")]
+    Breach(#[from] Breach),
 }
 
 impl Error {

@@ -1,7 +1,7 @@
 //! A client for Sumac services. It signs requests, sends them over gRPC, and checks every reply
 //! against the service id, so that it need not trust the operator.
 //!
-//! Start with [`Endpoint`], which connects and gives a [`Client`].
+//! Start with [`Endpoint`], which connects and gives a [`Client`], or the client of a [`registry`].
 //!
 //! ```no_run
 //! use sumac_client::{Arguments, Endpoint, ReceiptFile, ServiceId, Wallet};
@@ -37,6 +37,7 @@ mod name;
 mod ordered;
 mod reads;
 mod receipt_file;
+pub mod registry;
 mod reply;
 mod request;
 mod retry;
@@ -77,10 +78,11 @@ pub use wallet::Wallet;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::client::find_method;
+    pub use crate::endpoint::root_cause;
     pub use crate::error::quoted;
     pub use crate::files::{Draft, NewFile, decode_versioned, read as read_file, unknown_version};
     pub use crate::files::{folder_of, sync_name};
-    pub use crate::name::{SHORT_NAME_CHARS, character, is_blank_letter};
+    pub use crate::name::{SHORT_NAME_CHARS, character, is_blank_letter, spelled};
     pub use crate::ordered::WINDOW;
     pub use crate::secret_file::{create_auditor_key, open_auditor_key};
     pub use crate::values::json::{as_text as json_text, members as json_members};

@@ -73,6 +73,12 @@ impl Name {
     }
 }
 
+/// The one spelling of a name, for other things that are named as a wallet's keys are.
+pub fn spelled(text: &str) -> Result<String, crate::Error> {
+    let name = Name::parse(text).map_err(|why| why.replace(" for a wallet's key", ""));
+    Ok(name.map_err(crate::Error::Input)?.0.into())
+}
+
 /// A character as a message names it.
 pub fn character(c: char) -> String {
     format!("{} (U+{:04X})", quoted(&c.to_string()), u32::from(c))

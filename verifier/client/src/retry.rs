@@ -10,7 +10,7 @@ use tonic::Status;
 use crate::failure::{self, Failure};
 use crate::{Endpoint, Error, Request};
 
-const FIRST_PAUSE: Duration = Duration::from_millis(50);
+pub(crate) const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 /// The bounds put on the time to retry that a server names.
 const OVERLOAD_PAUSES: (Duration, Duration) = (Duration::from_millis(10), Duration::from_secs(60));

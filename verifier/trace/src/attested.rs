@@ -54,6 +54,7 @@ impl Attested {
             as_of: Some(stated.as_of).filter(|time| *time > 0),
             // The auditor has held the times against its own clock.
             future: None,
+            publication: None,
         };
         Ok(Self {
             verdict,

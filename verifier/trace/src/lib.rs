@@ -42,7 +42,7 @@ pub use layout::amendment::{Amendment, Change};
 pub use layout::attestation::Attestation;
 pub use layout::disclosure::Disclosure;
 pub use layout::genesis::Genesis;
-pub use layout::hash::{Hash, ParseError, RequestId, ServiceId};
+pub use layout::hash::{Hash, ParseError, RegistryId, RequestId, ServiceId};
 pub use layout::key::{PublicKey, SigningKey};
 pub use layout::receipt::Receipt;
 pub use layout::release::Release;
@@ -54,9 +54,10 @@ pub use rule::{Fault, Position, Rule, Violation};
 pub use sumac_primitives::{Address, Backend, Commitment, Fr, Seq};
 pub use verify::Verifier;
 pub use verify::checkpoint::Checkpoint;
-pub use verify::verdict::Verdict;
+pub use verify::published::Heads;
+pub use verify::verdict::{Publication, Verdict};
 
-/// What the operator and `sumac-verify` need. It may change in any release.
+/// What Sumac's other crates need. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
     pub use crate::attested::Attested;
@@ -65,9 +66,12 @@ pub mod internal {
     pub use crate::chain::Chain;
     pub use crate::layout::close::{Close, EpochEnd, NetBlinding, SignedEpochEnd};
     pub use crate::layout::entry::{Cut, Entry, Executed, Frame};
+    pub use crate::layout::genesis::{Binding, Header};
+    pub use crate::layout::hash::{EntryId, UpdateId};
     pub use crate::layout::inclusion::Inclusion;
+    pub use crate::layout::key::{Signature, all_signed};
     pub use crate::layout::proposal::{Proposal, Subject};
-    pub use crate::merkle::stored::StoredTree;
+    pub use crate::merkle::stored::{StoredTree, root as subtree_root, split as subtree_split};
     pub use crate::merkle::{Closes, Tree};
     pub use crate::read::nonces::Nonces;
     pub use crate::read::questions::{HistoryRequest, MAX_PAGE, Page, Query, QueryAnswer};
@@ -75,7 +79,14 @@ pub mod internal {
     pub use crate::reader::{Frames, Replay, Step};
     pub use crate::time::{CLOCK_TOLERANCE, system_time};
     pub use crate::verify::Observer;
+    pub use crate::verify::published::MAX_UNPUBLISHED;
     pub use crate::verify::stored::Prefix;
+
+    /// The shapes and the labels that every layout is made of.
+    pub mod wire {
+        pub use crate::layout::label::Label;
+        pub use crate::layout::wire::{Reader, Wire, Writer, decode, encode, fields};
+    }
 
     /// What belongs to the Groth16 backend alone.
     pub mod groth16 {

@@ -105,6 +105,8 @@ pub struct Step {
     pub entry: Entry,
     /// What its proof must show, if it has one.
     pub claim: Option<Claim>,
+    /// How many epochs count as audited with it. Only a verifier knows of a registry.
+    pub audited_epochs: u64,
 }
 
 /// Reads a trace into a [`Chain`]. It is quick, and checks neither proofs, nor callers' signatures,
@@ -148,7 +150,12 @@ impl<R: Read> Replay<R> {
         let invalid = |violation| at.fault(violation);
         let entry = frame.entry().map_err(invalid)?;
         let claim = self.chain.apply(&entry, frame.bytes()).map_err(invalid)?;
-        Ok(Some(Step { at, entry, claim }))
+        Ok(Some(Step {
+            at,
+            entry,
+            claim,
+            audited_epochs: self.chain.epochs(),
+        }))
     }
 
     /// The state after the entries taken so far.

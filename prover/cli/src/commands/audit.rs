@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use serde_json::json;
 use sumac_kvstore::Disk;
 use sumac_operator::{Control, Folder, Status};
@@ -12,6 +12,7 @@ use sumac_operator::{Control, Folder, Status};
 use crate::context::Context;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(500);
+const PUBLICATION_POLL: Duration = Duration::from_millis(50);
 
 /// Have a running service close an epoch over all requests so far, and wait for it
 #[derive(clap::Args)]
@@ -20,19 +21,47 @@ const PROGRESS_INTERVAL: Duration = Duration::from_millis(500);
 pub(crate) struct Args {
     /// The service's folder
     dir: PathBuf,
+
+    /// Also wait until the service's registry has that epoch's close, or a later one
+    #[arg(long)]
+    published: bool,
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let folder = Folder::open(&Disk::real(), &args.dir)?;
     let audited = context.block_on(async {
         let control = Control::connect(&folder).await?;
-        Ok(with_progress(context, &control, control.audit()).await?)
+        let audited = with_progress(context, &control, control.audit()).await?;
+        if args.published {
+            until_published(context, &control, audited).await?;
+        }
+        Ok(audited)
     })?;
     context.print(
         &json!({ "audited": audited }),
         format!("audited through seq {audited}"),
     )?;
     Ok(ExitCode::SUCCESS)
+}
+
+async fn until_published(context: &Context, control: &Control, seq: u64) -> Result<()> {
+    let (spinner, mut told) = (context.spinner("publishing"), None);
+    loop {
+        let found = control
+            .status()
+            .await?
+            .running
+            .and_then(|it| it.publication);
+        let found = found.context("the service has no registry; serve it with --registry")?;
+        if found.published >= seq {
+            return Ok(());
+        }
+        if let Some(error) = found.error.filter(|error| told.as_ref() != Some(error)) {
+            spinner.suspend(|| context.note(format!("waiting for the registry: {error}")));
+            told = Some(error);
+        }
+        tokio::time::sleep(PUBLICATION_POLL).await;
+    }
 }
 
 /// Waits for `work`, says if the disk holds it up, and on a terminal shows how the audit is getting on.

@@ -7,14 +7,15 @@ use anyhow::Result;
 use sumac_kvstore::Disk;
 use sumac_operator::{BackupOptions, Copied};
 
+use super::registry;
 use crate::context::Context;
 
-/// Copy a service, running or not, to a new folder. The copy holds its secrets and private data
+/// Copy a service or a registry, running or not, to a new folder. The copy holds its secrets and private data
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   sumac backup service backups/monday")]
 pub(crate) struct Args {
-    /// The service's folder
+    /// Its folder
     dir: PathBuf,
 
     /// The backup's folder, which must be new or empty
@@ -29,6 +30,11 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let mut options = BackupOptions::default();
     options.despite_damage = args.despite_damage;
     let spinner = context.spinner("copying and checking");
+    if let Some(folder) = registry::folder(&args.dir)? {
+        let copied = sumac_registry_server::back_up(&folder, &args.backup)?;
+        drop(spinner);
+        return registry::report(&copied, &args.backup, context);
+    }
     let copied = sumac_operator::back_up(&Disk::real(), &args.dir, &args.backup, &options);
     spinner.finish_and_clear();
     let copied = copied?;

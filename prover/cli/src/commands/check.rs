@@ -6,10 +6,12 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde_json::json;
 use sumac_kvstore::Disk;
+use sumac_operator::{check_folder, damage_in};
 
+use super::registry;
 use crate::context::Context;
 
-/// Read every file of a service, a mirror or a backup, running or not, and name those that are
+/// Read every file of a service, a registry, a mirror or a backup, running or not, and name those that are
 /// damaged. It changes nothing, and exits with 1 if there are any
 #[derive(clap::Args)]
 #[command(after_help = "Example:
@@ -22,7 +24,10 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let spinner = context.spinner("reading every file");
-    let found = sumac_operator::check_folder(&Disk::real(), &args.dir);
+    let found = match registry::folder(&args.dir)? {
+        Some(folder) => damage_in(&args.dir, || sumac_registry_server::check(&folder)),
+        None => check_folder(&Disk::real(), &args.dir),
+    };
     spinner.finish_and_clear();
     let found = found?;
     let paths: Vec<_> = found

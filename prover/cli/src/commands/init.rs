@@ -8,16 +8,18 @@ use serde_json::json;
 use sumac_client::{Arguments, Wallet};
 use sumac_operator::{Folder, InitOptions, read_signing_key};
 use sumac_proving::Keys;
-use sumac_trace::PublicKey;
+use sumac_trace::{PublicKey, SigningKey};
 
 use crate::context::Context;
 use crate::reading_args::assignment;
+use crate::registry_args::RegistryArgs;
 
 /// Make a new service from a program's keys
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   sumac init service --keys keys
-  sumac init service --keys keys --governor /media/safe/governor.key")]
+  sumac init service --keys keys --governor /media/safe/governor.key
+  sumac init service --keys keys --registry https://registry.example:7460 --policy registry.policy")]
 pub(crate) struct Args {
     /// The folder to make
     dir: PathBuf,
@@ -41,6 +43,9 @@ pub(crate) struct Args {
     /// The wallet in which to look up names
     #[arg(long, env = "SUMAC_WALLET", value_name = "FILE")]
     wallet: Option<PathBuf>,
+
+    #[command(flatten)]
+    registry: RegistryArgs,
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
@@ -57,10 +62,17 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
         .with_context(|| format!("the parameters do not fit {}", release.name()))?;
 
     let mut options = InitOptions::default();
-    options.governor = match &args.governor {
-        Some(path) => Some(read_signing_key(&options.disk, path)?.public_key()),
-        None => args.governor_public,
-    };
+    let secret = args
+        .governor
+        .map(|path| read_signing_key(&options.disk, &path));
+    options.governor_secret = secret.transpose()?;
+    let public = options.governor_secret.as_ref().map(SigningKey::public_key);
+    options.governor = public.or(args.governor_public);
+    if let Some(link) = args.registry.link()? {
+        let floor = context.block_on(args.registry.newest_commit(&link, context));
+        let floor = floor.context("a service is bound to a registry that answers")?;
+        options.registry = Some((link, floor));
+    }
     let genesis = sumac_operator::init(&args.dir, &keys, params.leaves().to_vec(), &options)?;
 
     let (service, dir) = (genesis.id(), args.dir.display());
@@ -70,6 +82,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
         "release": release.hash(),
         "operator": genesis.operator(),
         "governor": genesis.governor(),
+        "registry": genesis.registry(),
     });
     // The id is alone on standard output, so that a script can take it.
     context.print(&json, service.to_string())?;
@@ -84,6 +97,12 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
             "{} can replace the operator's key and the program. The service runs without it: move it somewhere safe.",
             path.display()
         ));
+    }
+    if options.registry.is_some() && args.governor_public.is_some() {
+        context.note(
+            "It publishes nothing until the governor has appointed a writer: serve it, and run \
+             `sumac govern operator-key` with --propose.",
+        );
     }
     Ok(ExitCode::SUCCESS)
 }

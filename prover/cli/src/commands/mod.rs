@@ -21,6 +21,7 @@ mod init;
 mod keys;
 mod log;
 mod query;
+mod registry;
 mod restore;
 mod serve;
 mod setup;
@@ -64,6 +65,8 @@ pub(crate) enum Command {
     History(history::Args),
     Submit(submit::Args),
     Sign(sign::Args),
+
+    Registry(registry::Args),
     Completions(completions::Args),
 }
 
@@ -101,6 +104,8 @@ impl Command {
             Self::History(args) => history::run(args, context),
             Self::Submit(args) => submit::run(args, context),
             Self::Sign(args) => sign::run(args, context),
+
+            Self::Registry(args) => registry::run(args, context),
             Self::Completions(args) => completions::run(args, context),
         }
     }

@@ -3,14 +3,16 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use sumac_kvstore::Disk;
 use sumac_operator::RestoreOptions;
 
 use super::backup::report;
+use super::registry;
 use crate::context::Context;
 
-/// Make a service's folder from its mirror or a backup, unless that copy is stale
+/// Make a service's folder from its mirror or a backup, unless that copy is stale; or a
+/// registry's from a backup
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   sumac restore /mnt/second/mirror service
@@ -35,12 +37,27 @@ pub(crate) struct Args {
     #[arg(long)]
     risk_reusing_seq: bool,
 
+    /// Restore a registry. If it has promised updates since the backup, those are lost, and their
+    /// promises will prove it a fraud
+    #[arg(long, conflicts_with_all = ["mirror", "not_behind"])]
+    risk_breaking_promises: bool,
+
     /// Go on even if proving keys, stored replies or keys that are not in force are damaged
     #[arg(long)]
     despite_damage: bool,
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
+    if let Some(backup) = registry::folder(&args.source)? {
+        ensure!(
+            args.risk_breaking_promises || args.risk_reusing_seq,
+            "nothing shows that the registry promised no update after this copy was made, and a \
+             broken promise would prove it a fraud; if you are sure, give --risk-breaking-promises"
+        );
+        let restored = sumac_registry_server::restore(&backup, &args.dir)?;
+        context.note("never serve the old folder again");
+        return registry::report(&restored, &args.dir, context);
+    }
     let mut options = RestoreOptions::default();
     options.mirror = args.mirror;
     options.not_behind = args.not_behind;

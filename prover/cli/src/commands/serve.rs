@@ -11,14 +11,17 @@ use anyhow::{Context as _, Result};
 use serde_json::json;
 use sumac_operator::{
     AuditInterval, Ending, Folder, HistoryChoice, Limits, MirrorChoice, Options, Recovered,
-    Service, share_freed_memory,
+    RegistryChoice, Service, share_freed_memory,
 };
 use sumac_proving::{Keys, Manifest};
 use tokio::net::TcpListener;
 
 use crate::context::Context;
 use crate::proving_args::ProvingArgs;
-use crate::serving::{AccessArgs, address, bind_metrics, stop_signal};
+use crate::registry_args::RegistryArgs;
+use crate::serving::{
+    AccessArgs, Scrapes, address, listening_text, serve_metrics, stop_signal, url,
+};
 
 /// Run a service until SIGTERM or Ctrl-C
 #[derive(clap::Args)]
@@ -33,9 +36,8 @@ pub(crate) struct Args {
     #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:7450", value_parser = address)]
     listen: SocketAddr,
 
-    /// Serve Prometheus metrics at http://HOST:PORT/metrics
-    #[arg(long, value_name = "HOST:PORT", value_parser = address)]
-    metrics: Option<SocketAddr>,
+    #[command(flatten)]
+    scrapes: Scrapes,
 
     /// Take the proving keys from here, and not from the service's own copy
     #[arg(long, value_name = "KEYS")]
@@ -58,6 +60,13 @@ pub(crate) struct Args {
 
     #[command(flatten)]
     copies: CopyArgs,
+
+    #[command(flatten)]
+    registry: RegistryArgs,
+
+    /// Give up the registry that the service remembers
+    #[arg(long, conflicts_with = "registry")]
+    no_registry: bool,
 
     #[command(flatten)]
     limits: LimitArgs,
@@ -175,6 +184,12 @@ impl Args {
             } => HistoryChoice::Remembered,
             HistoryArgs { history_keep, .. } => HistoryChoice::Keep(history_keep),
         };
+        options.registry = match self.registry.link()? {
+            Some(link) => RegistryChoice::At(link),
+            None if self.no_registry => RegistryChoice::Without,
+            None => RegistryChoice::Remembered,
+        };
+        options.registry_access = self.registry.access()?;
         options.not_behind = self.copies.not_behind.clone();
         Ok(options)
     }
@@ -185,7 +200,6 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let options = args.options()?;
     let _serving = Folder::open(&options.disk, &args.dir)?.mark_served()?;
     let mut server = Server {
-        metrics: args.metrics,
         args,
         options,
         context,
@@ -205,7 +219,6 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
 struct Server<'a> {
     args: Args,
     options: Options,
-    metrics: Option<SocketAddr>,
     context: &'a Context,
     restarted: bool,
 }
@@ -218,7 +231,8 @@ impl Server<'_> {
     ) -> Result<bool> {
         let recovered = Recovered::open(&self.args.dir, self.options.clone())?;
         let keys = Arc::new(self.keys(&recovered)?);
-        let scrapes = self.bind_metrics().await?;
+        let scrapes;
+        (scrapes, self.args.scrapes.metrics) = self.args.scrapes.bind().await?;
         let prover = self.args.proving.start(keys.clone()).await?;
         let service = recovered.start(&keys, prover.clone()).await?;
         self.options.server.listen = service.address();
@@ -251,23 +265,10 @@ impl Server<'_> {
         })
     }
 
-    async fn bind_metrics(&mut self) -> Result<Option<TcpListener>> {
-        let Some(address) = self.metrics else {
-            return Ok(None);
-        };
-        let listener = bind_metrics(address).await?;
-        self.metrics = Some(listener.local_addr()?);
-        Ok(Some(listener))
-    }
-
     fn announce(&self, service: &Service) -> Result<()> {
-        let (status, listen, metrics) = (service.status(), service.address(), self.metrics);
-        let scheme = if self.options.server.tls.is_some() {
-            "https"
-        } else {
-            "http"
-        };
-        let url = format!("{scheme}://{listen}");
+        let (status, listen) = (service.status(), service.address());
+        let metrics = self.args.scrapes.metrics;
+        let url = url(&self.options.server, listen);
         tracing::info!(
             service = %status.service,
             program = status.program,
@@ -281,11 +282,7 @@ impl Server<'_> {
         }
         let json =
             json!({ "url": url, "listen": listen, "service": status.service, "metrics": metrics });
-        let at = metrics.map(|address| format!("\nmetrics at http://{address}/metrics"));
-        self.context.print(
-            &json,
-            format!("listening on {url}{}", at.unwrap_or_default()),
-        )
+        self.context.print(&json, listening_text(&url, metrics))
     }
 }
 
@@ -295,12 +292,6 @@ async fn wait(
     scrapes: Option<TcpListener>,
     stop: impl Future<Output = ()>,
 ) -> Result<bool> {
-    let metrics = async {
-        if let Some(listener) = scrapes {
-            sumac_server::metrics::serve(listener, Arc::new(service.metrics())).await;
-        }
-        std::future::pending().await
-    };
     tokio::select! {
         biased;
         () = stop => Ok(false),
@@ -308,6 +299,6 @@ async fn wait(
             Ending::Amended => Ok(true),
             Ending::Failed(error) => Err(error.into()),
         },
-        never = metrics => never,
+        never = serve_metrics(scrapes, service.metrics()) => never,
     }
 }

@@ -9,6 +9,7 @@ use sumac_kvstore::Disk;
 use sumac_operator::{Control, Folder, State, Status};
 use sumac_proving::WorkerStatus;
 
+use super::registry;
 use crate::context::Context;
 
 /// Show how far a service's requests are executed, proven and audited, whether or not it runs
@@ -16,11 +17,14 @@ use crate::context::Context;
 #[command(after_help = "Example:
   sumac status service")]
 pub(crate) struct Args {
-    /// The service's folder
+    /// The service's folder, or a registry's
     dir: PathBuf,
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
+    if let Some(folder) = registry::folder(&args.dir)? {
+        return registry::report(&folder.status()?, &args.dir, context);
+    }
     let folder = Folder::open(&Disk::real(), &args.dir)?;
     let status = context.block_on(async { Ok(Control::status_of(&folder).await?) })?;
     context.print(&status, text(&status))?;
@@ -55,6 +59,17 @@ fn text(status: &Status) -> String {
         let (records, most) = (running.records, running.max_records);
         rows.push(("records", format!("{records} of at most {most}")));
         rows.extend(running.queue_error.clone().map(|error| ("queue", error)));
+        rows.extend(running.publication.iter().map(|found| {
+            let trouble = found
+                .error
+                .as_ref()
+                .map(|error| format!("; stuck: {error}"));
+            let (seq, trouble) = (found.published, trouble.unwrap_or_default());
+            (
+                "published",
+                format!("{seq}, in the registry {}{trouble}", found.registry),
+            )
+        }));
         let doubt = |jump| ("clock", format!("{jump}; see `sumac clock`"));
         rows.extend(running.clock_jump.map(doubt));
         rows.extend(

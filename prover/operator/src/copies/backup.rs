@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use sumac_kvstore::{Disk, Store};
+use sumac_kvstore::{BACKUP_MARKER, Disk, Store, make_whole};
 use sumac_trace::ServiceId;
 
 use super::moment::Moment;
 use super::{SEGMENTS, copy_if_found, copy_keys, copy_tree, mirror, require_not_behind};
 use crate::damage::{Damage, Findings, Remedy};
 use crate::replies::{Replies, ReplyFiles};
-use crate::role::{BACKUP_MARKER, Role, make_whole};
+use crate::role::Role;
 use crate::trace::{Inspection, TraceFile};
 use crate::{Error, Folder, Result, check, identity};
 

@@ -4,14 +4,14 @@
 use std::path::Path;
 
 use sumac_kvstore::Error::{Invalid, UnknownVersion};
-use sumac_kvstore::{Disk, Mirror, Progress, Store};
+use sumac_kvstore::{BACKUP_MARKER, Disk, Mirror, Progress, Store};
 use sumac_proving::Manifest;
 use sumac_trace::{Charter, ServiceId};
 
 use super::{copy_if_found, copy_keys, copy_tree, require_not_behind};
 use crate::damage::Findings;
 use crate::folder::KEYS;
-use crate::role::{BACKUP_MARKER, STORE, is_marked};
+use crate::role::{STORE, is_marked};
 use crate::trace::{Inspection, TraceFile};
 use crate::{Error, Folder, MirrorChoice, Result, check, clock, identity};
 

@@ -99,6 +99,7 @@ fn copy_keys(from: &Folder, to: &Folder, overwrites: Overwrites<'_>) -> io::Resu
     let disk = &to.disk;
     copy_tree(disk, &from.secrets(), &to.secrets(), overwrites)?;
     copy_tree(disk, &from.all_keys(), &to.all_keys(), overwrites)?;
+    copy_tree(disk, &from.registry(), &to.registry(), overwrites)?;
     let (key, copy) = (from.governor_key(), to.governor_key());
     if !key.exists() {
         // Once the governor has taken its key away, no copy may stay behind in the mirror.

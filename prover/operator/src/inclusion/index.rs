@@ -40,7 +40,7 @@ impl Index {
         }
     }
 
-    fn close(&self, epoch: u64) -> Result<SignedEpochEnd> {
+    pub(super) fn close(&self, epoch: u64) -> Result<SignedEpochEnd> {
         match self.entry(&self.closes, epoch - 1)? {
             Some(Entry::Close(close)) if close.signed.end.epoch == epoch => Ok(close.signed),
             _ => Err(self.closes.wrong(epoch - 1)),

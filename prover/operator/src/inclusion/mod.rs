@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sumac_trace::ServiceId;
-use sumac_trace::internal::Inclusion;
+use sumac_trace::internal::{Inclusion, SignedEpochEnd};
 use tokio::sync::{Notify, Semaphore, watch};
 use tokio::time::{sleep, timeout};
 
@@ -90,6 +90,20 @@ impl Inclusions {
                 Proven::NotYet
             }
         }
+    }
+
+    pub(crate) fn has_closed(&self, epoch: u64) -> bool {
+        self.trace.durable().epochs >= epoch
+    }
+
+    /// The newest close, once that is of `epoch` or a later one.
+    pub(crate) async fn newest_close(&self, epoch: u64) -> Result<SignedEpochEnd> {
+        self.trace.until(|at| at.epochs >= epoch).await;
+        let (mut built, newest) = (self.built.subscribe(), self.trace.durable().epochs);
+        let enough = built.wait_for(|built| built.as_ref().is_some_and(|at| at.1 >= newest));
+        let found = enough.await.ok().and_then(|built| built.clone());
+        let (index, epochs) = found.ok_or(Error::Stopped)?;
+        blocking(move || index.close(epochs)).await
     }
 
     /// Keeps the index up with the trace's closes, until the service stops.

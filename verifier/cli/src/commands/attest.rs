@@ -2,8 +2,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, anyhow};
 use sumac_client::internal::open_auditor_key;
-use sumac_trace::Attestation;
 use sumac_trace::internal::system_time;
+use sumac_trace::{Attestation, Verdict};
 
 use crate::console::{Console, Status};
 use crate::files;
@@ -12,7 +12,8 @@ use crate::follow::Following;
 /// Verify a trace, and sign how far it is audited
 ///
 /// With that attestation, whoever trusts you checks a disclosure without the trace. Nothing is
-/// signed for a trace that is invalid, or has a time in the future. Give --checkpoint, so that you
+/// signed for a trace that is invalid, has a time in the future, or is behind its registry. Give
+/// --checkpoint, so that you
 /// never sign two histories.
 #[derive(clap::Args)]
 #[command(after_help = "Example:
@@ -37,8 +38,8 @@ pub(super) fn run(args: &Args, console: Console) -> anyhow::Result<Status> {
     files::check_replaceable(&args.out, &Attestation::start(service, auditor))?;
     args.following.run(console, &mut |finding, verifier, _| {
         let (mut json, mut text) = (finding.json(), finding.text());
-        let is_timely = finding.verdict().is_some_and(|it| it.future.is_none());
-        if finding.status() != Status::Invalid && is_timely {
+        let counts = finding.verdict().is_some_and(Verdict::counts);
+        if finding.status() != Status::Invalid && counts {
             let attestation = (verifier.attest(&key, system_time()))
                 .context("the trace has more amendments than an attestation can list")?;
             files::replace(&args.out, &attestation.to_bytes())?;

@@ -5,11 +5,11 @@ use serde_json::json;
 use sumac_client::{Disclosed, DisclosureFile, Error, Standing};
 use sumac_trace::{Attestation, Disclosure, PublicKey, ReceiptStatus};
 
-use super::receipt;
+use super::receipt::{self, Holding};
 use crate::console::{Console, Status};
 use crate::files;
 use crate::report::{Basis, Judgement};
-use crate::source::{Access, Pin, Source};
+use crate::source::Source;
 
 /// Check a disclosure, and show its caller, arguments and answer
 ///
@@ -34,7 +34,7 @@ pub(crate) struct Args {
 
     /// Rely on this attestation, from `sumac-verify attest`
     #[arg(long, value_name = "FILE", requires_all = ["server", "auditor"])]
-    #[arg(conflicts_with = "accept_upgrade")]
+    #[arg(conflicts_with_all = ["accept_upgrade", "registry"])]
     attestation: Option<PathBuf>,
 
     /// The public key of the auditor whom you trust, from that auditor
@@ -46,14 +46,7 @@ pub(crate) struct Args {
     server: Option<String>,
 
     #[command(flatten)]
-    pin: Pin,
-
-    /// If the audited trace contradicts the disclosure's receipt, write the evidence here
-    #[arg(long, value_name = "FILE")]
-    evidence: Option<PathBuf>,
-
-    #[command(flatten)]
-    access: Access,
+    holding: Holding,
 }
 
 pub(super) fn run(args: &Args, console: Console) -> anyhow::Result<Status> {
@@ -69,7 +62,7 @@ pub(super) fn run(args: &Args, console: Console) -> anyhow::Result<Status> {
         Err(error) => return Err(anyhow!("{error}")),
     };
     let (standing, basis) = match (&args.trace, &args.attestation, &args.server, args.auditor) {
-        (Some(trace), ..) => against_trace(args, &disclosure, trace)?,
+        (Some(trace), ..) => against_trace(args, &disclosure, trace, console)?,
         (_, Some(path), Some(url), Some(auditor)) => {
             attested(args, &disclosure, path, url, auditor)?
         }
@@ -78,7 +71,10 @@ pub(super) fn run(args: &Args, console: Console) -> anyhow::Result<Status> {
     let judgement = Judgement::new(disclosure.receipt(), standing.as_ref(), &basis)?;
     console.print(&judgement.json, &judgement.text)?;
     if let Some(Standing::Contradicted(evidence)) = &standing {
-        console.note(&files::keep_evidence(evidence, args.evidence.as_deref())?);
+        console.note(&files::keep_evidence(
+            evidence,
+            args.holding.evidence.as_deref(),
+        )?);
     }
     Ok(judgement.status)
 }
@@ -88,8 +84,9 @@ fn against_trace(
     args: &Args,
     disclosure: &Disclosure,
     trace: &Source,
+    console: Console,
 ) -> anyhow::Result<(Option<Standing>, Basis)> {
-    let (status, finding) = receipt::hold(disclosure.receipt(), trace, &args.pin, &args.access)?;
+    let (status, finding) = receipt::hold(disclosure.receipt(), trace, &args.holding, console)?;
     let seq = disclosure.receipt().seq().get();
     let standing = match (status, finding.verdict()) {
         (None, _) | (_, None) => None,
@@ -105,7 +102,7 @@ fn against_trace(
             })
         }
     };
-    Ok((standing, Basis::Trace(finding)))
+    Ok((standing, Basis::Trace(finding.into())))
 }
 
 fn attested(
@@ -117,14 +114,15 @@ fn attested(
 ) -> anyhow::Result<(Option<Standing>, Basis)> {
     let attestation = Attestation::from_bytes(&files::read(path)?)
         .map_err(|violation| anyhow!("{}: {}", path.display(), violation.detail()))?;
-    let endpoint = args.access.endpoint(url)?.service(args.pin.service);
+    let Holding { pin, access, .. } = &args.holding;
+    let endpoint = access.endpoint(url)?.service(pin.service);
     let confirm = async {
         let client = endpoint.connect().await?;
         client.confirm(disclosure, &attestation, auditor).await
     };
     let mut runtime = tokio::runtime::Builder::new_current_thread();
     let runtime = runtime.enable_all().build().context("cannot start")?;
-    let confirmation = runtime.block_on(args.access.in_time(confirm))??;
+    let confirmation = runtime.block_on(access.in_time(confirm))??;
     let basis = Basis::Attestation {
         auditor,
         time: attestation.time(),

@@ -11,6 +11,7 @@ mod keygen;
 mod outputs;
 mod receipt;
 mod reconcile;
+mod registry;
 mod trace;
 
 use crate::console::{Console, Status};
@@ -28,6 +29,7 @@ pub(crate) enum Command {
     Reconcile(reconcile::Args),
     Outputs(outputs::Args),
     Export(export::Args),
+    Registry(registry::Args),
     Completions(completions::Args),
 }
 
@@ -45,6 +47,7 @@ impl Command {
             Self::Reconcile(args) => reconcile::run(&args, console),
             Self::Outputs(args) => outputs::run(&args, console),
             Self::Export(args) => export::run(&args, console),
+            Self::Registry(args) => registry::run(&args, console),
             Self::Completions(args) => completions::run(&args, console),
         }
     }

@@ -1,12 +1,15 @@
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, Write};
+use std::path::PathBuf;
 
 use anyhow::Context;
 use serde_json::json;
 use sumac_client::internal::{inert, time_text};
-use sumac_trace::internal::{Chain, Entry};
+use sumac_trace::internal::{Chain, Entry, Step};
 
-use crate::console::{Console, Status, unless_unread};
+use crate::console::{Console, Halt, Status, unless_unread};
+use crate::files;
+use crate::registry::{RegistryArgs, ServiceEntry, held};
 use crate::report::{Finding, Published};
 use crate::source::{Access, Pin, Source};
 
@@ -32,11 +35,18 @@ pub(crate) struct Args {
     #[arg(long, value_name = "SEQ")]
     through: Option<u64>,
 
+    /// If a trace contradicts the registry, or the registry signed a breach, write the evidence here
+    #[arg(long, value_name = "FILE")]
+    evidence: Option<PathBuf>,
+
+    #[command(flatten)]
+    registry: RegistryArgs,
+
     #[command(flatten)]
     access: Access,
 }
 
-/// Rows wait in a scratch file, since one counts only once its epoch is closed.
+/// Rows wait in a scratch file, since one counts only once its epoch is audited.
 struct Spool {
     file: BufWriter<File>,
     is_json: bool,
@@ -45,7 +55,24 @@ struct Spool {
 }
 
 pub(super) fn run(args: &Args, console: Console) -> anyhow::Result<Status> {
-    let mut verifier = args.pin.verifier(args.access.open(&args.trace, 0)?);
+    let Args {
+        trace,
+        pin,
+        registry,
+        access,
+        ..
+    } = args;
+    let (mut input, evidence) = (access.open(trace, 0)?, args.evidence.as_deref());
+    let entry = match registry.entry_of((trace, &mut input), pin.service, access, evidence) {
+        Ok(entry) => entry,
+        // Standard output is for rows alone.
+        Err(error) => {
+            let halt: Halt = error.downcast()?;
+            console.note(&halt.text);
+            return Ok(halt.status);
+        }
+    };
+    let mut verifier = held(pin.verifier(input), entry.as_ref());
     let file = BufWriter::new(tempfile::tempfile().context("cannot make a scratch file")?);
     let mut spool = Spool {
         file,
@@ -56,12 +83,14 @@ pub(super) fn run(args: &Args, console: Console) -> anyhow::Result<Status> {
     let mut spooled = Ok(());
     let outcome = verifier.observe(&mut |chain, step| {
         if spooled.is_ok() {
-            spooled = spool.see(chain, &step.entry);
+            spooled = spool.see(chain, step);
         }
     });
     let finding = Finding::of(outcome, verifier.verdict(), args.through);
+    files::keep_fork(&verifier, evidence, console)?;
     drop(verifier);
     let finding = finding.map_err(|error| args.trace.unreadable(error))?;
+    let finding = finding.anchored(entry.as_ref().map(ServiceEntry::anchor));
     let rows = spooled
         .and_then(|()| spool.audited())
         .context("cannot write a scratch file")?;
@@ -74,13 +103,13 @@ pub(super) fn run(args: &Args, console: Console) -> anyhow::Result<Status> {
 }
 
 impl Spool {
-    fn see(&mut self, chain: &Chain, entry: &Entry) -> io::Result<()> {
-        match entry {
+    fn see(&mut self, chain: &Chain, step: &Step) -> io::Result<()> {
+        match &step.entry {
             Entry::Request(executed) => {
                 Published::by(executed, chain).try_for_each(|row| self.write(&row))?;
             }
             Entry::Cut(_) => self.at_cut = self.file.stream_position()?,
-            Entry::Close(_) => self.at_close = self.at_cut,
+            Entry::Close(_) if step.audited_epochs == chain.epochs() => self.at_close = self.at_cut,
             _ => {}
         }
         Ok(())

@@ -7,6 +7,7 @@ use sumac_trace::{Receipt, ReceiptStatus, TraceError, Verdict};
 
 use crate::console::{Console, Status};
 use crate::files;
+use crate::registry::{RegistryArgs, ServiceEntry, held};
 use crate::report::{Finding, charge};
 use crate::source::{Access, Pin, Source};
 
@@ -26,20 +27,31 @@ pub(crate) struct Args {
     trace: Source,
 
     #[command(flatten)]
-    pin: Pin,
+    holding: Holding,
+}
 
-    /// If the trace contradicts the receipt, write the evidence here
+/// How a receipt is held against a trace.
+#[derive(clap::Args)]
+pub(super) struct Holding {
+    #[command(flatten)]
+    pub(super) pin: Pin,
+
+    /// If the trace contradicts the receipt or the registry, or the registry signed a breach, write
+    /// the evidence here
     #[arg(long, value_name = "FILE")]
-    evidence: Option<PathBuf>,
+    pub(super) evidence: Option<PathBuf>,
 
     #[command(flatten)]
-    access: Access,
+    registry: RegistryArgs,
+
+    #[command(flatten)]
+    pub(super) access: Access,
 }
 
 pub(super) fn run(args: &Args, console: Console) -> anyhow::Result<Status> {
     // The message has its cause in it, which the chain of causes would repeat.
     let receipt = ReceiptFile::read(&args.receipt).map_err(|error| anyhow!("{error}"))?;
-    let (standing, finding) = hold(&receipt, &args.trace, &args.pin, &args.access)?;
+    let (standing, finding) = hold(&receipt, &args.trace, &args.holding, console)?;
     let (name, status, text) = match standing.as_ref().zip(finding.verdict()) {
         Some((standing, verdict)) => describe(standing, &receipt, verdict)?,
         None => (
@@ -65,7 +77,10 @@ pub(super) fn run(args: &Args, console: Console) -> anyhow::Result<Status> {
     );
     console.print(&json, &text)?;
     if let Some(ReceiptStatus::Contradicted(evidence)) = &standing {
-        console.note(&files::keep_evidence(evidence, args.evidence.as_deref())?);
+        console.note(&files::keep_evidence(
+            evidence,
+            args.holding.evidence.as_deref(),
+        )?);
     }
     Ok(status)
 }
@@ -74,10 +89,17 @@ pub(super) fn run(args: &Args, console: Console) -> anyhow::Result<Status> {
 pub(super) fn hold(
     receipt: &Receipt,
     trace: &Source,
-    pin: &Pin,
-    access: &Access,
+    Holding {
+        pin,
+        evidence,
+        registry,
+        access,
+    }: &Holding,
+    console: Console,
 ) -> anyhow::Result<(Option<ReceiptStatus>, Finding)> {
-    let mut verifier = pin.verifier(access.open(trace, 0)?);
+    let (mut input, evidence) = (access.open(trace, 0)?, evidence.as_deref());
+    let entry = registry.entry_of((trace, &mut input), pin.service, access, evidence)?;
+    let mut verifier = held(pin.verifier(input), entry.as_ref());
     let (outcome, reach) = (verifier.check_receipt(receipt), verifier.verdict());
     let (standing, outcome) = match outcome {
         // Evidence outlives a later fault, which must still be told.
@@ -88,9 +110,16 @@ pub(super) fn hold(
         Ok((standing, verdict)) => (Some(standing), Ok(verdict)),
         Err(error) => (None, Err(error)),
     };
+    // Evidence of a broken receipt takes the file instead.
+    if standing.is_none() {
+        files::keep_fork(&verifier, evidence, console)?;
+    }
     drop(verifier);
     let finding = Finding::of(outcome, reach, None).map_err(|error| trace.unreadable(error))?;
-    Ok((standing, finding))
+    Ok((
+        standing,
+        finding.anchored(entry.as_ref().map(ServiceEntry::anchor)),
+    ))
 }
 
 fn describe(
@@ -110,6 +139,15 @@ fn describe(
             Status::Short,
             format!("request {seq} is in the trace, which has a time in the future."),
         ),
+        ReceiptStatus::Included if verdict.publication.is_some_and(|it| it.closed >= seq.get()) => {
+            (
+                "included",
+                Status::Short,
+                format!(
+                    "request {seq} is in a closed epoch, which does not count yet, as shown below."
+                ),
+            )
+        }
         ReceiptStatus::Included => (
             "included",
             Status::Short,

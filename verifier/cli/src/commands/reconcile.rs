@@ -7,13 +7,14 @@ use serde_json::{Value, json};
 use sumac_client::internal::field_to_text;
 use sumac_trace::{
     Conflict, Fr, Hash, JoinError, KeyOrigin, Member, Network, Reconciliation, ServiceId, TagUse,
-    TraceError,
+    TraceError, Verifier,
 };
 
 use crate::console::{Console, Status, counted, grouped};
 use crate::files;
+use crate::registry::{RegistryArgs, ServiceEntry, held};
 use crate::report::warnings::{self, NO_SETUP, ONE_PARTY};
-use crate::report::{Finding, as_of_text, fault_json};
+use crate::report::{Anchor, Finding, anchor, as_of_text, fault_json};
 use crate::source::{Access, Source};
 
 const VERSION: u32 = 1;
@@ -22,7 +23,7 @@ const MAX_LISTED: usize = 20;
 
 /// Verify several services, and match the tags that they emit and consume
 ///
-/// Only closed epochs count. It exits with status 1 for an invalid trace, a duplicate or a cycle,
+/// Only audited epochs count. It exits with status 1 for an invalid trace, a duplicate or a cycle,
 /// and 3 for a tag that is consumed and not emitted, which an old trace and a forged credit both
 /// cause.
 #[derive(clap::Args)]
@@ -34,6 +35,7 @@ The file has a table like this for each service. A trace is a URL, or a path fro
   name = \"north\"
   id = \"3f6c…\"
   trace = \"north.trace\"
+It may also have a `registry` and its `policy`, which then stand in for the flags.
 
 All must run one release, unless a line before the tables lists those that are approved:
   releases = [\"9a41…\", \"c07e…\"]")]
@@ -41,6 +43,13 @@ pub(crate) struct Args {
     /// The services of the network
     #[arg(value_name = "NETWORK.toml")]
     network: PathBuf,
+
+    /// If a trace contradicts the registry, or the registry signed a breach, write the evidence here
+    #[arg(long, value_name = "FILE")]
+    evidence: Option<PathBuf>,
+
+    #[command(flatten)]
+    registry: RegistryArgs,
 
     #[command(flatten)]
     access: Access,
@@ -61,6 +70,8 @@ struct Service {
     name: Option<String>,
     id: ServiceId,
     trace: String,
+    registry: Option<String>,
+    policy: Option<PathBuf>,
 }
 
 impl Service {
@@ -76,12 +87,29 @@ pub(super) fn run(args: &Args, console: Console) -> anyhow::Result<Status> {
     let file = read(&args.network).with_context(|| args.network.display().to_string())?;
     let folder = args.network.parent().unwrap_or(Path::new(""));
     let mut network = Network::new(file.releases);
+    let (evidence, mut anchors) = (args.evidence.as_deref(), Vec::new());
+    ensure!(
+        args.registry.cache.is_none(),
+        "a cache is of one service, so reconcile takes none"
+    );
     for service in &file.service {
-        let source = Source::within(folder, &service.trace);
-        let error = match network.join(args.access.open(&source, 0)?, service.id) {
-            Ok(()) => continue,
-            Err(error) => error,
+        let (source, mut flags) = (
+            Source::within(folder, &service.trace),
+            args.registry.clone(),
+        );
+        if service.registry.is_some() {
+            flags.registry.clone_from(&service.registry);
+            flags.policy = service.policy.as_ref().map(|path| folder.join(path));
+        }
+        let mut input = args.access.open(&source, 0)?;
+        let entry = flags.entry_of((&source, &mut input), service.id, &args.access, evidence);
+        let entry = entry.with_context(|| service.name())?;
+        anchors.push(entry.as_ref().map(ServiceEntry::anchor));
+        let mut verifier = held(Verifier::new(input, service.id), entry.as_ref());
+        let Err(error) = network.join_verifier(&mut verifier) else {
+            continue;
         };
+        files::keep_fork(&verifier, evidence, console)?;
         let (name, reason) = (service.name(), error.to_string());
         let fault = match error {
             JoinError::Trace(TraceError::Invalid(fault)) => Some(fault_json(&fault)),
@@ -97,6 +125,7 @@ pub(super) fn run(args: &Args, console: Console) -> anyhow::Result<Status> {
     let report = Report {
         found: network.reconcile(),
         names,
+        anchors,
     };
     console.print(&report.json(), &report.text())?;
     Ok(report.status().0)
@@ -123,6 +152,11 @@ fn read(path: &Path) -> anyhow::Result<NetworkFile> {
             "it calls two services {}",
             service.name()
         );
+        ensure!(
+            service.registry.is_some() == service.policy.is_some(),
+            "{} needs both a registry and its policy, or neither",
+            service.name()
+        );
     }
     Ok(file)
 }
@@ -130,6 +164,7 @@ fn read(path: &Path) -> anyhow::Result<NetworkFile> {
 struct Report {
     found: Reconciliation,
     names: Vec<String>,
+    anchors: Vec<Option<Anchor>>,
 }
 
 fn sums_json(sums: &BTreeMap<String, Fr>) -> Value {
@@ -175,6 +210,12 @@ impl Report {
             (Status::Short, "unmatched", text)
         } else if self.members().any(|(_, it)| it.verdict.future.is_some()) {
             (Status::Short, "short", "a trace has a time in the future")
+        } else if self.members().any(|(_, it)| !it.verdict.counts()) {
+            (
+                Status::Short,
+                "short",
+                "a trace is not known to be all that its registry has",
+            )
         } else if self
             .members()
             .any(|(_, member)| !member.verdict.reaches(None))
@@ -213,15 +254,18 @@ impl Report {
                 .collect::<Value>()
         };
         let conflicts = self.found.conflicts.iter().map(parts);
-        let services = self.members().map(|(name, member)| {
-            json!({
-                "name": name,
-                "emitted": member.emitted,
-                "consumed": member.consumed,
-                "sums": sums_json(&member.sums),
-                "trace": Finding::valid(member.verdict.clone()).json(),
-            })
-        });
+        let services = self
+            .members()
+            .zip(&self.anchors)
+            .map(|((name, member), anchor)| {
+                json!({
+                    "name": name,
+                    "emitted": member.emitted,
+                    "consumed": member.consumed,
+                    "sums": sums_json(&member.sums),
+                    "trace": Finding::valid(member.verdict.clone()).anchored(*anchor).json(),
+                })
+            });
         json!({
             "status": self.status().1,
             "matched": self.found.matched,
@@ -294,9 +338,16 @@ impl Report {
             text += &format!("\nWarning: {ONE_PARTY}");
         }
         for (name, member) in self.members() {
-            let found = warnings::of_upgrades(&member.verdict).into_iter();
+            let found = warnings::skipped(&member.verdict).into_iter();
+            let found = found.chain(warnings::of_upgrades(&member.verdict));
             text.extend(found.map(|warning| format!("\nWarning: at {name}, {warning}")));
         }
+        let doubts = self.anchors.iter().filter_map(|it| it.as_ref()?.warning);
+        text.extend(
+            BTreeSet::from_iter(doubts)
+                .iter()
+                .map(|it| format!("\nWarning: {it}")),
+        );
         text
     }
 }
@@ -317,7 +368,7 @@ fn member_text(name: &str, member: &Member) -> String {
         )
     });
     format!(
-        "\n  {name}: emitted {}, consumed {}{}; audited through seq {}{}, {} beyond{}",
+        "\n  {name}: emitted {}, consumed {}{}; audited through seq {}{}, {} beyond{}{}",
         grouped(emitted),
         grouped(consumed),
         sums_text(sums),
@@ -325,5 +376,6 @@ fn member_text(name: &str, member: &Member) -> String {
         as_of_text(verdict.as_of),
         counted(verdict.unaudited, "request"),
         upgrade.unwrap_or_default(),
+        anchor::shortfall(verdict).map_or(String::new(), |it| format!("\n    {it}")),
     )
 }

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 use sumac_client::internal::time_text;
 use sumac_trace::{Fault, KeyOrigin, Release, TraceError, Verdict};
 
+use super::anchor::{self, Anchor, publication_json};
 use super::grounds::{grounds_json, grounds_text, release_json};
 use crate::console::{Status, counted, grouped};
 
@@ -19,6 +20,7 @@ pub(crate) struct Finding {
     verdict: Option<Verdict>,
     pub(super) refusal: Option<Refusal>,
     through: Option<u64>,
+    pub(super) anchor: Option<Anchor>,
 }
 
 pub(crate) fn fault_json(fault: &Fault) -> Value {
@@ -77,6 +79,7 @@ impl Finding {
             verdict,
             refusal,
             through,
+            anchor: None,
         })
     }
 
@@ -85,7 +88,13 @@ impl Finding {
             verdict: Some(verdict),
             refusal: None,
             through: None,
+            anchor: None,
         }
+    }
+
+    /// Says which registry the trace was held against, if any.
+    pub(crate) fn anchored(self, anchor: Option<Anchor>) -> Self {
+        Self { anchor, ..self }
     }
 
     pub(crate) fn verdict(&self) -> Option<&Verdict> {
@@ -105,7 +114,11 @@ impl Finding {
         self.refusal.is_some()
             || self
                 .verdict()
-                .is_some_and(|verdict| verdict.upgrade.is_some())
+                .is_some_and(|verdict| match verdict.publication {
+                    // What lies before an upgrade may yet be published.
+                    Some(found) if found.is_checked && found.closed > verdict.audited => false,
+                    found => verdict.upgrade.is_some() || found.is_some_and(|it| !it.is_checked),
+                })
             || (self.through.is_some() && self.status() == Status::Valid)
     }
 
@@ -172,10 +185,17 @@ impl Finding {
             )
         });
         let torn = (verdict.torn > 0).then(|| format!("The trace {}", torn_text(verdict.torn)));
-        [verdict.future.map(future_text), through, upgrade, torn]
-            .into_iter()
-            .flatten()
-            .collect()
+        let registry = anchor::shortfall(verdict).filter(|_| self.refusal.is_none());
+        [
+            verdict.future.map(future_text),
+            registry,
+            through,
+            upgrade,
+            torn,
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
     }
 
     pub(crate) fn text(&self) -> String {
@@ -207,6 +227,7 @@ impl Finding {
         };
         lines.extend(self.shortfalls());
         lines.extend(self.verdict().map(grounds_text).unwrap_or_default());
+        lines.extend(self.anchor.iter().flat_map(Anchor::lines));
         lines.join("\n")
     }
 
@@ -223,7 +244,11 @@ impl Finding {
             json["torn_bytes"] = verdict.torn.into();
             json["upgrade"] = verdict.upgrade.as_ref().map(release_json).into();
             grounds_json(verdict, &mut json);
+            if let Some(found) = verdict.publication {
+                json["publication"] = publication_json(found);
+            }
         }
+        self.anchor.inspect(|anchor| anchor.add_to(&mut json));
         match &self.refusal {
             Some(Refusal::Fault(fault)) => json["fault"] = fault_json(fault),
             Some(Refusal::Changed(how)) => json["changed"] = how.as_str().into(),

@@ -16,7 +16,7 @@ const LIMITS: &str = "This does not show who is presenting the disclosure, nor w
 
 /// What a disclosure was held against.
 pub(crate) enum Basis {
-    Trace(Finding),
+    Trace(Box<Finding>),
     Attestation {
         auditor: PublicKey,
         /// When it was signed, in seconds since 1970.
@@ -86,6 +86,13 @@ fn headline(
         Some(Standing::Pending(_)) if basis.verdict().is_some_and(|it| it.future.is_some()) => {
             let detail = format!(
                 "request {seq} does not count as audited: the trace has a time in the future."
+            );
+            ("pending", Short, detail)
+        }
+        Some(Standing::Pending(_)) if basis.verdict().is_some_and(|it| !it.counts()) => {
+            let detail = format!(
+                "request {seq} does not count as audited: the trace is not known to be all that its \
+                 registry has."
             );
             ("pending", Short, detail)
         }

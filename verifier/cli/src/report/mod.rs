@@ -1,5 +1,6 @@
 //! A verdict as text, as JSON and as a page.
 
+pub(crate) mod anchor;
 mod charts;
 mod finding;
 mod fraud;
@@ -10,6 +11,7 @@ mod published;
 mod tally;
 pub(crate) mod warnings;
 
+pub(crate) use anchor::Anchor;
 pub(crate) use finding::{Finding, as_of_text, fault_json, torn_text};
 pub(crate) use fraud::charge;
 pub(crate) use judgement::{Basis, Judgement};

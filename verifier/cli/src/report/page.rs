@@ -81,6 +81,10 @@ fn summary(finding: &Finding) -> Markup {
         @for warning in finding.verdict().map(warnings).unwrap_or_default() {
             p.warning { b { "Warning:" } " " (warning) }
         }
+        @if let Some(anchor) = finding.anchor {
+            p { "Held against the registry " code { (anchor.registry) } ", at commit " (grouped(anchor.commit)) "." }
+            @if let Some(warning) = anchor.warning { p.warning { b { "Warning:" } " " (warning) } }
+        }
     }
 }
 
@@ -96,7 +100,12 @@ fn reach(verdict: &Verdict) -> Markup {
     let figures = [
         (verdict.audited, "requests audited"),
         (verdict.unaudited, beyond),
-        (verdict.epochs, "epochs closed"),
+        (
+            verdict.epochs,
+            verdict
+                .publication
+                .map_or("epochs closed", |_| "epochs published"),
+        ),
         (verdict.end.offset, "bytes verified"),
     ];
     let body = html! {

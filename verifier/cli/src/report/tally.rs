@@ -1,10 +1,10 @@
-//! Counts over a trace's closed epochs, in bounded memory.
+//! Counts over a trace's audited epochs, in bounded memory.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, VecDeque};
 
 use serde_json::Value;
-use sumac_trace::internal::{Chain, Entry};
+use sumac_trace::internal::{Chain, Entry, MAX_UNPUBLISHED, Step};
 
 use super::Published;
 
@@ -47,21 +47,29 @@ impl Latest {
         }
         self.rows.push_back(row);
     }
+
+    fn absorb(&mut self, later: Self) {
+        self.count += later.count;
+        later.rows.into_iter().for_each(|row| self.keep(row));
+    }
 }
 
 #[derive(Default)]
 pub(crate) struct Tally {
     running: (Span, Latest),
     cut: (Span, Latest),
-    /// The closed epochs. Each span but the last holds `2^doublings` of them.
+    /// The closed epochs that a registry has yet to publish, and how many came before them.
+    unpublished: VecDeque<(Span, Latest)>,
+    audited: u64,
+    /// The audited epochs. Each span but the last holds `2^doublings` of them.
     pub(super) spans: Vec<Span>,
     doublings: u32,
     pub(super) published: Latest,
 }
 
 impl Tally {
-    pub(crate) fn see(&mut self, chain: &Chain, entry: &Entry) {
-        match entry {
+    pub(crate) fn see(&mut self, chain: &Chain, step: &Step) {
+        match &step.entry {
             Entry::Request(executed) => {
                 let (span, latest) = &mut self.running;
                 *span
@@ -76,14 +84,29 @@ impl Tally {
             Entry::Cut(_) => self.cut = std::mem::take(&mut self.running),
             Entry::Close(_) => {
                 let (span, latest) = std::mem::take(&mut self.cut);
-                self.close(Span { epochs: 1, ..span });
-                self.published.count += latest.count;
-                latest
-                    .rows
-                    .into_iter()
-                    .for_each(|row| self.published.keep(row));
+                self.unpublished
+                    .push_back((Span { epochs: 1, ..span }, latest));
+                // The verifier can no longer count the oldest without the next.
+                if self.unpublished.len() > MAX_UNPUBLISHED + 1
+                    && let Some((span, latest)) = self.unpublished.remove(1)
+                {
+                    self.unpublished[0].0.absorb(&span);
+                    self.unpublished[0].1.absorb(latest);
+                }
+                self.audit(step.audited_epochs);
             }
             _ => {}
+        }
+    }
+
+    /// Counts the first so many epochs.
+    pub(crate) fn audit(&mut self, epochs: u64) {
+        while self.audited < epochs
+            && let Some((span, latest)) = self.unpublished.pop_front()
+        {
+            self.audited += span.epochs;
+            self.close(span);
+            self.published.absorb(latest);
         }
     }
 

@@ -17,7 +17,21 @@ const MAX_REDEFINITIONS: usize = 20;
 /// Every warning, as sentences without their first capital.
 pub(super) fn warnings(verdict: &Verdict) -> Vec<String> {
     let keys = verdict.rests_on_one_party().then(|| ONE_PARTY.to_owned());
-    keys.into_iter().chain(of_upgrades(verdict)).collect()
+    let others = skipped(verdict).into_iter().chain(of_upgrades(verdict));
+    keys.into_iter().chain(others).collect()
+}
+
+/// The warning of values in the registry that are no closes of the trace's operator.
+pub(crate) fn skipped(verdict: &Verdict) -> Option<String> {
+    let count = verdict
+        .publication
+        .map(|it| it.skipped)
+        .filter(|count| *count > 0)?;
+    Some(format!(
+        "the registry has held {} that no operator's key signed for its own epoch. A retired key \
+         may be in other hands, or the governor may have appointed two.",
+        counted(count, "value")
+    ))
 }
 
 /// The warnings of upgrades that change a method's arguments.

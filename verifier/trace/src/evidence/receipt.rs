@@ -23,8 +23,8 @@ pub enum ReceiptStatus {
     /// The trace differs from it, but only after the last closed epoch. That part is not signed,
     /// so anyone could have made it.
     Disputed,
-    /// The request is in the trace, and its epoch is not yet closed, or the trace has a time in the
-    /// [future](Verdict::future).
+    /// The request is in the trace, and its epoch is not yet closed or published, or the verdict
+    /// does not [count](Verdict::counts).
     Included,
     /// The request is in a closed epoch.
     Audited,

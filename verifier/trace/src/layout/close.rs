@@ -3,7 +3,7 @@
 use super::hash::{Hash, ServiceId};
 use super::key::{PublicKey, Signature, SigningKey};
 use super::label::Label;
-use super::wire::{Reader, Wire, Writer, fields};
+use super::wire::{Reader, Wire, Writer, decode, encode, fields};
 use crate::merkle::Closes;
 use crate::rule::Violation;
 
@@ -49,7 +49,18 @@ impl SignedEpochEnd {
         Closes::leaf(&Label::Close.start().put(&service).put(self).finish())
     }
 
-    pub(crate) fn is_signed_by(&self, operator: PublicKey, service: ServiceId) -> bool {
+    /// The value that a registry holds for it.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        encode(self)
+    }
+
+    /// Reads such a value.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Violation> {
+        decode(bytes, "close")
+    }
+
+    /// Whether `operator` signed it, for `service`.
+    pub fn is_signed_by(&self, operator: PublicKey, service: ServiceId) -> bool {
         operator.signed(&self.end.message(service), &self.signature)
     }
 }

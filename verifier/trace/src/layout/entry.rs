@@ -4,7 +4,7 @@ use sumac_primitives::{Commitment, Fr, Output, Schema, Seq, Slot};
 
 use super::amendment::Amendment;
 use super::close::Close;
-use super::genesis::Genesis;
+use super::genesis::{FRAME_HEADER_BYTES, Genesis};
 use super::hash::{Hash, ServiceId};
 use super::receipt::{MAX_OUTPUTS, Outcome};
 use super::release::MAX_RELEASE_BYTES;
@@ -26,7 +26,6 @@ const ARGUMENT: u8 = b'P';
 const CLOSE: u8 = b'X';
 const AMENDMENT: u8 = b'A';
 
-const FRAME_HEADER_BYTES: usize = 5;
 /// The most bytes of a body that holds no release and no list of points.
 const MAX_SMALL_BODY: usize = 9 << 10;
 

@@ -2,26 +2,50 @@
 
 use sumac_primitives::Fr;
 
-use super::hash::{Hash, ServiceId};
+use super::hash::{Hash, RegistryId, ServiceId};
 use super::key::PublicKey;
 use super::label::Label;
 use super::release::Release;
-use super::wire::{Reader, Wire, Writer, decode, encode};
+use super::wire::{Reader, Wire, Writer, decode, encode, fields};
 use crate::rule::{Rule, Violation};
 
 const MAX_PARAMETERS: usize = 255;
+/// What comes before the body of a trace's entry: its kind, and its length.
+pub(super) const FRAME_HEADER_BYTES: usize = 5;
+
+/// The registry in which a service publishes its closes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Binding {
+    /// The registry.
+    pub registry: RegistryId,
+    /// The commit after which the service's entry is made.
+    pub floor: u64,
+}
+fields!(Binding: registry, floor);
 
 /// The start of a genesis, whose SHA-256 is the service id. It names the rest by hash, so that
 /// evidence can show a service's signing keys without carrying its verifying keys.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Header {
+pub struct Header {
     pub(crate) operator: PublicKey,
-    pub(crate) governor: PublicKey,
+    /// The key that signs amendments.
+    pub governor: PublicKey,
     nonce: [u8; 32],
     body: Hash,
+    /// The registry that it names, if any.
+    pub binding: Option<Binding>,
 }
 
 impl Header {
+    /// This many bytes of a trace hold its header, of either kind.
+    pub const WITHIN: usize = 256;
+
+    /// The header in the first bytes of a trace, if they are those of the service `pinned`.
+    pub fn of_trace(start: &[u8], pinned: ServiceId) -> Option<Self> {
+        let header = Reader::new(start.get(FRAME_HEADER_BYTES..)?, "genesis").get::<Self>();
+        header.ok().filter(|header| header.id() == pinned)
+    }
+
     pub(crate) fn id(&self) -> ServiceId {
         ServiceId::from_bytes(Writer::new().put(self).hash().to_bytes())
     }
@@ -36,21 +60,23 @@ impl Header {
 
 impl Wire for Header {
     fn write(&self, out: Writer) -> Writer {
-        let out = out.label(Label::Genesis);
-        out.put(&self.operator)
-            .put(&self.governor)
-            .put(&self.nonce)
-            .put(&self.body)
+        let label = self.binding.map_or(Label::Genesis, |_| Label::BoundGenesis);
+        let out = out.label(label).put(&self.operator).put(&self.governor);
+        let out = out.put(&self.nonce).put(&self.body);
+        self.binding.iter().fold(out, Writer::put)
     }
 
     fn read(input: &mut Reader<'_>) -> Result<Self, Violation> {
-        input.label(Label::Genesis)?;
-        let (operator, governor) = (input.get()?, input.get()?);
+        let is_bound = input.skip_label(Label::BoundGenesis);
+        if !is_bound {
+            input.label(Label::Genesis)?;
+        }
         Ok(Self {
-            operator,
-            governor,
+            operator: input.get()?,
+            governor: input.get()?,
             nonce: input.get()?,
             body: input.get()?,
+            binding: is_bound.then(|| input.get()).transpose()?,
         })
     }
 }
@@ -86,10 +112,20 @@ impl Genesis {
                 governor,
                 nonce,
                 body,
+                binding: None,
             },
             params,
             release,
         )
+    }
+
+    /// The genesis of another service, which differs only in that it names a registry.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn bound(mut self, binding: Binding) -> Self {
+        self.header.binding = Some(binding);
+        self.id = self.header.id();
+        self
     }
 
     fn assemble(header: Header, params: Vec<Fr>, release: Release) -> Result<Self, Violation> {
@@ -127,6 +163,17 @@ impl Genesis {
     /// The key that signs amendments.
     pub fn governor(&self) -> PublicKey {
         self.header.governor
+    }
+
+    /// The registry that it names, if any. Only the epochs that are published there are audited.
+    pub fn registry(&self) -> Option<RegistryId> {
+        self.header.binding.map(|binding| binding.registry)
+    }
+
+    /// Its header.
+    #[doc(hidden)]
+    pub fn header(&self) -> &Header {
+        &self.header
     }
 
     /// The genesis's one encoding.

@@ -108,10 +108,25 @@ hash!(
     RequestId,
     "a request id"
 );
+hash!(
+    /// Names a registry for good: the hash of its log's verifier key.
+    RegistryId,
+    "a registry id"
+);
+hash!(
+    /// Names an entry of a registry: the hash of the registry's id and of the entry's descriptor.
+    EntryId,
+    "an entry id"
+);
+hash!(
+    /// Names an update of a registry: the hash of all that it changes.
+    UpdateId,
+    "an update id"
+);
 
 impl Writer {
     /// The hash of what has been written.
-    pub(crate) fn hash(self) -> Hash {
+    pub fn hash(self) -> Hash {
         Hash(Sha256::digest(self.finish()).into())
     }
 }

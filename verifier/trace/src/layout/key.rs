@@ -14,7 +14,8 @@ use super::hash::{ParseError, hex_text, parse_hex};
 use super::wire::{Reader, Wire, Writer};
 use crate::rule::{Rule, Violation};
 
-pub(crate) type Signature = [u8; 64];
+/// The 64 bytes of RFC 8032.
+pub type Signature = [u8; 64];
 
 /// The secret key of a caller, an operator or a governor. `Debug` shows only its public half.
 #[derive(Clone)]
@@ -42,7 +43,9 @@ impl SigningKey {
         PublicKey(VerificationKey::from(&self.0).into())
     }
 
-    pub(crate) fn sign(&self, message: &[u8]) -> Signature {
+    /// Hidden, since every message must start with a label of its own.
+    #[doc(hidden)]
+    pub fn sign(&self, message: &[u8]) -> Signature {
         self.0.sign(message).into()
     }
 }
@@ -60,7 +63,7 @@ impl fmt::Debug for SigningKey {
 }
 
 /// An Ed25519 public key, written as 64 hexadecimal digits.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct PublicKey(pub(crate) [u8; 32]);
 
 /// The `y` coordinates, little-endian, of the four points of order 8.
@@ -108,7 +111,9 @@ impl PublicKey {
         Address::of_key(&self.0)
     }
 
-    pub(crate) fn signed(&self, message: &[u8], signature: &Signature) -> bool {
+    /// Whether this key made `signature`.
+    #[doc(hidden)]
+    pub fn signed(&self, message: &[u8], signature: &Signature) -> bool {
         VerificationKey::try_from(self.0)
             .and_then(|key| key.verify(&(*signature).into(), message))
             .is_ok()
@@ -116,7 +121,7 @@ impl PublicKey {
 }
 
 /// Whether [`PublicKey::signed`] holds for every item, at about half the cost.
-pub(crate) fn all_signed(items: impl Iterator<Item = (PublicKey, Vec<u8>, Signature)>) -> bool {
+pub fn all_signed(items: impl Iterator<Item = (PublicKey, Vec<u8>, Signature)>) -> bool {
     let mut verifier = batch::Verifier::new();
     for (key, message, signature) in items {
         verifier.queue((key.0.into(), signature.into(), &message));

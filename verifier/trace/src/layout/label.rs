@@ -5,7 +5,8 @@ use crate::rule::Violation;
 
 /// What a hashed or signed message is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Label {
+#[allow(missing_docs, reason = "each is its name")]
+pub enum Label {
     Genesis,
     GenesisBody,
     Release,
@@ -27,6 +28,18 @@ pub(crate) enum Label {
     QueryAnswer,
     History,
     HistoryAnswer,
+    BoundGenesis,
+    Registry,
+    Entry,
+    EntryName,
+    Update,
+    Approval,
+    Promise,
+    EntryLeaf,
+    EntryNode,
+    Commit,
+    RegistryCache,
+    RegistryEvidence,
 }
 
 impl Label {
@@ -53,11 +66,23 @@ impl Label {
             Self::QueryAnswer => "query-answer",
             Self::History => "history",
             Self::HistoryAnswer => "history-answer",
+            Self::BoundGenesis => "bound-genesis",
+            Self::Registry => "registry",
+            Self::Entry => "entry",
+            Self::EntryName => "entry-name",
+            Self::Update => "update",
+            Self::Approval => "approval",
+            Self::Promise => "promise",
+            Self::EntryLeaf => "entry-leaf",
+            Self::EntryNode => "entry-node",
+            Self::Commit => "commit",
+            Self::RegistryCache => "registry-cache",
+            Self::RegistryEvidence => "registry-evidence",
         }
     }
 
     /// Starts a message. The closing zero byte keeps any label from being a prefix of another.
-    pub(crate) fn start(self) -> Writer {
+    pub fn start(self) -> Writer {
         Writer::new()
             .raw(b"sumac/v1/")
             .raw(self.name().as_bytes())
@@ -66,16 +91,21 @@ impl Label {
 }
 
 impl Writer {
-    pub(crate) fn label(self, label: Label) -> Self {
+    /// Starts a file, or a message inside one.
+    pub fn label(self, label: Label) -> Self {
         self.raw(&label.start().finish())
     }
 }
 
 impl Reader<'_> {
+    /// Reads `label` if that comes next.
+    pub(crate) fn skip_label(&mut self, label: Label) -> bool {
+        self.skip(&label.start().finish())
+    }
+
     /// Reads the label that a file starts with, and so its version.
-    pub(crate) fn label(&mut self, label: Label) -> Result<(), Violation> {
-        let label = label.start().finish();
-        if self.raw(label.len()).is_ok_and(|found| found == label) {
+    pub fn label(&mut self, label: Label) -> Result<(), Violation> {
+        if self.skip_label(label) {
             return Ok(());
         }
         Err(self.malformed(

@@ -6,41 +6,48 @@ use sumac_primitives::{Fr, field_from_bytes, field_to_bytes};
 use crate::rule::{Rule, Violation};
 
 /// A value with one fixed layout.
-pub(crate) trait Wire: Sized {
+pub trait Wire: Sized {
+    /// Appends the value.
     fn write(&self, out: Writer) -> Writer;
+    /// Reads one value.
     fn read(input: &mut Reader<'_>) -> Result<Self, Violation>;
 }
 
-pub(crate) fn encode(value: &impl Wire) -> Vec<u8> {
+/// The value's one encoding.
+pub fn encode(value: &impl Wire) -> Vec<u8> {
     value.write(Writer::new()).finish()
 }
 
 /// Decodes all of `bytes`. Errors call the value `what`.
-pub(crate) fn decode<T: Wire>(bytes: &[u8], what: &'static str) -> Result<T, Violation> {
+pub fn decode<T: Wire>(bytes: &[u8], what: &'static str) -> Result<T, Violation> {
     let mut input = Reader::new(bytes, what);
     let value = T::read(&mut input)?;
     input.finish()?;
     Ok(value)
 }
 
+/// Bytes that are being encoded.
 #[must_use]
-pub(crate) struct Writer(Vec<u8>);
+pub struct Writer(Vec<u8>);
 
 impl Writer {
     pub(crate) fn new() -> Self {
         Self(Vec::with_capacity(256))
     }
 
-    pub(crate) fn raw(mut self, bytes: &[u8]) -> Self {
+    /// Bytes as they are.
+    pub fn raw(mut self, bytes: &[u8]) -> Self {
         self.0.extend_from_slice(bytes);
         self
     }
 
-    pub(crate) fn u8(self, value: u8) -> Self {
+    /// One byte.
+    pub fn u8(self, value: u8) -> Self {
         self.raw(&[value])
     }
 
-    pub(crate) fn put(self, value: &impl Wire) -> Self {
+    /// A value, in its layout.
+    pub fn put(self, value: &impl Wire) -> Self {
         value.write(self)
     }
 
@@ -51,7 +58,7 @@ impl Writer {
     }
 
     /// Bytes after their length.
-    pub(crate) fn sized(self, bytes: &[u8]) -> Self {
+    pub fn sized(self, bytes: &[u8]) -> Self {
         self.length(bytes.len()).raw(bytes)
     }
 
@@ -61,7 +68,7 @@ impl Writer {
     }
 
     /// Items after their count.
-    pub(crate) fn list<'a, T: Wire + 'a>(
+    pub fn list<'a, T: Wire + 'a>(
         self,
         items: impl IntoIterator<Item = &'a T, IntoIter: ExactSizeIterator>,
     ) -> Self {
@@ -70,12 +77,14 @@ impl Writer {
         items.fold(out, Self::put)
     }
 
-    pub(crate) fn finish(self) -> Vec<u8> {
+    /// What has been written.
+    pub fn finish(self) -> Vec<u8> {
         self.0
     }
 }
 
-pub(crate) struct Reader<'a> {
+/// Bytes that are being decoded.
+pub struct Reader<'a> {
     rest: &'a [u8],
     what: &'static str,
 }
@@ -86,23 +95,32 @@ impl<'a> Reader<'a> {
     }
 
     /// The error for a value that `problem` describes, as in "the receipt {problem}".
-    pub(crate) fn malformed(&self, problem: impl std::fmt::Display) -> Violation {
+    pub fn malformed(&self, problem: impl std::fmt::Display) -> Violation {
         Violation::malformed(format!("the {} {problem}", self.what))
     }
 
-    pub(crate) fn raw(&mut self, length: usize) -> Result<&'a [u8], Violation> {
+    /// The next bytes.
+    pub fn raw(&mut self, length: usize) -> Result<&'a [u8], Violation> {
         let split = self.rest.split_at_checked(length);
         let (taken, rest) = split.ok_or_else(|| self.malformed("is cut short"))?;
         self.rest = rest;
         Ok(taken)
     }
 
-    pub(crate) fn get<T: Wire>(&mut self) -> Result<T, Violation> {
+    /// Reads `bytes` if they come next.
+    pub(super) fn skip(&mut self, bytes: &[u8]) -> bool {
+        let rest = self.rest.strip_prefix(bytes);
+        self.rest = rest.unwrap_or(self.rest);
+        rest.is_some()
+    }
+
+    /// The next value.
+    pub fn get<T: Wire>(&mut self) -> Result<T, Violation> {
         T::read(self)
     }
 
     /// Reads the byte that a format starts with, which must be its first and only version.
-    pub(crate) fn version(&mut self, known: u8) -> Result<(), Violation> {
+    pub fn version(&mut self, known: u8) -> Result<(), Violation> {
         self.version_up_to(known).map(drop)
     }
 
@@ -125,7 +143,8 @@ impl<'a> Reader<'a> {
         Ok(length)
     }
 
-    pub(crate) fn sized(&mut self, bound: usize) -> Result<&'a [u8], Violation> {
+    /// Bytes after their length, which is at most `bound`.
+    pub fn sized(&mut self, bound: usize) -> Result<&'a [u8], Violation> {
         let length = self.length(bound)?;
         self.raw(length)
     }
@@ -137,7 +156,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Memory follows the items really read, never the count claimed.
-    pub(crate) fn list<T: Wire>(&mut self, bound: usize) -> Result<Vec<T>, Violation> {
+    pub fn list<T: Wire>(&mut self, bound: usize) -> Result<Vec<T>, Violation> {
         (0..self.length(bound)?).map(|_| self.get()).collect()
     }
 
@@ -219,22 +238,24 @@ impl Wire for Fr {
 }
 
 /// Gives a struct the layout of its fields, in the order listed.
-macro_rules! fields {
+#[doc(hidden)]
+#[macro_export]
+macro_rules! wire_fields {
     ($name:ident: $($field:ident),+) => {
-        impl $crate::layout::wire::Wire for $name {
-            fn write(&self, out: $crate::layout::wire::Writer) -> $crate::layout::wire::Writer {
+        impl $crate::internal::wire::Wire for $name {
+            fn write(&self, out: $crate::internal::wire::Writer) -> $crate::internal::wire::Writer {
                 out$(.put(&self.$field))+
             }
 
             fn read(
-                input: &mut $crate::layout::wire::Reader<'_>,
-            ) -> Result<Self, $crate::rule::Violation> {
+                input: &mut $crate::internal::wire::Reader<'_>,
+            ) -> Result<Self, $crate::Violation> {
                 Ok(Self { $($field: input.get()?),+ })
             }
         }
     };
 }
-pub(crate) use fields;
+pub use wire_fields as fields;
 
 /// Gives a type the layout of its own `to_bytes`. `$problem` describes what `from_bytes` refuses.
 macro_rules! canonical_32_bytes {

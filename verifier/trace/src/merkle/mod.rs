@@ -36,12 +36,13 @@ impl Hashing for Requests {
     }
 }
 
-/// The tree of closes, with the hashes of RFC 6962 itself.
+/// The tree of closes and a registry's log, with the hashes of RFC 6962 itself.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Closes;
 
 impl Closes {
-    pub(crate) fn leaf(bytes: &[u8]) -> Hash {
+    /// The hash of a leaf.
+    pub fn leaf(bytes: &[u8]) -> Hash {
         Writer::new().u8(0).raw(bytes).hash()
     }
 }
@@ -91,12 +92,29 @@ impl<H: Hashing> Tree<H> {
 
     /// Adds a leaf, and returns the root of the largest complete subtree that ends with it.
     pub fn push(&mut self, leaf: Hash) -> Hash {
-        self.peaks.push(leaf);
-        for _ in 0..self.leaves.trailing_ones() {
+        self.push_subtree(leaf, 0)
+    }
+
+    /// The same for a complete subtree of `2^height` leaves, which must divide the count so far.
+    pub fn push_subtree(&mut self, root: Hash, height: u32) -> Hash {
+        self.peaks.push(root);
+        for _ in 0..(self.leaves >> height).trailing_ones() {
             self.join_last_peaks();
         }
-        self.leaves += 1;
+        self.leaves += 1 << height;
         self.peaks[self.peaks.len() - 1]
+    }
+
+    /// How many leaves it has.
+    pub fn leaves(&self) -> u64 {
+        self.leaves
+    }
+
+    /// Its root.
+    pub fn root(&self) -> Hash {
+        let peaks = self.peaks.iter().rev().copied();
+        let root = peaks.reduce(|right, left| H::node(&left, &right));
+        root.unwrap_or_else(H::empty)
     }
 
     fn join_last_peaks(&mut self) {
@@ -126,7 +144,7 @@ impl<H: Hashing> Tree<H> {
     }
 }
 
-impl Wire for Tree {
+impl<H: Hashing> Wire for Tree<H> {
     fn write(&self, out: Writer) -> Writer {
         self.peaks.iter().fold(out.put(&self.leaves), Writer::put)
     }

@@ -21,11 +21,12 @@ pub trait StoredTree {
 }
 
 /// Where the right child of a subtree of several leaves starts.
-fn split(leaves: &Range<u64>) -> u64 {
+pub fn split(leaves: &Range<u64>) -> u64 {
     leaves.start + (1 << (leaves.end - leaves.start - 1).ilog2())
 }
 
-fn root<H: Hashing, S: StoredTree>(stored: &S, leaves: Range<u64>) -> Result<Hash, S::Error> {
+/// The root of a subtree, of some size that the tree has had.
+pub fn root<H: Hashing, S: StoredTree>(stored: &S, leaves: Range<u64>) -> Result<Hash, S::Error> {
     if leaves.end - leaves.start == 1 {
         return stored.leaf(leaves.start);
     }

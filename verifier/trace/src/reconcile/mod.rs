@@ -74,10 +74,10 @@ pub struct Reconciliation {
 
 impl Reconciliation {
     /// Whether every consumed tag was emitted once, before it was consumed, and consumed once. That
-    /// is not known while a trace has a time in the future.
+    /// is not known unless each verdict [counts](Verdict::counts).
     pub fn is_balanced(&self) -> bool {
-        let is_timely = self.members.iter().all(|it| it.verdict.future.is_none());
-        is_timely && self.unmatched.is_empty() && self.conflicts.is_empty()
+        let all_count = self.members.iter().all(|it| it.verdict.counts());
+        all_count && self.unmatched.is_empty() && self.conflicts.is_empty()
     }
 }
 
@@ -94,8 +94,13 @@ impl Network {
     /// Verifies the trace of `service`, and takes the tags of its closed epochs. At an upgrade that
     /// is not approved it stops, as the verdict then says.
     pub fn join(&mut self, trace: impl Read, service: ServiceId) -> Result<(), JoinError> {
-        let approved = self.approved.iter().copied();
-        let mut verifier = approved.fold(Verifier::new(trace, service), Verifier::accept_upgrade);
+        self.join_verifier(&mut Verifier::new(trace, service))
+    }
+
+    /// As [`Self::join`], with a verifier that has yet to run, such as one that holds its trace
+    /// against a [registry](Verifier::published).
+    pub fn join_verifier(&mut self, verifier: &mut Verifier<impl Read>) -> Result<(), JoinError> {
+        verifier.accept_upgrades(&self.approved);
         let mut books = Books::default();
         let verdict = verifier.observe(&mut |chain, step| books.see(chain, &step.entry))?;
         let genesis = verdict.charter.genesis();

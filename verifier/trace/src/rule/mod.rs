@@ -103,6 +103,8 @@ rules! {
     69 Window "A request signs a window of time if its method reads the time, and only then.",
     70 InWindow "A request's time lies within the window that its caller signed.",
     71 TimeOrder "No request has an earlier time than one before it.",
+    72 PublishedClose "Each close that the registry has published for an epoch of the trace is the trace's.",
+    73 PublishedOrder "The epochs of the published closes never fall.",
 }
 
 impl Rule {

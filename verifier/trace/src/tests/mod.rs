@@ -6,6 +6,7 @@ mod evidence;
 mod honest;
 mod layouts;
 mod lies;
+mod published;
 mod reads;
 mod reconcile;
 mod rules;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::lies::{Lie, Without, all_lies};
-use super::{disclosures, fault, operator, reads, spartan, without};
+use super::{disclosures, fault, operator, published, reads, spartan, without};
 use crate::{Rule, Verifier};
 
 fn check(lie: &Lie) {
@@ -51,6 +51,7 @@ fn every_rule_has_a_lie() {
         .chain(spartan::lies::rules())
         .chain(disclosures::rules())
         .chain(reads::rules())
+        .chain(published::RULES)
         .collect();
     assert_eq!(covered, Rule::ALL.iter().copied().collect());
 }

@@ -3,6 +3,7 @@
 
 pub(crate) mod checkpoint;
 mod deferred;
+pub(crate) mod published;
 mod seen;
 pub(crate) mod stored;
 pub(crate) mod verdict;
@@ -11,8 +12,9 @@ use std::io::Read;
 
 use self::checkpoint::Checkpoint;
 use self::deferred::{Deferred, Mark};
+use self::published::{Heads, Reach, Watch};
 use self::seen::Seen;
-use self::verdict::Verdict;
+use self::verdict::{Publication, Verdict};
 use crate::chain::Chain;
 use crate::evidence::Evidence;
 use crate::layout::amendment::Change;
@@ -58,6 +60,8 @@ struct State {
     chain: Option<Chain>,
     last_close: Option<SignedEpochEnd>,
     closes: Tree<Closes>,
+    /// There is one if the trace is held against a registry.
+    watch: Option<Watch>,
     seen: Seen,
     deferred: Deferred,
     /// An upgrade that was not accepted, and how many requests follow it.
@@ -79,6 +83,7 @@ impl<R: Read> Verifier<R> {
             chain: None,
             last_close: None,
             closes: Tree::default(),
+            watch: None,
             seen: Seen::default(),
             deferred: Deferred::default(),
             upgrade: None,
@@ -100,6 +105,10 @@ impl<R: Read> Verifier<R> {
         self
     }
 
+    pub(crate) fn accept_upgrades(&mut self, releases: &[Hash]) {
+        self.state.accepted.extend(releases);
+    }
+
     /// Holds the trace's times against `now`, in seconds since 1970, and not against this machine's
     /// clock.
     #[must_use]
@@ -114,6 +123,22 @@ impl<R: Read> Verifier<R> {
     pub fn resume(mut self, checkpoint: Checkpoint) -> Self {
         self.state.behind = Some(checkpoint);
         self
+    }
+
+    /// Holds the trace against the service's entry in a registry, and counts only the epochs that
+    /// are published there. Call this before [`Self::run`], with `heads` read before the trace is.
+    #[must_use]
+    pub fn published(mut self, heads: &Heads) -> Self {
+        self.state.watch.insert(Watch::default()).take(heads, 0);
+        self
+    }
+
+    /// Takes what the entry has gained since [`Self::published`]. If that fails, this verifier
+    /// cannot judge the new values: make another, and read the trace from its start.
+    #[must_use]
+    pub fn follow_registry(&mut self, heads: &Heads) -> bool {
+        let closed = self.state.chain.as_ref().map_or(0, Chain::epochs);
+        (self.state.watch.as_mut()).is_some_and(|watch| watch.take(heads, closed))
     }
 
     /// Verifies up to the input's present end. Call it again once the input has grown.
@@ -145,15 +170,17 @@ impl<R: Read> Verifier<R> {
             None => (Mark::of(chain), self.frames.torn()),
         };
         let unread = state.upgrade.as_ref().map_or(0, |(_, requests)| *requests);
+        let reach = state.reach(chain);
         Some(Verdict {
             charter: chain.charter().clone(),
-            audited: chain.audited(),
-            unaudited: end.executed.saturating_sub(chain.audited()) + unread,
-            epochs: chain.epochs(),
+            audited: reach.audited,
+            unaudited: end.executed.saturating_sub(reach.audited) + unread,
+            epochs: reach.epochs,
+            publication: state.publication(chain),
             end: end.at,
             torn,
             upgrade: state.upgrade.as_ref().map(|(release, _)| release.clone()),
-            as_of: Some(chain.audited_time()).filter(|time| *time > 0),
+            as_of: Some(reach.time).filter(|time| *time > 0),
             future: future(chain, self.now.unwrap_or_else(system_time)),
         })
     }
@@ -165,29 +192,32 @@ impl<R: Read> Verifier<R> {
     }
 
     /// Signs how far the trace is verified, as of `time` in seconds since 1970. There is nothing to
-    /// sign if the trace was refused, has a time in the future of that, or has more than 16,384
-    /// amendments.
+    /// sign if the trace was refused, has a time in the future of that, has more than 16,384
+    /// amendments, or is not known to be [current](Publication::is_current) with its registry.
     pub fn attest(&self, auditor: &SigningKey, time: u64) -> Option<Attestation> {
         let chain = self.state.sound_chain();
         let chain = chain.filter(|chain| future(chain, time).is_none())?;
-        let (charter, service) = (chain.charter(), chain.service());
+        if (self.state.publication(chain)).is_some_and(|found| !found.is_current()) {
+            return None;
+        }
+        let (charter, service, reach) = (chain.charter(), chain.service(), self.state.reach(chain));
         let (releases, amendments) = (charter.releases(), charter.amendments().iter());
         let statement = Statement {
             service,
             auditor: auditor.public_key(),
             time,
-            epochs: chain.epochs(),
-            audited: chain.audited(),
-            as_of: chain.audited_time(),
-            closes: self.state.closes.clone().finish().0,
+            epochs: reach.epochs,
+            audited: reach.audited,
+            as_of: reach.time,
+            closes: reach.closes,
             grounds: releases.map(|(_, release)| Ground::of(release)).collect(),
             amendments: amendments.map(|one| Amended::of(one, service)).collect(),
         };
         (statement.amendments.len() <= MAX_AMENDMENTS).then(|| statement.sign(auditor))
     }
 
-    /// After [`TraceError::Changed`]: evidence, if the operator signed both this trace and the one
-    /// that the checkpoint was taken from.
+    /// After a refusal: evidence, if the operator signed both this trace and the one that the
+    /// checkpoint was taken from, or that the registry has published.
     pub fn fork(&self) -> Option<&Evidence> {
         self.state.fork.as_ref()
     }
@@ -226,6 +256,18 @@ impl State {
     fn sound_chain(&self) -> Option<&Chain> {
         let is_sound = self.broken.is_none() && self.behind.is_none();
         self.chain.as_ref().filter(|_| is_sound)
+    }
+
+    fn reach(&self, chain: &Chain) -> Reach {
+        Watch::counted(self.watch.as_ref(), chain).unwrap_or_else(|| Reach::of(chain, &self.closes))
+    }
+
+    fn publication(&self, chain: &Chain) -> Option<Publication> {
+        let is_at_end = self.upgrade.is_none() && self.broken.is_none();
+        match (&self.watch, chain.charter().genesis().registry()) {
+            (Some(watch), _) => Some(watch.publication(chain, is_at_end)),
+            (None, named) => named.map(|_| Publication::unchecked(chain.audited())),
+        }
     }
 
     fn take(
@@ -277,6 +319,7 @@ impl State {
                 at,
                 entry,
                 claim: None,
+                audited_epochs: 0,
             });
         };
         let mark = Mark::of(chain);
@@ -286,10 +329,23 @@ impl State {
             Entry::Close(close) => {
                 self.last_close = Some(close.signed);
                 self.closes.push(close.signed.merkle_leaf(self.service));
+                if let Some(watch) = &mut self.watch {
+                    let (reach, mut rival) = (Reach::of(chain, &self.closes), None);
+                    let seen = watch.see(chain, close.signed, reach, &mut rival);
+                    let fork = |rival| Evidence::fork(chain.charter(), rival, close.signed);
+                    seen.inspect_err(|_| self.fork = rival.and_then(fork))?;
+                }
             }
             _ => {}
         }
-        let step = Step { at, entry, claim };
+        let published = Watch::counted(self.watch.as_ref(), chain);
+        let audited_epochs = published.map_or(chain.epochs(), |reach| reach.epochs);
+        let step = Step {
+            at,
+            entry,
+            claim,
+            audited_epochs,
+        };
         if self.behind.is_none() {
             self.deferred.push(mark, &step);
         }

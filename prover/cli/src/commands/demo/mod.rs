@@ -2,6 +2,7 @@
 
 mod auditor;
 mod printer;
+pub(super) mod registry;
 mod scratch;
 mod stage;
 mod third_party;
@@ -15,6 +16,8 @@ use std::time::Instant;
 use anyhow::{Context as _, Result, anyhow, ensure};
 use serde_json::{Value, json};
 use sumac_circuits::{Backend, Program, Script, Story, Suite};
+use sumac_operator::InitOptions;
+use sumac_primitives::Fr;
 use sumac_proving::{Keys, Progress};
 
 use self::printer::Printer;
@@ -50,7 +53,18 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
-    let program = match &args.program {
+    let (program, script) = program(args.program.as_deref(), context)?;
+    in_folder(args.keep.as_deref(), context, |printer, folder| {
+        let keys = match args.backend {
+            Backend::Spartan => make_circuits(printer, program, args.hash, folder)?,
+            _ => make_keys(printer, program, args.hash, folder)?,
+        };
+        tell(printer, script, keys, folder)
+    })
+}
+
+fn program<'a>(name: Option<&str>, context: &'a Context) -> Result<(&'a Program, Script)> {
+    let program = match name {
         Some(name) => context.program(name)?,
         None => context
             .programs()
@@ -64,8 +78,17 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
             program.name()
         )
     })?;
+    Ok((program, script))
+}
+
+/// Has `story` told in the new folder `keep`, or in a scratch folder, and prints its summary.
+fn in_folder(
+    keep: Option<&Path>,
+    context: &Context,
+    story: impl FnOnce(&Printer<'_>, &Path) -> Result<Value>,
+) -> Result<ExitCode> {
     let scratch;
-    let folder = match &args.keep {
+    let folder = match keep {
         Some(folder) => {
             fs::create_dir(folder).with_context(|| {
                 format!(
@@ -73,7 +96,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
                     folder.display()
                 )
             })?;
-            folder.as_path()
+            folder
         }
         None => {
             scratch = Scratch::new()?;
@@ -81,15 +104,11 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
         }
     };
 
-    let (started, printer) = (Instant::now(), Printer::new(context));
-    let keys = match args.backend {
-        Backend::Spartan => make_circuits(&printer, program, args.hash, folder)?,
-        _ => make_keys(&printer, program, args.hash, folder)?,
-    };
-    let mut summary = tell(&printer, script, keys, folder)?;
+    let started = Instant::now();
+    let mut summary = story(&Printer::new(context), folder)?;
     let seconds = started.elapsed().as_secs_f64();
     summary["seconds"] = json!(seconds);
-    let next = match &args.keep {
+    let next = match keep {
         Some(folder) => format!(
             "Its keys, services, wallet and traces are in {}.",
             folder.display()
@@ -173,7 +192,12 @@ fn tell(printer: &Printer<'_>, script: Script, keys: Keys, folder: &Path) -> Res
         &format!("Each request is signed by its caller and sent over gRPC. The reply comes at once, with \
              a receipt that the operator signs. {later}"),
     )?;
-    let mut stage = Stage::new(printer, Arc::new(keys), folder)?;
+    let keys = Arc::new(keys);
+    let make = |root: &Path, params: &[Fr]| {
+        sumac_operator::init(root, &keys, params.into(), &InitOptions::default())?;
+        Ok(())
+    };
+    let mut stage = Stage::new(printer, keys.clone(), folder, &make)?;
     script(&mut Story::new(&mut stage))
         .map_err(|error| anyhow!("the demo's script failed: {error}"))?;
 

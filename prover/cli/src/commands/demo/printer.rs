@@ -14,6 +14,7 @@ const CALL_WIDTH: usize = 44;
 pub(super) struct Printer<'a> {
     pub(super) context: &'a Context,
     chapters: Cell<u32>,
+    is_silent: bool,
 }
 
 impl<'a> Printer<'a> {
@@ -21,6 +22,15 @@ impl<'a> Printer<'a> {
         Self {
             context,
             chapters: Cell::new(0),
+            is_silent: false,
+        }
+    }
+
+    /// One for what happens behind the scenes.
+    pub(super) fn silent(&self) -> Self {
+        Self {
+            is_silent: true,
+            ..Self::new(self.context)
         }
     }
 
@@ -65,11 +75,12 @@ impl<'a> Printer<'a> {
     }
 
     fn line(&self, text: &str) -> Result<()> {
-        if self.context.json() {
-            self.context.note(text);
-            return Ok(());
+        match (self.is_silent, self.context.json()) {
+            (true, _) => {}
+            (_, true) => self.context.note(text),
+            _ => self.context.print(&(), text)?,
         }
-        self.context.print(&(), text)
+        Ok(())
     }
 }
 

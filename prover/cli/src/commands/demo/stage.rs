@@ -15,7 +15,7 @@ use sumac_client::{
     Address, Client, Disclosure, Endpoint, Fr, Member, Receipt, ServiceId, Type, Wallet,
     value_to_json,
 };
-use sumac_operator::{AuditInterval, InitOptions, Options, Recovered, Service};
+use sumac_operator::{AuditInterval, Options, Recovered, RegistryChoice, Service};
 use sumac_proving::{Keys, Pool, PoolOptions};
 use tokio::runtime::Runtime;
 
@@ -46,7 +46,11 @@ struct Running {
     disclosures: Vec<(String, Disclosure)>,
 }
 
+/// Makes a service in a new folder, with these parameters.
+pub(super) type Make<'a> = &'a dyn Fn(&Path, &[Fr]) -> Result<()>;
+
 pub(super) struct Stage<'a> {
+    make: Make<'a>,
     printer: &'a Printer<'a>,
     folder: PathBuf,
     keys: Arc<Keys>,
@@ -62,21 +66,32 @@ pub(super) struct Stage<'a> {
     runtime: Runtime,
 }
 
+pub(super) fn service_folder(stage: &Path, name: &str) -> PathBuf {
+    stage.join(format!("{}.service", file_name(name)))
+}
+
+/// A few small proofs would not repay the engine's tables.
+pub(super) fn pool(keys: &Arc<Keys>) -> Result<Arc<Pool>> {
+    let options = PoolOptions {
+        table_bytes: 0,
+        ..Default::default()
+    };
+    Ok(Pool::new(keys.clone(), options)?.into())
+}
+
 impl<'a> Stage<'a> {
-    pub(super) fn new(printer: &'a Printer<'a>, keys: Arc<Keys>, folder: &Path) -> Result<Self> {
-        // A few small proofs would not repay the engine's tables.
-        let pool = Pool::new(
-            keys.clone(),
-            PoolOptions {
-                table_bytes: 0,
-                ..Default::default()
-            },
-        )?;
+    pub(super) fn new(
+        printer: &'a Printer<'a>,
+        keys: Arc<Keys>,
+        folder: &Path,
+        make: Make<'a>,
+    ) -> Result<Self> {
         Ok(Self {
+            make,
             printer,
             folder: folder.to_owned(),
+            pool: pool(&keys)?,
             keys,
-            pool: Arc::new(pool),
             wallet: Wallet::create(folder.join("wallet"))?,
             names: HashMap::new(),
             failed: None,
@@ -137,16 +152,13 @@ impl<'a> Stage<'a> {
     }
 
     fn start(&mut self, name: &str, params: &[Fr]) -> Result<()> {
-        let folder = self.folder.join(format!("{}.service", file_name(name)));
-        sumac_operator::init(
-            &folder,
-            &self.keys,
-            params.to_vec(),
-            &InitOptions::default(),
-        )?;
+        let folder = service_folder(&self.folder, name);
+        (self.make)(&folder, params)?;
         let mut options = Options::default();
         (options.server.listen, options.audit_interval) =
             (([127, 0, 0, 1], 0).into(), AuditInterval::Never);
+        // The registry's demo chooses when to publish.
+        options.registry = RegistryChoice::Without;
         let starting = Recovered::open(&folder, options)?.start(&self.keys, self.pool.clone());
         let service = self.runtime.block_on(starting)?;
 

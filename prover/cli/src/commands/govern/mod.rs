@@ -13,7 +13,8 @@ use serde_json::json;
 use sumac_client::Endpoint;
 use sumac_kvstore::Disk;
 use sumac_operator::{
-    Control, Folder, MAX_GOVERNOR_WAIT, read_charter, read_signing_key, write_signing_key,
+    Appointment, Control, Folder, MAX_GOVERNOR_WAIT, read_charter, read_signing_key,
+    write_signing_key,
 };
 use sumac_proving::Keys;
 use sumac_trace::{Amendment, Change, Charter, ServiceId, SigningKey};
@@ -45,6 +46,9 @@ enum Action {
     },
 
     /// Give a running service a new key for its receipts and closes
+    ///
+    /// If the service has a registry, the new key also becomes the writer of its entry, as soon as
+    /// that registry can be reached.
     #[command(after_help = "Example:\n  sumac govern operator-key service --governor governor.key")]
     OperatorKey {
         #[command(flatten)]
@@ -269,13 +273,24 @@ impl Governor {
             paused.chain.propose(&change),
             self.charter.genesis().governor(),
         );
-        let signature = match self.signer {
-            Signer::Here(key) => proposal.sign(&key),
+        let appointment = match &change {
+            Change::OperatorKey(key) => (self.folder.binding(&self.charter)?)
+                .map(|binding| Appointment::new(&self.charter, binding, proposal.number, *key)),
+            _ => None,
+        };
+        let (signature, appointed) = match self.signer {
+            Signer::Here(key) => (
+                proposal.sign(&key),
+                appointment.as_ref().map(|it| it.signed_by(&key)),
+            ),
             Signer::Elsewhere(exchange) => tokio::select! {
-                signature = exchange.signature(&proposal, governor, context) => signature?,
+                signed = exchange.signed(&proposal, appointment.as_ref(), governor, context) => signed?,
                 error = paused.ended() => return Err(error.into()),
             },
         };
+        if let Some((appointment, signed)) = appointment.zip(appointed) {
+            appointment.save(&self.folder, &signed)?;
+        }
         let amendment = Amendment::new(&proposal, change, signature);
         with_progress(context, &self.control, paused.enact(&amendment)).await?;
         Ok(amendment)

@@ -8,9 +8,11 @@ use serde::Deserialize;
 use serde_json::json;
 use sumac_client::internal::{NewFile, decode_versioned, read_file, time_text};
 use sumac_kvstore::Disk;
-use sumac_operator::read_signing_key;
-use sumac_trace::internal::{CLOCK_TOLERANCE, Proposal, Subject, system_time};
-use sumac_trace::{Hash, PublicKey, ServiceId};
+use sumac_operator::{Appointment, read_signing_key};
+use sumac_registry::Update;
+use sumac_registry::internal::appointment;
+use sumac_trace::internal::{Binding, CLOCK_TOLERANCE, Proposal, Subject, system_time};
+use sumac_trace::{Hash, PublicKey, RegistryId, ServiceId};
 
 use crate::context::Context;
 
@@ -20,7 +22,8 @@ const VERSION: u32 = 1;
 const MAX_FILE_BYTES: u64 = 16 << 10;
 const POLL: Duration = Duration::from_millis(100);
 
-type Signature = [u8; 64];
+/// The signature of the amendment, and the appointment of its key as the writer in a registry.
+type Signed = ([u8; 64], Option<Update>);
 
 /// Sign a proposal from `--propose`, on the governor's own machine. It needs no service
 ///
@@ -51,7 +54,7 @@ pub(super) struct SignArgs {
 }
 
 pub(super) fn sign(args: &SignArgs, context: &Context) -> Result<()> {
-    let (proposal, deadline) = read(&args.file, decode_proposal)?;
+    let (proposal, deadline, binding) = read(&args.file, decode_proposal)?;
     let (service, change) = (proposal.service, describe(proposal.subject));
     ensure!(
         service == args.service,
@@ -71,7 +74,17 @@ pub(super) fn sign(args: &SignArgs, context: &Context) -> Result<()> {
     );
     let key = read_signing_key(&Disk::real(), &args.governor)?;
     let (path, signature) = (signed_path(&args.file), hex::encode(proposal.sign(&key)));
-    let file = json!({ "format": SIGNATURE, "version": VERSION, "signature": signature });
+    let mut file = json!({ "format": SIGNATURE, "version": VERSION, "signature": signature });
+    // Whichever registry this is, it only lets the same key write the same service's entry.
+    if let (Some(binding), Subject::OperatorKey(operator)) = (binding, proposal.subject) {
+        let update = appointment(
+            (service, key.public_key()),
+            binding,
+            (proposal.number, operator),
+        );
+        let update = update.approved_by(binding.registry, &key);
+        file["appointment"] = hex::encode(update.to_bytes()).into();
+    }
     NewFile::create(&path, "a signature")?.write(&file)?;
     let (number, last_seq) = (proposal.number, proposal.last_seq);
     context.print(
@@ -100,17 +113,24 @@ impl Exchange {
     }
 
     /// Writes the proposal, and waits without end for the governor's signature on it.
-    pub(super) async fn signature(
+    pub(super) async fn signed(
         self,
         proposal: &Proposal,
+        appointment: Option<&Appointment>,
         governor: PublicKey,
         context: &Context,
-    ) -> Result<Signature> {
+    ) -> Result<Signed> {
         let (deadline, signed) = (system_time() + self.wait.as_secs(), signed_path(&self.path));
         let bytes = hex::encode(proposal.to_bytes());
-        self.file.write(
-            &json!({ "format": PROPOSAL, "version": VERSION, "proposal": bytes, "deadline": deadline }),
-        )?;
+        let mut file = json!({ "format": PROPOSAL, "version": VERSION, "proposal": bytes, "deadline": deadline });
+        if let Some(Binding { registry, floor }) = appointment.map(|it| it.binding) {
+            file["entry"] = json!({ "registry": registry, "floor": floor });
+        }
+        self.file.write(&file)?;
+        let is_whole = |(signature, appointed): &Signed| {
+            proposal.is_signed(governor, signature)
+                && appointment.is_none_or(|due| appointed.as_ref().is_some_and(|it| due.is(it)))
+        };
         context.note(format!(
             "The service is paused until {}, for {}.\nHave the governor run `sumac govern sign` on \
              {}, and put its answer at {}.",
@@ -123,7 +143,7 @@ impl Exchange {
         let mut told = String::new();
         loop {
             let cause = match read(&signed, decode_signature) {
-                Ok(signature) if proposal.is_signed(governor, &signature) => return Ok(signature),
+                Ok(signed) if is_whole(&signed) => return Ok(signed),
                 Ok(_) => format!(
                     "{} is not the governor's signature on this proposal",
                     signed.display()
@@ -154,25 +174,38 @@ fn read<T>(path: &Path, decode: fn(&[u8]) -> Result<T>) -> Result<T> {
     decode(&read_file(path, MAX_FILE_BYTES)?).with_context(|| path.display().to_string())
 }
 
-/// The proposal, and until when its service waits.
-fn decode_proposal(bytes: &[u8]) -> Result<(Proposal, u64)> {
+/// The proposal, until when its service waits, and where that has its entry in a registry.
+fn decode_proposal(bytes: &[u8]) -> Result<(Proposal, u64, Option<Binding>)> {
+    #[derive(Deserialize)]
+    struct Entry {
+        registry: RegistryId,
+        floor: u64,
+    }
     #[derive(Deserialize)]
     struct File {
         proposal: String,
         deadline: u64,
+        entry: Option<Entry>,
     }
     let file: File = decode_versioned(bytes, PROPOSAL, VERSION).map_err(anyhow::Error::msg)?;
     let proposal = hex::decode(file.proposal).context("this proposal is damaged")?;
-    Ok((Proposal::from_bytes(&proposal)?, file.deadline))
+    let binding = (file.entry).map(|Entry { registry, floor }| Binding { registry, floor });
+    Ok((Proposal::from_bytes(&proposal)?, file.deadline, binding))
 }
 
-fn decode_signature(bytes: &[u8]) -> Result<Signature> {
+fn decode_signature(bytes: &[u8]) -> Result<Signed> {
     #[derive(Deserialize)]
     struct File {
         signature: String,
+        appointment: Option<String>,
     }
     let file: File = decode_versioned(bytes, SIGNATURE, VERSION).map_err(anyhow::Error::msg)?;
-    hex::FromHex::from_hex(file.signature).context("this signature is damaged")
+    let decode = || -> Result<Signed> {
+        let appointed = file.appointment.map(hex::decode).transpose()?;
+        let appointed = appointed.as_deref().map(Update::from_bytes).transpose()?;
+        Ok((hex::FromHex::from_hex(file.signature)?, appointed))
+    };
+    decode().context("this signature is damaged")
 }
 
 #[cfg(test)]
@@ -194,8 +227,8 @@ mod tests {
             json!({ "format": SIGNATURE, "version": 1, "signature": signature }),
         ];
         let is_whole = |bytes: &[u8]| {
-            decode_proposal(bytes).is_ok_and(|found| found == (proposal, 7))
-                || decode_signature(bytes).is_ok_and(|found| found == [6; 64])
+            decode_proposal(bytes).is_ok_and(|found| found == (proposal, 7, None))
+                || decode_signature(bytes).is_ok_and(|found| found == ([6; 64], None))
         };
         for file in files.map(|file| file.to_string().into_bytes()) {
             assert!(is_whole(&file));
