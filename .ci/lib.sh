@@ -9,6 +9,7 @@ slow_tests=(
     three_contributions_give_keys_that_serve_and_that_an_auditor_can_follow
     an_honest_hash_beside_a_weakened_key_fails_whichever_files_come_with_it
     chromium_lays_out_both_reports_wide_and_narrow
+    registry::peers::
 )
 
 scratch=$(mktemp -d)

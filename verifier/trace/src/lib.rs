@@ -1,4 +1,4 @@
-//! Sumac's trace: every byte layout that is signed or hashed, and the checker that an auditor runs.
+//! Sumac's trace: every byte layout that a service signs or hashes, and the checker that an auditor runs.
 //! It opens no file and no connection.
 //!
 //! Start with [`Verifier`], which reads a trace and gives a [`Verdict`]. [`compare`] and

@@ -66,8 +66,7 @@ fn one_auditor_alone_tells_the_published_history_from_all_others(backend: Backen
         "EUR",
         &["--receipt", &receipt, "--disclosure", &disclosure],
     );
-    let supply = ["issue", "asset=EUR", "to=ann", "amount=5"];
-    server.call("bank", &supply);
+    server.call("bank", &["supply", "asset=EUR"]);
     assert_eq!(service.audit(), 3);
     wait_for("the trouble", || {
         service.status()["running"]["publication"]["error"]
