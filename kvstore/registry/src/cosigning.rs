@@ -1,8 +1,8 @@
 //! Taking checkpoints to the witnesses.
 //!
 //! All get the same checkpoint until a quorum has cosigned it, or quick commits and a slow witness
-//! would never meet. So none is ever asked for a smaller one than before, and one that knows more
-//! than it is asked shows that this folder is stale.
+//! would never meet. One that knows more than any was asked, or another log, shows that the
+//! folder is stale, or is faulty itself.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -44,6 +44,8 @@ struct Peer {
     /// On the target.
     cosignature: Option<Cosignature>,
     trouble: Option<String>,
+    /// Whether its last answer was that it has cosigned a log that this one does not continue.
+    is_opposed: bool,
 }
 
 /// A witness's place, what it was asked, and its answer.
@@ -76,6 +78,7 @@ impl Cosigning {
                 due: Instant::now(),
                 cosignature: None,
                 trouble: None,
+                is_opposed: false,
             })
         });
         let peers: Vec<_> = peers.collect::<Result<_>>()?;
@@ -154,29 +157,43 @@ impl Cosigning {
         }
     }
 
+    /// What `answer` holds against this folder's log.
+    fn objection(&self, peer: &Peer, asked: Checkpoint, answer: &Answer) -> Option<String> {
+        let commit = asked.commit();
+        match *answer {
+            Answer::Knows(size) if size > self.target.size => Some(format!(
+                "has cosigned commit {}, and the last here is {}",
+                size - 1,
+                self.target.commit()
+            )),
+            Answer::Knows(size) if size == peer.size && size == asked.size => {
+                Some(format!("has cosigned another commit {commit}"))
+            }
+            Answer::Refuses(ref why) => {
+                Some(format!("refuses the log up to commit {commit} ({why})"))
+            }
+            Answer::Knows(_) | Answer::Cosigned(_) => None,
+        }
+    }
+
     fn take(&mut self, (place, asked, answer): Reply) -> Result<()> {
-        let (witness, peer) = (&self.policy.witnesses()[place], &mut self.peers[place]);
-        let behind = |detail| Error::Behind {
-            witness: witness.name.clone(),
-            detail,
-        };
-        let (commit, now) = (asked.commit(), Instant::now());
+        let witness = &self.policy.witnesses()[place];
+        let heard = answer.as_ref().ok();
+        let objection = heard.and_then(|it| self.objection(&self.peers[place], asked, it));
+        self.peers[place].is_opposed = objection.is_some();
+        // Once a quorum has shown that the folder is not stale, a few faulty witnesses stop nothing.
+        let is_willing = |it: &Peer| it.client.is_some() && !it.is_opposed;
+        let can_go_on = self.published.borrow().is_some()
+            && (self.policy).is_met(|place| is_willing(&self.peers[place]));
+        if let Some(detail) = objection.clone().filter(|_| !can_go_on) {
+            let witness = witness.name.clone();
+            return Err(Error::Behind { witness, detail });
+        }
+        let (peer, now) = (&mut self.peers[place], Instant::now());
         (peer.asked, peer.due) = (None, now);
         let trouble = match answer {
-            Ok(Answer::Knows(size)) if size > asked.size => {
-                let known = size - 1;
-                return Err(behind(format!(
-                    "has cosigned commit {known}, and the last here is {commit}"
-                )));
-            }
-            Ok(Answer::Knows(size)) if size == peer.size && size == asked.size => {
-                return Err(behind(format!("has cosigned another commit {commit}")));
-            }
-            Ok(Answer::Refuses(why)) => {
-                return Err(behind(format!(
-                    "refuses the log up to commit {commit} ({why})"
-                )));
-            }
+            Ok(Answer::Refuses(_)) => objection,
+            Ok(Answer::Knows(_)) if objection.is_some() => objection,
             Ok(Answer::Knows(size)) => {
                 // A witness that keeps changing its mind must not be asked without pause.
                 if std::mem::replace(&mut peer.size, size) != 0 || size == 0 {

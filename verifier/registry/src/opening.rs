@@ -22,7 +22,8 @@ pub fn open_checkpoint(policy: &Policy, note: &str, now: u64) -> Result<Checkpoi
         .map(|witness| Some(checkpoint.cosignature(log, &witness.key, lines)?.time))
         .collect();
     if !policy.is_met(|place| times[place].is_some()) {
-        let detail = "too few of the policy's witnesses have cosigned the checkpoint";
+        let detail = "too few of the policy's witnesses have cosigned the checkpoint: it is of a \
+                      fork, or the registry does not wait for those witnesses";
         return require(Rule::Signed, false, detail).map(|()| checkpoint);
     }
     let age = policy.max_age.as_secs();

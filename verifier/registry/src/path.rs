@@ -78,23 +78,29 @@ impl Path {
 
     /// What turns `earlier` into this.
     pub fn since(&self, earlier: &Self) -> Diff {
-        let changed = self.siblings.iter().enumerate().map(|(depth, sibling)| {
-            (sibling != earlier.siblings.get(depth).unwrap_or(&EMPTY)).then_some(*sibling)
-        });
-        Diff {
-            siblings: changed.collect(),
+        let mut diff = Diff {
+            depth: self.siblings.len() as u16,
+            bitmap: [0; _],
+            changed: Vec::new(),
             end: (self.end != earlier.end).then_some(self.end),
+        };
+        for (level, sibling) in self.siblings.iter().enumerate() {
+            if sibling != earlier.siblings.get(level).unwrap_or(&EMPTY) {
+                diff.bitmap[level / 8] |= 1 << (level % 8);
+                diff.changed.push(*sibling);
+            }
         }
+        diff
     }
 
     pub(crate) fn with(&self, diff: &Diff) -> Self {
-        let siblings = diff.siblings.iter().enumerate().map(|(depth, changed)| {
-            (changed.or_else(|| self.siblings.get(depth).copied())).unwrap_or(EMPTY)
-        });
-        Self {
-            siblings: siblings.collect(),
-            end: diff.end.unwrap_or(self.end),
+        let mut siblings = self.siblings.clone();
+        siblings.resize(diff.depth.into(), EMPTY);
+        for (level, sibling) in levels(&diff.bitmap).zip(&diff.changed) {
+            siblings[level] = *sibling;
         }
+        let end = diff.end.unwrap_or(self.end);
+        Self { siblings, end }
     }
 }
 
@@ -113,36 +119,42 @@ impl Wire for Path {
     }
 }
 
-/// How a path differs from an earlier one.
+/// How a path differs from an earlier one. It takes little more memory than its bytes do.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diff {
-    /// One for each level of the new path: the sibling, if it has changed.
-    siblings: Vec<Option<Hash>>,
+    /// Of the new path.
+    depth: u16,
+    /// The levels whose siblings have changed, and those siblings.
+    bitmap: Bitmap,
+    changed: Vec<Hash>,
     /// The end, if it has changed.
     pub end: Option<Option<Leaf>>,
 }
 
+type Bitmap = [u8; MAX_DEPTH as usize / 8];
+
+fn levels(bitmap: &[u8]) -> impl Iterator<Item = usize> {
+    (0..8 * bitmap.len()).filter(|level| bitmap[level / 8] >> (level % 8) & 1 == 1)
+}
+
 impl Wire for Diff {
     fn write(&self, out: Writer) -> Writer {
-        let out = out.put(&(self.siblings.len() as u16));
-        let out = self.siblings.chunks(8).fold(out, |out, eight| {
-            let bits = eight.iter().rev().map(Option::is_some);
-            out.u8(bits.fold(0, |byte, bit| byte << 1 | u8::from(bit)))
-        });
-        let out = self.siblings.iter().flatten().fold(out, Writer::put);
-        out.put(&self.end)
+        let bitmap = &self.bitmap[..self.depth.div_ceil(8).into()];
+        let out = out.put(&self.depth).raw(bitmap);
+        self.changed.iter().fold(out, Writer::put).put(&self.end)
     }
 
     fn read(input: &mut Reader<'_>) -> Result<Self, Violation> {
-        let depth: u16 = input.get()?;
-        let bitmap = input.raw(depth.min(MAX_DEPTH).div_ceil(8).into())?;
-        let is_set = |bit: usize| bitmap[bit / 8] >> (bit % 8) & 1 == 1;
-        if depth > MAX_DEPTH || (depth.into()..8 * bitmap.len()).any(is_set) {
+        let (depth, mut bitmap): (u16, Bitmap) = (input.get()?, [0; _]);
+        let sent = input.raw(depth.min(MAX_DEPTH).div_ceil(8).into())?;
+        if depth > MAX_DEPTH || levels(sent).any(|level| level >= depth.into()) {
             return Err(input.malformed("has a path that is too deep"));
         }
-        let siblings = (0..depth.into()).map(|bit| is_set(bit).then(|| input.get()).transpose());
+        bitmap[..sent.len()].copy_from_slice(sent);
         Ok(Self {
-            siblings: siblings.collect::<Result<_, _>>()?,
+            depth,
+            bitmap,
+            changed: (levels(sent).map(|_| input.get())).collect::<Result<_, _>>()?,
             end: input.get()?,
         })
     }

@@ -310,3 +310,28 @@ fn a_governor_elsewhere_appoints_the_writer_with_the_new_key() {
         1
     );
 }
+
+#[test]
+#[ignore = "needs python; .ci/run runs it"]
+fn the_python_client_calls_a_service_whose_genesis_names_a_registry() {
+    let mut site = Site::new(&[]);
+    let _registry = site.serve();
+    let flags = site.flags();
+    let service = Service::init_with("ledger", Suite::Mimc, Backend::Spartan, &with(&flags, &[]));
+    let (server, id) = (service.serve(ON_DEMAND), service.id.to_string());
+    let mut python = Command::new("sumac-python");
+    python.arg(concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/../clients/python/examples/ledger.py"
+    ));
+    python.args(["--server", &server.url, "--service", &id, "--asset", "EUR"]);
+    let ran = python
+        .arg("--wallet")
+        .arg(&service.wallet)
+        .output()
+        .unwrap();
+    assert!(ran.status.success(), "{ran:?}");
+    publish(&service);
+    let auditor = Auditor::of(&service, "auditor");
+    assert_eq!(audited(&auditor, &site, &server.url, 0), 6);
+}

@@ -208,15 +208,18 @@ fn first_step(page: &[u8]) -> Result<Step> {
     Ok(Page::from_bytes(page)?.steps.remove(0))
 }
 
-/// Also gives the rates for a reader that is one commit behind.
+/// Also gives the lower rate of the two kinds of proof, with one and with many in a call.
 fn proofs_served(site: &Site, count: usize, rounds: usize) -> Result<(Table, [f64; 2])> {
-    let behind = (
-        "one commit's changes to a path",
-        Ask::After(site.newest()? - 1),
-    );
-    let whole = ("a whole path, and the last update", Ask::Spot(None));
-    let cases = [(behind, 1), (behind, GATHERED), (whole, GATHERED)];
-    let mut best = [Spent::NEVER; 3];
+    let newest = site.newest()?;
+    let behind = ("one commit's changes to a path", Ask::After(newest - 1));
+    let whole = ("a whole path", Ask::Leap(newest));
+    let cases = [
+        (behind, 1),
+        (behind, GATHERED),
+        (whole, 1),
+        (whole, GATHERED),
+    ];
+    let mut best = [Spent::NEVER; 4];
     for _ in 0..rounds {
         for (((_, ask), together), best) in cases.iter().zip(&mut best) {
             best.keep_best(
@@ -240,5 +243,8 @@ fn proofs_served(site: &Site, count: usize, rounds: usize) -> Result<(Table, [f6
         );
     }
     table.row(&["b_verify's", "1"], [Some(16_000.0), None]);
-    Ok((table, [best[0].cpu.recip(), best[1].cpu.recip()]))
+    Ok((
+        table,
+        [0, 1].map(|it| best[it].cpu.max(best[it + 2].cpu).recip()),
+    ))
 }

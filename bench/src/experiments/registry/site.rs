@@ -30,8 +30,8 @@ use crate::measure::{self, Spent};
 
 /// Each has a connection of its own.
 pub(super) const CLIENTS: usize = 100;
-/// How many calls each has open.
-const OPEN_CALLS: usize = 16;
+/// How many calls each has open. Together they stay within what a server allows strangers.
+const OPEN_CALLS: usize = 5;
 
 pub(super) fn key(number: u64) -> SigningKey {
     SigningKey::from_seed(&ChaCha8Rng::seed_from_u64(number).r#gen())

@@ -7,6 +7,8 @@ use sumac_client::registry::{Action, Change, Reader, Rule, Update};
 use sumac_client::{Endpoint, Error};
 use sumac_kvstore::{Disk, Store};
 use sumac_registry_server::{Folder, Options, Witness, WitnessOptions, back_up, restore};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpListener;
 
 use crate::site::{Running, Site, entry, http, key, quick, soon};
 
@@ -181,6 +183,37 @@ async fn a_stale_copy_promises_nothing_and_a_fork_is_never_cosigned() {
     }
     // The witness has lost nothing by it.
     watched.start().await.set(&entry("a"), 3).await;
+}
+
+/// Answers one request as a witness with this status, and a size that no log here has.
+async fn answer_once(listener: &TcpListener, status: u16) {
+    let mut stream = soon(listener.accept()).await.unwrap().0;
+    assert!(stream.read(&mut [0; 4096]).await.unwrap() > 0);
+    let answer = format!("HTTP/1.0 {status} No\r\nContent-Length: 3\r\n\r\n99\n");
+    stream.write_all(answer.as_bytes()).await.unwrap();
+    _ = stream.read_to_end(&mut Vec::new()).await;
+}
+
+#[tokio::test]
+async fn a_faulty_witness_that_no_quorum_needs_stops_nothing() {
+    let (watched, elsewhere) = (Watched::new().await, Watched::new().await);
+    let faulty = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    watched.site.demand(&format!(
+        "witness sound {} http://{}\nwitness faulty {} http://{}\nquorum sound",
+        watched.witness.key(),
+        watched.witness.address(),
+        elsewhere.witness.key(),
+        faulty.local_addr().unwrap(),
+    ));
+    let running = watched.start().await;
+    answer_once(&faulty, 503).await;
+    running.set(&entry("a"), 1).await;
+    for status in [409, 422, 503] {
+        answer_once(&faulty, status).await;
+    }
+    drop(faulty);
+    running.set(&entry("a"), 2).await;
+    running.server.shutdown().await.unwrap();
 }
 
 #[tokio::test]

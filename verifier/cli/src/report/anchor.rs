@@ -41,47 +41,43 @@ impl Anchor {
 /// Why the registry makes a verdict less than it might be.
 pub(crate) fn shortfall(verdict: &Verdict) -> Option<String> {
     let found = verdict.publication?;
-    Some(match (found, verdict.charter.genesis().registry()) {
-        (
-            Publication {
-                is_checked: false, ..
-            },
-            Some(registry),
-        ) => format!(
-            "The genesis names the registry {registry}, and only the epochs that are published there \
+    let named = verdict.charter.genesis().registry();
+    Some(
+        if let Some(registry) = named.filter(|_| !found.is_checked) {
+            format!(
+                "The genesis names the registry {registry}, and only the epochs that are published there \
              count. Add --registry URL and --policy FILE."
-        ),
-        (
-            Publication {
-                missing_epoch: Some(epoch),
-                ..
-            },
-            _,
-        ) => format!(
-            "The registry has the close of epoch {}, which this trace lacks. Fetch the trace again.",
-            grouped(epoch)
-        ),
-        (
-            Publication {
-                missing_key: Some(key),
-                ..
-            },
-            _,
-        ) => format!(
-            "The registry shows that the governor has appointed the key {key}, which this trace \
+            )
+        } else if let Some(epoch) = found.missing_epoch {
+            format!(
+                "The registry has the close of epoch {}, which this trace lacks. Fetch the trace again.",
+                grouped(epoch)
+            )
+        } else if let Some(key) = found.missing_key {
+            format!(
+                "The registry shows that the governor has appointed the key {key}, which this trace \
              lacks. Fetch the trace again."
-        ),
-        (Publication { closed, .. }, _) if closed > verdict.audited => format!(
-            "The trace has closed epochs through seq {}, which count once the registry has them.",
-            grouped(closed)
-        ),
-        _ => return None,
-    })
+            )
+        } else if let Some(key) = found.retired_writer {
+            format!(
+                "The retired key {key} still writes in the registry, and may have published another \
+             history too. Nothing counts until the governor has replaced it there."
+            )
+        } else if found.closed > verdict.audited {
+            format!(
+                "The trace has closed epochs through seq {}, which count once the registry has them.",
+                grouped(found.closed)
+            )
+        } else {
+            return None;
+        },
+    )
 }
 
 pub(super) fn publication_json(found: Publication) -> Value {
     json!({
         "checked": found.is_checked, "closed": found.closed, "skipped": found.skipped,
         "missing_epoch": found.missing_epoch, "missing_key": found.missing_key,
+        "retired_writer": found.retired_writer,
     })
 }

@@ -40,7 +40,7 @@ pub enum JoinError {
     SameParameters(ServiceId),
 }
 
-/// One service's part in a [`Reconciliation`], over its closed epochs.
+/// One service's part in a [`Reconciliation`], over its audited epochs.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Member {
@@ -54,7 +54,7 @@ pub struct Member {
     pub sums: BTreeMap<String, Fr>,
 }
 
-/// How the services' closed epochs fit together.
+/// How the services' audited epochs fit together.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Reconciliation {
@@ -91,7 +91,7 @@ impl Network {
         }
     }
 
-    /// Verifies the trace of `service`, and takes the tags of its closed epochs. At an upgrade that
+    /// Verifies the trace of `service`, and takes the tags of its audited epochs. At an upgrade that
     /// is not approved it stops, as the verdict then says.
     pub fn join(&mut self, trace: impl Read, service: ServiceId) -> Result<(), JoinError> {
         self.join_verifier(&mut Verifier::new(trace, service))
@@ -102,7 +102,7 @@ impl Network {
     pub fn join_verifier(&mut self, verifier: &mut Verifier<impl Read>) -> Result<(), JoinError> {
         verifier.accept_upgrades(&self.approved);
         let mut books = Books::default();
-        let verdict = verifier.observe(&mut |chain, step| books.see(chain, &step.entry))?;
+        let verdict = verifier.observe(&mut |chain, step| books.see(chain, step))?;
         let genesis = verdict.charter.genesis();
         let release = genesis.release().hash();
         if self.approved.is_empty() {

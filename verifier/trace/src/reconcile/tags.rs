@@ -8,6 +8,7 @@ use sumac_primitives::{Fr, OutputRole};
 use super::Member;
 use crate::chain::Chain;
 use crate::layout::entry::Entry;
+use crate::reader::Step;
 use crate::verify::verdict::Verdict;
 
 /// One tag of one request.
@@ -25,12 +26,12 @@ pub(super) struct Books {
     events: Vec<Event>,
     running: Sums,
     at_cut: Sums,
-    at_close: Sums,
+    audited: Sums,
 }
 
 impl Books {
-    pub(super) fn see(&mut self, chain: &Chain, entry: &Entry) {
-        match entry {
+    pub(super) fn see(&mut self, chain: &Chain, step: &Step) {
+        match &step.entry {
             Entry::Request(executed) => {
                 for (output, leaves) in executed.published(chain.charter().release().schema()) {
                     if let [leaf] = leaves {
@@ -39,7 +40,9 @@ impl Books {
                 }
             }
             Entry::Cut(_) => self.at_cut = self.running.clone(),
-            Entry::Close(_) => self.at_close = self.at_cut.clone(),
+            Entry::Close(_) if step.audited_epochs == chain.epochs() => {
+                self.audited = self.at_cut.clone();
+            }
             _ => {}
         }
     }
@@ -80,7 +83,7 @@ impl Books {
             verdict,
             emitted,
             consumed,
-            sums: self.at_close,
+            sums: self.audited,
         }
     }
 }

@@ -28,7 +28,7 @@ fn epoch(operator: &mut Operator, requests: usize) {
     operator.audit();
 }
 
-fn close(operator: &Operator, epoch: u64) -> SignedEpochEnd {
+pub(super) fn close(operator: &Operator, epoch: u64) -> SignedEpochEnd {
     let mut rest = &operator.trace[..];
     loop {
         match Entry::parse(rest).unwrap().unwrap() {
@@ -38,7 +38,7 @@ fn close(operator: &Operator, epoch: u64) -> SignedEpochEnd {
     }
 }
 
-fn heads(closes: &[SignedEpochEnd], writer: u8) -> Heads {
+pub(super) fn heads(closes: &[SignedEpochEnd], writer: u8) -> Heads {
     let values = closes.iter().map(SignedEpochEnd::to_bytes).collect();
     Heads::new(values, vec![key(writer).public_key()])
 }
@@ -157,6 +157,23 @@ fn a_retired_key_frames_nobody_and_its_own_history_is_behind() {
     let missing = verdict.publication.unwrap().missing_key;
     assert_eq!(missing, Some(key(SUCCESSOR).public_key()));
     assert!(!verdict.reaches(Some(1)));
+}
+
+#[test]
+fn a_writer_that_outlives_its_key_cannot_make_two_histories_count() {
+    let mut handed = bound(1);
+    let mut kept = handed.fork();
+    handed.hand_over();
+    epoch(&mut handed, 2);
+    epoch(&mut kept, 1);
+    let closes = [close(&handed, 1), close(&kept, 2), close(&handed, 2)];
+    let counted = |closes, writer| {
+        [&kept, &handed].map(|it| verify(it, &heads(closes, writer)).unwrap().counts())
+    };
+    assert_eq!(counted(&closes, OPERATOR), [true, false]);
+    assert_eq!(counted(&closes, SUCCESSOR), [false, true]);
+    // Its own closes count while its successor waits for the registry.
+    assert_eq!(counted(&closes[..1], OPERATOR), [true, true]);
 }
 
 #[test]

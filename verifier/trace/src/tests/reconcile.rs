@@ -1,8 +1,9 @@
 //! Banks that are each valid alone, held against each other.
 
-use super::stand_in::{Operator, Plan, genesis};
+use super::published::{close, heads};
+use super::stand_in::{OPERATOR, Operator, Plan, genesis};
 use super::{PAYMENTS, PLAIN};
-use crate::{Change, Conflict, Fr, JoinError, Network, Reconciliation, TagUse};
+use crate::{Change, Conflict, Fr, JoinError, Network, Reconciliation, TagUse, Verifier};
 
 /// A bank that has audited these calls, each with a tag.
 fn bank(code: u64, calls: &[(&str, u64)]) -> Operator {
@@ -60,6 +61,20 @@ fn payments_match_rejections_are_ignored_and_sums_do_not_wrap() {
         (2, 1)
     );
     assert_eq!(found.sums["issued"], Fr::from(u128::MAX) * Fr::from(2));
+}
+
+#[test]
+fn sums_end_at_the_last_published_close() {
+    let mut bank = Operator::new(genesis(&PAYMENTS, 1));
+    for amount in [5, 70] {
+        bank.call("issue", &[0.into(), amount.into()]);
+        bank.audit();
+    }
+    let heads = heads(&[close(&bank, 1)], OPERATOR);
+    let mut verifier = Verifier::new(&bank.trace[..], bank.service()).published(&heads);
+    let mut network = Network::new([]);
+    network.join_verifier(&mut verifier).unwrap();
+    assert_eq!(network.reconcile().sums["issued"], Fr::from(5));
 }
 
 #[test]

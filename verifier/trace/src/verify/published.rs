@@ -35,6 +35,8 @@ pub(super) struct Reach {
     pub(super) time: u64,
     /// The root of the tree of those closes.
     pub(super) closes: Hash,
+    /// How many amendments come before the last of them.
+    amendments: usize,
 }
 
 impl Reach {
@@ -45,6 +47,7 @@ impl Reach {
             audited: chain.audited(),
             time: chain.audited_time(),
             closes: closes.root(),
+            amendments: chain.charter().amendments().len(),
         }
     }
 
@@ -54,6 +57,7 @@ impl Reach {
             audited: 0,
             time: 0,
             closes: Tree::<Closes>::default().root(),
+            amendments: 0,
         }
     }
 }
@@ -160,6 +164,12 @@ impl Watch {
                 || charter.has_retired(*key)
         };
         publication.missing_key = self.writers.iter().copied().find(|key| !is_known(key));
+        // A writer that outlives its key could publish this history and one without the handover.
+        let amendments = self.matched.map_or(0, |(_, reach, _)| reach.amendments);
+        let is_outlived = |key: &PublicKey| {
+            charter.has_retired(*key) && charter.with_first(amendments).has_retired(*key)
+        };
+        publication.retired_writer = self.writers.iter().copied().find(is_outlived);
         let later = || self.waiting.values().flatten().map(|(_, value)| value);
         let newest = later().rfind(|value| value.is_signed_by(charter.operator(), service));
         publication.missing_epoch = newest.map(|value| value.end.epoch);

@@ -50,6 +50,8 @@ pub struct Publication {
     pub missing_epoch: Option<u64>,
     /// A key that the governor has made the entry's writer, if the trace lacks that amendment.
     pub missing_key: Option<PublicKey>,
+    /// The entry's writer, if it has published the close of a key that replaced it.
+    pub retired_writer: Option<PublicKey>,
     /// How many values are no close under their epoch's key, and were passed over.
     pub skipped: u64,
 }
@@ -61,6 +63,7 @@ impl Publication {
             closed,
             missing_epoch: None,
             missing_key: None,
+            retired_writer: None,
             skipped: 0,
         }
     }
@@ -69,9 +72,9 @@ impl Publication {
         self.missing_epoch.is_some() || self.missing_key.is_some()
     }
 
-    /// Whether the trace was held against the entry, and has all that the entry shows.
+    /// Whether the trace was held against the entry, and neither lags behind the other.
     pub fn is_current(&self) -> bool {
-        self.is_checked && !self.is_behind()
+        self.is_checked && !self.is_behind() && self.retired_writer.is_none()
     }
 }
 
