@@ -21,6 +21,8 @@ const NODE: u64 = 1;
 const LEAF: u64 = 2;
 const NODE_BYTES: usize = 80;
 const LEAF_BYTES: usize = 96;
+/// Few paths among ten million entries are longer.
+const USUAL_DEPTH: usize = 28;
 /// How much of a commit's nodes is gathered for one write.
 const WRITE_BYTES: usize = 256 << 10;
 
@@ -194,6 +196,8 @@ impl Archive {
         let trie: Option<RwLockReadGuard<'_, Trie>> = self.trie.try_read();
         let mut newest = trie.as_ref().map(|trie| (trie, trie.top()));
         let mut trail = Trail::default();
+        trail.places.reserve(USUAL_DEPTH);
+        trail.path.siblings.reserve(USUAL_DEPTH);
         while at != 0 {
             let depth = trail.places.len();
             if like.places.get(depth) == Some(&at) {

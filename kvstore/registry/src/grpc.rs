@@ -1,5 +1,6 @@
 //! The calls of `registry.proto`.
 
+use std::fmt::Display;
 use std::io;
 use std::sync::Arc;
 use std::time::Duration;
@@ -85,11 +86,13 @@ impl Calls {
             let _working = thread;
             work(&archive)
         });
-        read.await.and_then(|read| Ok(read?)).map_err(|error| {
-            tracing::error!(%error, "cannot answer a reader");
-            Status::unavailable("the registry cannot read its disk")
-        })
+        read.await.map_err(unreadable)?.map_err(unreadable)
     }
+}
+
+fn unreadable(error: impl Display) -> Status {
+    tracing::error!(%error, "cannot answer a reader");
+    Status::unavailable("the registry cannot read its disk")
 }
 
 fn at_most(most: usize, count: usize, what: &str) -> Result<(), Status> {
@@ -155,7 +158,13 @@ impl Registry for Calls {
         }
         let (cosigned, registry) = (self.cosigned()?, self.registry);
         let newest = cosigned.checkpoint.commit();
-        let pages = self.read(move |archive| {
+        // One commit's news take less time than the way to another thread and back.
+        let is_light = match asks[..] {
+            [] => true,
+            [(_, Ask::After(commit) | Ask::Leap(commit))] => newest.saturating_sub(commit) <= 1,
+            _ => false,
+        };
+        let answer = move |archive: &Archive| {
             let (mut pages, mut room) = (Vec::new(), Some(ANSWER_BYTES));
             for (entry, ask) in asks {
                 let Some(bytes) = room else { break };
@@ -173,9 +182,13 @@ impl Registry for Calls {
                 pages.push(page);
             }
             Ok(pages)
-        });
+        };
+        let pages = match is_light {
+            true => answer(&self.archive).map_err(unreadable)?,
+            false => self.read(answer).await?,
+        };
         Ok(Response::new(GetReply {
-            pages: pages.await?,
+            pages,
             checkpoint: cosigned.note.clone(),
         }))
     }

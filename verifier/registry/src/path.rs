@@ -81,7 +81,7 @@ impl Path {
         let mut diff = Diff {
             depth: self.siblings.len() as u16,
             bitmap: [0; _],
-            changed: Vec::new(),
+            changed: Vec::with_capacity(self.siblings.len()),
             end: (self.end != earlier.end).then_some(self.end),
         };
         for (level, sibling) in self.siblings.iter().enumerate() {
