@@ -110,7 +110,7 @@ impl Trie {
 
     /// Sets the leaves of distinct entries, and returns the new root.
     pub fn commit<T>(&mut self, leaves: &mut [(Leaf, T)], sink: &mut impl Sink<T>) -> Link {
-        leaves.sort_unstable_by(|a, b| a.0.entry.cmp(&b.0.entry));
+        leaves.sort_unstable_by_key(|leaf| leaf.0.entry);
         if !leaves.is_empty() {
             self.top = self.set(self.top, 0, leaves, sink);
         }

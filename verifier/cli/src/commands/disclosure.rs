@@ -126,7 +126,7 @@ fn attested(
     let basis = Basis::Attestation {
         auditor,
         time: attestation.time(),
-        verdict: confirmation.verdict,
+        verdict: confirmation.verdict.map(Box::new),
     };
     Ok((Some(confirmation.standing), basis))
 }

@@ -22,7 +22,7 @@ pub(crate) enum Basis {
         /// When it was signed, in seconds since 1970.
         time: u64,
         /// There is none if the attestation breaks a rule.
-        verdict: Option<Verdict>,
+        verdict: Option<Box<Verdict>>,
     },
 }
 
@@ -147,7 +147,7 @@ impl Basis {
     fn verdict(&self) -> Option<&Verdict> {
         match self {
             Self::Trace(finding) => finding.verdict(),
-            Self::Attestation { verdict, .. } => verdict.as_ref(),
+            Self::Attestation { verdict, .. } => verdict.as_deref(),
         }
     }
 
