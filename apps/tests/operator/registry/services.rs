@@ -328,6 +328,8 @@ fn the_python_client_calls_a_service_whose_genesis_names_a_registry() {
     let ran = python
         .arg("--wallet")
         .arg(&service.wallet)
+        .arg("--receipt")
+        .arg(service.wallet.with_extension("receipt"))
         .output()
         .unwrap();
     assert!(ran.status.success(), "{ran:?}");
