@@ -67,12 +67,17 @@ pub mod internal {
     pub use crate::layout::close::{Close, EpochEnd, NetBlinding, SignedEpochEnd};
     pub use crate::layout::entry::{Cut, Entry, Executed, Frame};
     pub use crate::layout::genesis::{Binding, Header};
-    pub use crate::layout::hash::{EntryId, UpdateId};
+    pub use crate::layout::hash::{DictionaryId, EntryId, TransactionId, UpdateId};
     pub use crate::layout::inclusion::Inclusion;
     pub use crate::layout::key::{Signature, all_signed};
+    pub use crate::layout::primitives::MAX_LEAVES;
     pub use crate::layout::proposal::{Proposal, Subject};
-    pub use crate::merkle::stored::{StoredTree, root as subtree_root, split as subtree_split};
-    pub use crate::merkle::{Closes, Tree};
+    pub use crate::layout::receipt::MAX_OUTPUTS;
+    pub use crate::layout::release::{read_schema, schema_json};
+    pub use crate::merkle::stored::{
+        StoredTree, path as stored_path, root as subtree_root, split as subtree_split,
+    };
+    pub use crate::merkle::{Closes, MAX_DEPTH, Step as PathStep, Tree, climb};
     pub use crate::read::nonces::Nonces;
     pub use crate::read::questions::{HistoryRequest, MAX_PAGE, Page, Query, QueryAnswer};
     pub use crate::read::{Challenge, MAX_READ_LIFETIME, Question, SignedRead};

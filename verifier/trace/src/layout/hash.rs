@@ -123,6 +123,16 @@ hash!(
     UpdateId,
     "an update id"
 );
+hash!(
+    /// Names a dictionary for good: the hash of its genesis.
+    DictionaryId,
+    "a dictionary id"
+);
+hash!(
+    /// Names a transaction of a dictionary: the hash of all that its caller signed, and of the caller's key.
+    TransactionId,
+    "a transaction id"
+);
 
 impl Writer {
     /// The hash of what has been written.

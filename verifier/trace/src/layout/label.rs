@@ -40,6 +40,19 @@ pub enum Label {
     Commit,
     RegistryCache,
     RegistryEvidence,
+    Dictionary,
+    DictionaryProgram,
+    Slot,
+    Transaction,
+    TransactionId,
+    BlockBody,
+    BlockDelta,
+    FreePositions,
+    BlockHeader,
+    BlockDigest,
+    BlockReceipt,
+    ValidatorState,
+    DictionaryEvidence,
 }
 
 impl Label {
@@ -78,6 +91,19 @@ impl Label {
             Self::Commit => "commit",
             Self::RegistryCache => "registry-cache",
             Self::RegistryEvidence => "registry-evidence",
+            Self::Dictionary => "dictionary",
+            Self::DictionaryProgram => "dictionary-program",
+            Self::Slot => "slot",
+            Self::Transaction => "transaction",
+            Self::TransactionId => "transaction-id",
+            Self::BlockBody => "block-body",
+            Self::BlockDelta => "block-delta",
+            Self::FreePositions => "free-positions",
+            Self::BlockHeader => "block-header",
+            Self::BlockDigest => "block-digest",
+            Self::BlockReceipt => "block-receipt",
+            Self::ValidatorState => "validator-state",
+            Self::DictionaryEvidence => "dictionary-evidence",
         }
     }
 

@@ -7,7 +7,7 @@ use super::wire::{Reader, Wire, Writer, canonical_32_bytes};
 use crate::rule::Violation;
 
 /// The most leaves of a method's arguments, or of its result. No schema has more.
-pub(crate) const MAX_LEAVES: usize = 512;
+pub const MAX_LEAVES: usize = 512;
 
 canonical_32_bytes!(Commitment, "holds a commitment outside the field");
 canonical_32_bytes!(Blinding, "holds a blinding outside the field");

@@ -12,7 +12,7 @@ use crate::rule::Violation;
 const VERSION: u8 = 1;
 
 /// The most field elements that one request may publish.
-pub(crate) const MAX_OUTPUTS: usize = 255;
+pub const MAX_OUTPUTS: usize = 255;
 
 /// What a receipt promises, and a leaf of the epoch's Merkle tree records.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -181,11 +181,13 @@ impl Release {
 }
 
 /// Canonical JSON: members in the order of declaration, and no white space.
-fn schema_json(schema: &Schema) -> Vec<u8> {
+/// A schema's one encoding.
+pub fn schema_json(schema: &Schema) -> Vec<u8> {
     serde_json::to_vec(schema).expect("a schema holds only strings, numbers and lists")
 }
 
-fn read_schema(input: &mut Reader<'_>) -> Result<Schema, Violation> {
+/// Reads that encoding after its length, and validates the schema.
+pub fn read_schema(input: &mut Reader<'_>) -> Result<Schema, Violation> {
     let json = input.sized(MAX_SCHEMA_BYTES)?;
     let schema = serde_json::from_slice::<Schema>(json)
         .ok()

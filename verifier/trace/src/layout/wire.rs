@@ -62,8 +62,8 @@ impl Writer {
         self.length(bytes.len()).raw(bytes)
     }
 
-    /// A method's name, of at most 255 bytes, after its length.
-    pub(crate) fn name(self, name: &str) -> Self {
+    /// A name, of at most 255 bytes, after its length.
+    pub fn name(self, name: &str) -> Self {
         self.u8(name.len() as u8).raw(name.as_bytes())
     }
 
@@ -149,10 +149,11 @@ impl<'a> Reader<'a> {
         self.raw(length)
     }
 
-    pub(crate) fn name(&mut self) -> Result<String, Violation> {
+    /// A name, after its length.
+    pub fn name(&mut self) -> Result<String, Violation> {
         let length: u8 = self.get()?;
         let name = str::from_utf8(self.raw(length.into())?).map(str::to_owned);
-        name.map_err(|_| self.malformed("has a method name that is not UTF-8"))
+        name.map_err(|_| self.malformed("has a name that is not UTF-8"))
     }
 
     /// Memory follows the items really read, never the count claimed.

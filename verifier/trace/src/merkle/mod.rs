@@ -11,7 +11,7 @@ use crate::layout::wire::{Reader, Wire, Writer, fields};
 use crate::rule::Violation;
 
 /// No tree is deeper, since leaves are counted in 64 bits.
-pub(crate) const MAX_DEPTH: usize = 64;
+pub const MAX_DEPTH: usize = 64;
 
 /// How a tree hashes.
 pub trait Hashing: Default {
@@ -59,14 +59,14 @@ impl Hashing for Closes {
 
 /// One step from a leaf towards the root.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Step {
+pub struct Step {
     sibling_is_left: bool,
     sibling: Hash,
 }
 fields!(Step: sibling_is_left, sibling);
 
 /// The root that `path` leads to from `leaf`.
-pub(crate) fn climb<H: Hashing>(leaf: Hash, path: &[Step]) -> Hash {
+pub fn climb<H: Hashing>(leaf: Hash, path: &[Step]) -> Hash {
     path.iter()
         .fold(leaf, |hash, step| match step.sibling_is_left {
             true => H::node(&step.sibling, &hash),

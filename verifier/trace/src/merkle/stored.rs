@@ -36,7 +36,7 @@ pub fn root<H: Hashing, S: StoredTree>(stored: &S, leaves: Range<u64>) -> Result
 }
 
 /// The path from leaf `index` to the root of the first `size` leaves.
-pub(crate) fn path<H: Hashing, S: StoredTree>(
+pub fn path<H: Hashing, S: StoredTree>(
     stored: &S,
     index: u64,
     size: u64,
