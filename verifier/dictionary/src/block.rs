@@ -54,9 +54,21 @@ impl Wire for Body {
     }
 
     fn read(input: &mut Reader<'_>) -> Result<Self, Violation> {
+        let transactions = input.list(MAX_BLOCK_KEYS)?;
+        // An empty position takes one byte here, and nearly a hundred in memory. No block can free more
+        // positions than it has keys.
+        let (mut buckets, mut positions) = (Vec::new(), 0);
+        for _ in 0..input.get::<u32>()? {
+            let bucket: Bucket = input.get()?;
+            positions += bucket.0.len().max(1);
+            if positions > MAX_BLOCK_KEYS {
+                return Err(input.malformed("carries more buckets than any block removes"));
+            }
+            buckets.push(bucket);
+        }
         Ok(Self {
-            transactions: input.list(MAX_BLOCK_KEYS)?,
-            buckets: input.list(MAX_BLOCK_KEYS)?,
+            transactions,
+            buckets,
         })
     }
 }

@@ -6,6 +6,7 @@ use sumac_trace::internal::wire::{Label, Reader, Wire, Writer, encode, fields};
 use sumac_trace::internal::{Closes, TransactionId};
 use sumac_trace::{Hash, Violation};
 
+use crate::block::MAX_BLOCK_KEYS;
 use crate::kzg::{Point, Setup};
 use crate::rule::encoded;
 use crate::slot::Slot;
@@ -13,8 +14,8 @@ use crate::tree::Tree;
 
 /// The most buckets of a dictionary: room for a thousand million keys.
 pub const MAX_BUCKETS: usize = 1 << 20;
-/// Above the positions that the largest block writes.
-const MAX_ITEMS: usize = 1 << 18;
+/// The most positions that a block writes: two for each key, and two for each move that it causes.
+const MAX_WRITTEN: usize = 4 * MAX_BLOCK_KEYS;
 
 /// The commitment to each bucket.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -149,9 +150,9 @@ impl Wire for Delta {
 
     fn read(input: &mut Reader<'_>) -> Result<Self, Violation> {
         Ok(Self {
-            written: input.list(MAX_ITEMS)?,
-            replaced: input.list(MAX_ITEMS)?,
-            included: input.list(MAX_ITEMS)?,
+            written: input.list(MAX_WRITTEN)?,
+            replaced: input.list(MAX_WRITTEN)?,
+            included: input.list(MAX_BLOCK_KEYS)?,
         })
     }
 }

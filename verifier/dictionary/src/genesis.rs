@@ -76,11 +76,14 @@ impl Genesis {
             Self::WINDOWS.contains(&window),
             format_args!("a window has from {least} to {most} blocks"),
         )?;
+        let valid = program.schema.validate();
+        valid.map_err(|error| Invalid(format!("the schema is not valid: {error}")))?;
         let fit = program.schema.check_params(&program.params);
         fit.map_err(|error| Invalid(format!("the parameters do not fit the program: {error}")))?;
         ensure(
-            program.tables.len() == program.schema.tables.len(),
-            "each table has one name",
+            program.tables.len() == program.schema.tables.len()
+                && (program.tables.iter()).all(|name| name.len() <= u8::MAX.into()),
+            "each table has one name, of at most 255 bytes",
         )?;
         let mut genesis = Self {
             id: DictionaryId::from_bytes([0; 32]),

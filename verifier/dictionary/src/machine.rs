@@ -2,10 +2,10 @@
 
 use sumac_primitives::{Address, Fr, Response};
 use sumac_trace::Violation;
-use sumac_trace::internal::MAX_OUTPUTS;
 use sumac_trace::internal::wire::{Reader, Wire, Writer};
+use sumac_trace::internal::{MAX_LEAVES, MAX_OUTPUTS};
 
-use crate::slot::Key;
+use crate::slot::{Key, MAX_VALUE_BYTES};
 
 /// A request, as far as its method can see it.
 #[derive(Clone, Copy, Debug)]
@@ -27,6 +27,20 @@ pub struct Effects {
     pub outputs: Vec<Fr>,
     /// Each key that it changed, with the new value, or none if it deleted the key.
     pub writes: Vec<(Key, Option<Vec<u8>>)>,
+}
+
+impl Effects {
+    /// Whether a block can hold them. A sequencer that signed others would convict itself.
+    pub(crate) fn fit(&self) -> bool {
+        let mut values = self.writes.iter().flat_map(|(_, value)| value);
+        let is_encodable = match &self.response {
+            Response::Accepted(result) => result.len() <= MAX_LEAVES,
+            Response::Rejected(reason) => *reason < u8::MAX,
+        };
+        is_encodable
+            && self.outputs.len() <= MAX_OUTPUTS
+            && values.all(|value| value.len() <= MAX_VALUE_BYTES)
+    }
 }
 
 /// A program. What it does may depend on nothing but the call and what it reads.

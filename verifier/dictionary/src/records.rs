@@ -18,8 +18,11 @@ pub fn value_to_bytes(value: &Value) -> Vec<u8> {
     bytes.skip_while(|byte| *byte == 0).collect()
 }
 
-/// Reads what [`value_to_bytes`] wrote for a value of `layout`.
+/// Reads what [`value_to_bytes`] wrote for a value of `layout`, and nothing else.
 pub fn value_from_bytes(layout: &Layout, bytes: &[u8]) -> Option<Value> {
+    if bytes.first() == Some(&0) {
+        return None;
+    }
     let zeros = vec![0; (32 * layout.value_blocks).checked_sub(bytes.len())?];
     let padded = [&zeros, bytes].concat();
     Value::from_bytes(&Vec::from_iter(padded.rchunks(32).flatten().copied()))

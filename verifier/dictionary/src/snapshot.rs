@@ -73,6 +73,22 @@ impl Snapshot {
                 && window.is_sorted_by(|(older, _), (newer, _)| newer.previous == older.digest())
                 && window.iter().all(|(header, it)| it.hash() == header.delta),
             format_args!("the state is not that of block {}", head.number()),
+        )?;
+        // Block 0 takes no trust, whatever the sequencer signs.
+        let zero = window.first().filter(|(header, _)| header.number == 0);
+        Rule::Whole.require(
+            zero.is_none_or(|(header, _)| header.digest() == Self::first_digest(genesis)),
+            "block 0 is not the empty dictionary",
+        )?;
+        let (width, free) = (genesis.kzg().width(), &self.base.free.0);
+        let positions = self.base.commitments.0.len() * width;
+        Rule::Form.require(
+            positions > 0
+                && free.len() < width
+                && free
+                    .iter()
+                    .all(|at| (1..positions).contains(&(*at as usize))),
+            format_args!("block {} leaves an impossible state", head.number()),
         )
     }
 }
@@ -113,7 +129,11 @@ impl Wire for Snapshot {
     fn read(input: &mut Reader<'_>) -> Result<Self, Violation> {
         input.label(Label::ValidatorState)?;
         let base = input.get()?;
-        let window = (0..input.get::<u8>()?).map(|_| Ok((input.get()?, input.get()?)));
+        let blocks: u8 = input.get()?;
+        if !Genesis::WINDOWS.contains(&blocks) {
+            return Err(input.malformed(format_args!("has a window of {blocks} blocks")));
+        }
+        let window = (0..blocks).map(|_| Ok((input.get()?, input.get()?)));
         Ok(Self {
             base,
             window: window.collect::<Result<_, Violation>>()?,

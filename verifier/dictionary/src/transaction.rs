@@ -48,6 +48,18 @@ pub struct Terms {
     pub after: Option<TransactionId>,
 }
 
+impl Terms {
+    /// Whether they can be decoded again.
+    pub(crate) fn are_well_formed(&self) -> bool {
+        self.args.len() <= MAX_LEAVES && self.keys.len() <= MAX_KEYS && rise(&self.keys)
+    }
+}
+
+fn rise(keys: &[Declared]) -> bool {
+    let keys = [ZERO].into_iter().chain(keys.iter().map(|it| it.key));
+    keys.is_sorted_by(|lower, higher| lower < higher)
+}
+
 impl Wire for Terms {
     fn write(&self, out: Writer) -> Writer {
         let out = out.u8(self.method).list(&self.args).list(&self.keys);
@@ -57,8 +69,7 @@ impl Wire for Terms {
     fn read(input: &mut Reader<'_>) -> Result<Self, Violation> {
         let (method, args) = (input.get()?, input.list(MAX_LEAVES)?);
         let keys: Vec<Declared> = input.list(MAX_KEYS)?;
-        let rising = [ZERO].into_iter().chain(keys.iter().map(|it| it.key));
-        if !rising.is_sorted_by(|lower, higher| lower < higher) {
+        if !rise(&keys) {
             return Err(input.malformed("declares keys that are zero, or do not rise"));
         }
         Ok(Self {
@@ -166,6 +177,11 @@ impl Bundle {
     /// The transaction.
     pub fn transaction(&self) -> &Transaction {
         &self.transaction
+    }
+
+    /// What it counts for among a block's keys.
+    pub(crate) fn weight(&self) -> usize {
+        self.transaction.terms.keys.len().max(1)
     }
 
     pub(crate) fn contexts(&self) -> impl Iterator<Item = (Ask, &Context)> {

@@ -1,6 +1,6 @@
 //! Holding a block to every rule.
 
-use crate::block::Block;
+use crate::block::{Block, MAX_BLOCK_KEYS};
 use crate::draft::Step;
 use crate::header::Header;
 use crate::machine::{Outcome, StateMachine};
@@ -22,6 +22,11 @@ impl Validator {
         let body = block.body()?;
 
         let bundles = Vec::from_iter(body.transactions.iter().map(|it| &it.bundle));
+        let keys: usize = bundles.iter().map(|bundle| bundle.weight()).sum();
+        Rule::Form.require(
+            keys <= MAX_BLOCK_KEYS,
+            format_args!("the block has {keys} keys, above {MAX_BLOCK_KEYS}"),
+        )?;
         if let Some((index, breach)) = self.screen(&[&bundles]).remove(0) {
             return Err(breach.at(index));
         }

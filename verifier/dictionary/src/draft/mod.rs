@@ -18,7 +18,7 @@ use crate::header::{Header, SignedHeader};
 use crate::machine::{Outcome, StateMachine};
 use crate::receipt::Receipts;
 use crate::rule::{Breach, Rule};
-use crate::slot::{Ask, Key, MAX_VALUE_BYTES};
+use crate::slot::{Ask, Key};
 use crate::snapshot::Base;
 use crate::transaction::Bundle;
 use crate::validator::Validator;
@@ -116,7 +116,7 @@ impl Draft<'_> {
 
     /// Whether `bundle` would fit.
     pub fn has_room(&self, bundle: &Bundle) -> bool {
-        self.bytes < FULL_BYTES && self.keys + weight(bundle) <= MAX_BLOCK_KEYS
+        self.bytes < FULL_BYTES && self.keys + bundle.weight() <= MAX_BLOCK_KEYS
     }
 
     /// Where a transaction is in the block, and whether it has run.
@@ -133,6 +133,11 @@ impl Draft<'_> {
     /// Adds a bundle that has [passed](Validator::screen), with its own run if that was
     /// [foreseen](Self::foresee). After an error the draft is as it was.
     pub fn push(&mut self, bundle: Bundle, foreseen: Option<Run>) -> Result<(), Breach> {
+        Rule::Form.require(self.has_room(&bundle), "the block is full")?;
+        Rule::Form.require(
+            bundle.transaction().terms.are_well_formed(),
+            "it has too many arguments or keys, or keys that are zero or do not rise",
+        )?;
         let outcome = self.execute(&bundle, foreseen)?.clone();
         let executed = Executed { bundle, outcome };
         self.bytes += encode(&executed).len();
@@ -156,17 +161,21 @@ impl Draft<'_> {
             (transaction.terms.after.as_ref()).is_none_or(|id| has_run(id) == Some(true)),
             "the transaction that must come before it has not run",
         )?;
-        Rule::Form.require(
-            self.keys + weight(bundle) <= MAX_BLOCK_KEYS && self.slots.has_room(),
-            "the block or the dictionary has too many keys",
-        )?;
         let values = self.values(bundle);
         let foreseen = foreseen.filter(|run| run.values == values);
         let run = foreseen.unwrap_or_else(|| self.run(bundle, values));
+        let before = transaction.terms.keys.iter().zip(&run.values);
+        let inserts = before.filter(|(declared, value)| {
+            value.is_none() && run.writes.get(&declared.key).is_some_and(Option::is_some)
+        });
+        Rule::Form.require(
+            inserts.count() <= self.slots.room(),
+            "the dictionary has no room for its keys",
+        )?;
         for (key, value) in run.writes {
             self.slots.write(bundle, key, value);
         }
-        self.keys += weight(bundle);
+        self.keys += bundle.weight();
         self.places.insert(id, self.outcomes.len());
         Ok(&self.outcomes.push_mut((id, run.outcome)).1)
     }
@@ -191,14 +200,13 @@ impl Draft<'_> {
             is_declared &= place(key).is_some();
             values[place(key)?].clone()
         });
-        let (mut writes, mut fits) = (effects.iter().flat_map(|it| &it.writes), true);
+        let mut writes = effects.iter().flat_map(|it| &it.writes);
         is_declared &= writes.all(|(key, value)| {
-            fits &= value.as_ref().is_none_or(|it| it.len() <= MAX_VALUE_BYTES);
             place(key).is_some_and(|at| value.is_some() || keys[at].is_deletable)
         });
         let (outcome, writes) = match effects {
             _ if !Rule::Declared.passes(is_declared) => (Outcome::Undeclared, Vec::new()),
-            Ok(effects) if fits => {
+            Ok(effects) if effects.fit() => {
                 let (response, outputs) = (effects.response, effects.outputs);
                 (Outcome::Ran { response, outputs }, effects.writes)
             }
@@ -258,9 +266,4 @@ impl Draft<'_> {
             receipts,
         })
     }
-}
-
-/// What a bundle counts for among a block's keys.
-fn weight(bundle: &Bundle) -> usize {
-    bundle.transaction().terms.keys.len().max(1)
 }

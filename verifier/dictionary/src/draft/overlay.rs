@@ -11,7 +11,7 @@ use crate::delta::{Commitments, Delta, Free, MAX_BUCKETS, Replaced, Written};
 use crate::kzg::Point;
 use crate::rule::{Breach, Rule};
 use crate::slot::{Ask, Key, Slot};
-use crate::transaction::{Bundle, MAX_KEYS};
+use crate::transaction::Bundle;
 use crate::validator::Validator;
 use crate::window::Slots;
 
@@ -37,9 +37,10 @@ impl<'a> Overlay<'a> {
         }
     }
 
-    /// Whether any transaction's keys would fit.
-    pub(super) fn has_room(&self) -> bool {
-        self.buckets as usize + MAX_KEYS <= MAX_BUCKETS
+    /// How many more keys would fit.
+    pub(super) fn room(&self) -> usize {
+        let buckets = MAX_BUCKETS.saturating_sub(self.buckets as usize);
+        self.free.len() + buckets * self.validator.genesis.kzg().width()
     }
 
     /// The current slot for one of the bundle's asks.

@@ -8,7 +8,7 @@ use ark_ec::AffineRepr;
 use ark_ec::short_weierstrass::{Affine, SWCurveConfig};
 use ark_ff::{BigInt, BigInteger, PrimeField, Zero};
 
-use super::Setup;
+use super::setup::{Setup, domain};
 use crate::rule::{Invalid, ensure};
 
 const MAGIC_AND_VERSION: [u8; 8] = *b"ptau\x01\0\0\0";
@@ -22,6 +22,7 @@ impl Setup {
     /// The setup for buckets of `width` slots, from a powers-of-tau file for BN254. It checks that the
     /// points which it takes are powers of one τ, and nothing of the ceremony that made them.
     pub fn from_ptau(mut file: impl Read + Seek, width: usize) -> Result<Self, Invalid> {
+        domain(width)?;
         let file = &mut file;
         ensure(array(file)? == MAGIC_AND_VERSION, "it is not a .ptau file")?;
         let sections = sections(file)?;
@@ -30,10 +31,7 @@ impl Setup {
             let found = found.ok_or_else(|| Invalid(format!("it lacks section {id}")))?;
             ensure(
                 found.length >= length as u64,
-                format_args!(
-                    "it is too small: take one of power {}",
-                    width.max(1).ilog2()
-                ),
+                format_args!("it is too small: take one of power {}", width.ilog2()),
             )?;
             let mut bytes = vec![0; length];
             file.seek(SeekFrom::Start(found.start))
@@ -46,7 +44,7 @@ impl Setup {
             section(HEADER, field.len())? == field,
             "it is for another curve than BN254, which snarkjs calls bn128",
         )?;
-        let in_g1 = coordinates(&section(POWERS_IN_G1, 64 * width.min(Self::WIDTH))?)?;
+        let in_g1 = coordinates(&section(POWERS_IN_G1, 64 * width)?)?;
         let in_g2 = coordinates(&section(POWERS_IN_G2, 128 * 2)?)?;
         let powers = in_g1.as_chunks().0.iter().map(|&[x, y]| point(x, y));
         let powers: Vec<G1Affine> = powers.collect::<Result<_, _>>()?;

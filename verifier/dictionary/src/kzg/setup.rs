@@ -4,7 +4,7 @@ use ark_bn254::{Bn254, Fr, G1Affine, G1Projective, G2Affine};
 use ark_ec::pairing::Pairing;
 use ark_ec::scalar_mul::ScalarMul;
 use ark_ec::{AffineRepr, CurveGroup, PrimeGroup, VariableBaseMSM};
-use ark_ff::{UniformRand, Zero};
+use ark_ff::{Field, UniformRand, Zero};
 use ark_poly::{EvaluationDomain, Radix2EvaluationDomain};
 use rand::{CryptoRng, RngCore};
 use sumac_trace::Violation;
@@ -68,6 +68,26 @@ impl Setup {
         })
     }
 
+    /// Checks that the basis is that of its τ. Only there do the `Lᵢ` sum to `G₁`, with the same
+    /// `(τ − ωⁱ)·Lᵢ / ωⁱ` for every `i`. Random weights that sum to zero test the latter.
+    fn matching(self) -> Result<Self, Invalid> {
+        let mut rng = rand::thread_rng();
+        let mut weights = Vec::from_iter(self.basis[1..].iter().map(|_| Fr::rand(&mut rng)));
+        weights.push(-weights.iter().sum::<Fr>());
+        let step = domain(self.basis.len())?.group_gen_inv();
+        let inverses = std::iter::successors(Some(Fr::ONE), |inverse| Some(step * inverse));
+        let divided = Vec::from_iter(inverses.zip(&weights).map(|(a, b)| a * b));
+        let [left, right] =
+            [divided, weights].map(|some| G1Projective::msm_unchecked(&self.basis, &some));
+        ensure(
+            self.basis.iter().sum::<G1Projective>() == G1Projective::generator()
+                && Bn254::multi_pairing([left, -right], [self.tau, G2Affine::generator()])
+                    .is_zero(),
+            "its basis is not that of its τ",
+        )?;
+        Ok(self)
+    }
+
     /// The Lagrange basis: one point for each slot of a bucket.
     pub fn basis(&self) -> &[G1Affine] {
         &self.basis
@@ -93,6 +113,7 @@ impl Wire for Setup {
     fn read(input: &mut Reader<'_>) -> Result<Self, Violation> {
         let (is_alone, tau) = (input.get()?, input.get()?);
         Self::checked(input.list(Self::WIDTH)?, tau, is_alone)
+            .and_then(Self::matching)
             .map_err(|why| input.malformed(format_args!("has a bad setup: {why}")))
     }
 }
