@@ -23,6 +23,8 @@ mod rule;
 mod screen;
 mod slot;
 mod snapshot;
+#[cfg(test)]
+mod tests;
 mod transaction;
 mod tree;
 mod trial;
