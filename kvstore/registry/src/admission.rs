@@ -13,15 +13,14 @@ use sumac_proto::registry::v1::{Outcome, Reason};
 use sumac_registry::{
     EntryId, Promise, PublicKey, RegistryId, SigningKey, Unfit, Update, UpdateId,
 };
-use sumac_server::RateLimit;
 use sumac_server::limits::MAX_TRACKED_CALLERS;
+use sumac_server::{RateLimit, blocking};
 use tokio::sync::{Notify, Semaphore, mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 use tonic::Status;
 
 use crate::book::{Batch, Book};
 use crate::options::{FULL_COMMIT_BYTES, Limits, MAX_QUEUED_CALLS, Options};
-use crate::tasks::blocking;
 
 /// Calls are taken together until they have this many updates.
 const BATCH: usize = 256;

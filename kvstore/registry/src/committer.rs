@@ -6,6 +6,7 @@ use std::time::Duration;
 use sumac_kvstore::{Entry, Store};
 use sumac_registry::Update;
 use sumac_registry::internal::Checkpoint;
+use sumac_server::blocking;
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
@@ -17,7 +18,9 @@ use crate::book::Book;
 use crate::folder::Folder;
 use crate::identity::Identity;
 use crate::options::FULL_COMMIT_BYTES;
-use crate::tasks::{blocking, persist};
+
+/// How long a commit waits before it tries a failed disk again.
+const DISK_RETRY: Duration = Duration::from_millis(100);
 
 /// Runs the whole journal again, without its signatures, which were checked before it took them.
 pub(crate) fn recover(
@@ -112,4 +115,24 @@ impl Committer {
             }),
         )
     }
+}
+
+/// Runs `step` again and again while the disk fails. It blocks, and gives `None` at the stop.
+fn persist<T>(
+    stop: &CancellationToken,
+    mut step: impl FnMut() -> sumac_kvstore::Result<T>,
+) -> Result<Option<T>> {
+    let mut has_warned = false;
+    while !stop.is_cancelled() {
+        match step() {
+            Err(error) if error.is_transient() => {
+                if !std::mem::replace(&mut has_warned, true) {
+                    tracing::error!(%error, "cannot close a commit; trying until the disk recovers");
+                }
+                std::thread::sleep(DISK_RETRY);
+            }
+            done => return Ok(Some(done?)),
+        }
+    }
+    Ok(None)
 }

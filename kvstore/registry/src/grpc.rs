@@ -14,7 +14,7 @@ use sumac_proto::registry::v1::{
 };
 use sumac_registry::internal::{Ask, MAX_PAGE_ITEMS};
 use sumac_registry::{EntryId, RegistryId};
-use sumac_server::{Listener, Readiness, Submitter, Submitters, Tokens};
+use sumac_server::{Listener, Readiness, Submitter, Submitters, Tokens, blocking};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status};
@@ -24,7 +24,6 @@ use crate::archive::Archive;
 use crate::cosigning::{Cosigned, Published};
 use crate::options::{ANSWER_BYTES, MAX_MESSAGE_BYTES, MAX_PUT, MAX_QUESTIONS, MAX_WAIT};
 use crate::pages::Question;
-use crate::tasks::blocking;
 
 pub(crate) struct Calls {
     pub(crate) registry: RegistryId,

@@ -21,7 +21,6 @@ mod identity;
 mod options;
 mod pages;
 mod registry;
-mod tasks;
 mod tiles;
 mod witness;
 mod witness_client;

@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use sumac_kvstore::Store;
 use sumac_registry::RegistryId;
-use sumac_server::Listener;
 use sumac_server::metrics::{Gauges, Reading, disk_free};
+use sumac_server::{Listener, Tasks, blocking};
 use tokio::sync::{Notify, Semaphore, watch};
 
 use crate::admission::Admission;
@@ -18,7 +18,6 @@ use crate::cosigning::{Cosigning, Published};
 use crate::folder::Folder;
 use crate::grpc::Calls;
 use crate::options::{Limits, Options};
-use crate::tasks::{Tasks, blocking};
 use crate::tiles::Tiles;
 use crate::{Error, Result};
 
@@ -30,7 +29,7 @@ pub struct Registry {
     id: RegistryId,
     address: SocketAddr,
     monitor: Monitor,
-    tasks: Tasks,
+    tasks: Tasks<Error>,
 }
 
 /// It only reads.

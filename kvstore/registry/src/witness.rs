@@ -18,13 +18,12 @@ use sumac_kvstore::{Disk, make_whole, require_whole};
 use sumac_registry::internal::{Checkpoint, Note, NoteKey, REPLAYING, Replay};
 use sumac_registry::{Policy, SigningKey};
 use sumac_server::metrics::Gauges;
-use sumac_server::{Listener, Readiness, Web, plain_text};
+use sumac_server::{Listener, Readiness, Tasks, Web, blocking, plain_text};
 use sumac_trace::internal::system_time;
 use tokio::sync::Mutex;
 
 use crate::admission::overloaded;
 use crate::identity::{Identity, Role};
-use crate::tasks::{Tasks, blocking};
 use crate::{Error, Result};
 
 /// What its file holds before it has cosigned anything.
@@ -47,7 +46,7 @@ pub struct WitnessOptions {
 pub struct Witness {
     address: SocketAddr,
     shared: Arc<Shared>,
-    tasks: Tasks,
+    tasks: Tasks<Error>,
 }
 
 struct Shared {

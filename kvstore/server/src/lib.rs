@@ -16,6 +16,7 @@ pub mod metrics;
 mod options;
 mod peers;
 mod rate;
+mod tasks;
 mod web;
 
 pub use access::{Tls, Tokens};
@@ -25,4 +26,5 @@ pub use listener::Listener;
 pub use options::Options;
 pub use peers::keep_connection;
 pub use rate::RateLimit;
+pub use tasks::{Tasks, blocking};
 pub use web::{Web, plain_text};

@@ -57,4 +57,4 @@ pub use snapshot::{Records, Snapshot};
 pub use store::{Options, Store};
 pub use tail::Tail;
 pub use transaction::Transaction;
-pub use whole::{BACKUP_MARKER, make_whole, require_whole};
+pub use whole::{BACKUP_MARKER, discard_unfinished, make_whole, require_whole};

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::{fs, io};
 
-use crate::disk::{Disk, if_found};
+use crate::disk::{Disk, UNFINISHED, if_found};
 use crate::error::{Error, Result};
 
 /// Marks a folder that may lack what was acknowledged, and so is never served.
@@ -49,6 +49,23 @@ pub fn make_whole<T, E: From<Error> + From<io::Error>>(
         Ok(made)
     };
     make().inspect_err(|_| discard(root, is_new))
+}
+
+/// Empties `root` if a crash has left it unfinished, nobody is at work on it, and it holds nothing but what
+/// its maker calls by `names`.
+pub fn discard_unfinished(disk: &Disk, root: &Path, names: &[&str]) -> Result<()> {
+    let is_unfinished = || disk.exists(&root.join(INCOMPLETE_MARKER));
+    let is_own = |name: &String| {
+        let name = name.strip_suffix(UNFINISHED).unwrap_or(name);
+        names.contains(&name) || [INCOMPLETE_MARKER, LOST_AND_FOUND].contains(&name)
+    };
+    if root.is_dir() && is_unfinished()? {
+        let folder = fs::File::open(root)?;
+        if folder.try_lock().is_ok() && is_unfinished()? && disk.list(root)?.iter().all(is_own) {
+            discard(root, false);
+        }
+    }
+    Ok(())
 }
 
 /// Empties a folder that was empty before. The marker goes last, so whatever cannot be

@@ -48,6 +48,7 @@ pub fn run(programs: impl IntoIterator<Item = Program>) -> ExitCode {
     cli.logging.start(match cli.command {
         Command::Demo(_) => LevelFilter::WARN,
         Command::Registry(ref args) if args.is_demo() => LevelFilter::ERROR,
+        Command::Dictionary(ref args) if args.is_demo() => LevelFilter::ERROR,
         _ => LevelFilter::INFO,
     });
     let context = Context::new(programs.into_iter().collect(), cli.json);

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
+use sumac_client::Endpoint;
 use sumac_client::internal::read_file;
 use sumac_client::registry::{Policy, Registry};
 use sumac_operator::{RegistryAccess, RegistryLink};
@@ -57,6 +58,13 @@ impl RegistryArgs {
             token: self.registry_token.clone(),
             ca: self.registry_ca.as_deref().map(read).transpose()?,
         })
+    }
+
+    /// The registry's server and its policy, if the flags name one.
+    pub(crate) fn endpoint(&self) -> Result<Option<(Endpoint, Policy)>> {
+        let both =
+            |link: RegistryLink| Ok((self.access()?.endpoint(&link.url), link.policy.parse()?));
+        self.link()?.map(both).transpose()
     }
 
     /// Connects, and warns of what the policy leaves in doubt.

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 use serde_json::{Map, Value};
-use sumac_client::internal::{assignments, parse_time, plain, time_text};
-use sumac_client::{Arguments, Client, Endpoint, Request, ServiceId, SigningKey, Wallet};
+use sumac_client::internal::{assignments, find_method, parse_time, plain, time_text};
+use sumac_client::{Arguments, Client, Endpoint, Request, Schema, ServiceId, SigningKey, Wallet};
 use sumac_submit::read_arguments;
 use sumac_trace::EXPIRY_WINDOW;
 
@@ -18,23 +18,19 @@ use crate::reading_args::{UnitArgs, assignment};
 /// The longest wait that a flag may ask for, in seconds: a year.
 const MAX_SECONDS: u64 = 365 * 24 * 3600;
 
-/// How to reach a service.
+/// How to reach a server.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Connection")]
-pub(crate) struct Server {
+pub(crate) struct Link {
     /// The server: https://HOST:PORT, or http://HOST:PORT without TLS
     #[arg(long, env = "SUMAC_SERVER", value_name = "URL")]
     server: String,
-
-    /// Talk only to the service with this id
-    #[arg(long, env = "SUMAC_SERVICE", value_name = "ID")]
-    service: Option<ServiceId>,
 
     /// Trust the certificate authority in this PEM file, in place of the system's
     #[arg(long, env = "SUMAC_CA", value_name = "FILE")]
     ca: Option<PathBuf>,
 
-    /// The token that the service asks for. Other users can see a flag, so prefer the variable
+    /// The token that the server asks for. Other users can see a flag, so prefer the variable
     #[arg(long, env = "SUMAC_TOKEN", hide_env_values = true)]
     token: Option<String>,
 
@@ -45,22 +41,11 @@ pub(crate) struct Server {
     /// How long to keep trying after the connection is lost [default: 30]
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(..=MAX_SECONDS))]
     patience: Option<u64>,
-
-    /// How many requests the service may run before a signed one expires [default: 131072]
-    #[arg(long, value_name = "REQUESTS", value_parser = clap::value_parser!(u64).range(1..=EXPIRY_WINDOW))]
-    lifetime: Option<u64>,
-
-    /// How long after it is signed a request may run, if its method reads the time [default: 300]
-    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(..=MAX_SECONDS))]
-    window: Option<u64>,
 }
 
-impl Server {
-    pub(crate) async fn connect(&self) -> Result<Client> {
+impl Link {
+    pub(crate) fn endpoint(&self) -> Result<Endpoint> {
         let mut endpoint = Endpoint::new(&self.server);
-        if let Some(id) = self.service {
-            endpoint = endpoint.service(id);
-        }
         if let Some(path) = &self.ca {
             let pem = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
             endpoint = endpoint.ca_pem(pem);
@@ -73,6 +58,36 @@ impl Server {
         }
         if let Some(seconds) = self.patience {
             endpoint = endpoint.patience(Duration::from_secs(seconds));
+        }
+        Ok(endpoint)
+    }
+}
+
+/// How to reach a service.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Connection")]
+pub(crate) struct Server {
+    #[command(flatten)]
+    link: Link,
+
+    /// Talk only to the service with this id
+    #[arg(long, env = "SUMAC_SERVICE", value_name = "ID")]
+    service: Option<ServiceId>,
+
+    /// How many requests the service may run before a signed one expires [default: 131072]
+    #[arg(long, value_name = "REQUESTS", value_parser = clap::value_parser!(u64).range(1..=EXPIRY_WINDOW))]
+    lifetime: Option<u64>,
+
+    /// How long after it is signed a request may run, if its method reads the time [default: 300]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(..=MAX_SECONDS))]
+    window: Option<u64>,
+}
+
+impl Server {
+    pub(crate) async fn connect(&self) -> Result<Client> {
+        let mut endpoint = self.link.endpoint()?;
+        if let Some(id) = self.service {
+            endpoint = endpoint.service(id);
         }
         if let Some(requests) = self.lifetime {
             endpoint = endpoint.lifetime(requests);
@@ -137,7 +152,7 @@ pub(crate) struct OneRequest {
     arguments: Vec<(String, String)>,
 
     #[command(flatten)]
-    caller: Caller,
+    pub(crate) caller: Caller,
 
     #[command(flatten)]
     units: UnitArgs,
@@ -165,18 +180,29 @@ impl OneRequest {
     pub(crate) async fn read(&self, server: &Server, context: &Context) -> Result<Unsigned> {
         let (wallet, caller) = self.caller.open()?;
         let client = server.connect().await?;
-        let method = client.method(&self.method)?;
-        let texts = self.arguments.iter();
-        let texts: Vec<_> = texts.map(|(name, text)| (&**name, &**text)).collect();
-        let (arguments, warnings) = read_arguments(&method, &texts, &wallet, &self.units.units())
-            .with_context(|| format!("cannot call {}", method.name))?;
-        warnings.iter().for_each(|warning| context.warn(warning));
+        let (method, arguments) = self.parse(&client.schema(), &wallet, context)?;
         Ok(Unsigned {
             client,
             caller,
-            method: method.name,
+            method,
             arguments,
         })
+    }
+
+    /// The method's name as `schema` spells it, and the arguments.
+    pub(crate) fn parse(
+        &self,
+        schema: &Schema,
+        wallet: &Wallet,
+        context: &Context,
+    ) -> Result<(String, Arguments)> {
+        let method = find_method(schema, &self.method).map_err(anyhow::Error::msg)?;
+        let texts = self.arguments.iter();
+        let texts: Vec<_> = texts.map(|(name, text)| (&**name, &**text)).collect();
+        let (arguments, warnings) = read_arguments(method, &texts, wallet, &self.units.units())
+            .with_context(|| format!("cannot call {}", method.name))?;
+        warnings.iter().for_each(|warning| context.warn(warning));
+        Ok((method.name.clone(), arguments))
     }
 }
 
@@ -193,10 +219,12 @@ pub(crate) fn with_drawn(
 
 /// A reply's JSON as a line for people.
 pub(crate) fn reply_text(reply: &Map<String, Value>) -> String {
+    let block = reply.get("block").map(|block| format!(" in block {block}"));
+    let place = format!("at seq {}{}", reply["seq"], block.unwrap_or_default());
     let mut text = match (reply.get("rejected"), reply.get("result")) {
-        (Some(reason), _) => format!("rejected at seq {}: {}", reply["seq"], plain(reason)),
-        (None, None | Some(Value::Null)) => format!("accepted at seq {}", reply["seq"]),
-        (None, Some(result)) => format!("accepted at seq {}: {}", reply["seq"], plain(result)),
+        (Some(reason), _) => format!("rejected {place}: {}", plain(reason)),
+        (None, None | Some(Value::Null)) => format!("accepted {place}"),
+        (None, Some(result)) => format!("accepted {place}: {}", plain(result)),
     };
     for name in ["published", "drawn"] {
         if let Some(values) = reply.get(name) {

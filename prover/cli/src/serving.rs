@@ -11,6 +11,8 @@ use sumac_server::{Options, Tls, Tokens};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
+const INTERVALS: std::ops::RangeInclusive<f64> = 0.0..=86_400.0;
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Access")]
 pub(crate) struct TlsArgs {
@@ -118,6 +120,12 @@ pub(crate) fn address(text: &str) -> Result<SocketAddr, String> {
     found
         .min_by_key(SocketAddr::is_ipv6)
         .ok_or_else(|| "the host has no address".into())
+}
+
+/// The seconds from one commit or block to the next.
+pub(crate) fn interval(text: &str) -> Result<f64, String> {
+    let seconds = text.parse().ok().filter(|it| INTERVALS.contains(it));
+    seconds.ok_or_else(|| format!("give from 0 to {} seconds, as in 0.5", INTERVALS.end()))
 }
 
 pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {

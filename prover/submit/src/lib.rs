@@ -17,6 +17,9 @@ mod warnings;
 pub use encoding_rs::Encoding;
 pub use options::{ReadOptions, Units};
 pub use request_file::{RequestFile, Row};
-pub use submission::{Answer, Repeat, SentMark, Submission, default_progress_path};
+pub use submission::{
+    Answer, Destination, Repeat, SentMark, Submission, ToDictionary, ToService,
+    default_progress_path,
+};
 pub use summary::{Sum, Summary, Total};
 pub use values::read_arguments;

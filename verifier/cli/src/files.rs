@@ -84,7 +84,11 @@ pub(crate) fn create_folder(path: &Path) -> anyhow::Result<()> {
 
 /// Writes evidence if a file was asked for, and returns a line that says so, or how to ask.
 pub(crate) fn keep_evidence(evidence: &Evidence, path: Option<&Path>) -> anyhow::Result<String> {
-    keep(&evidence.to_bytes(), path, "evidence FILE --service ID")
+    keep(
+        &evidence.to_bytes(),
+        path,
+        "sumac-verify evidence FILE --service ID",
+    )
 }
 
 /// The same for evidence of any kind, which the command `check` takes.
@@ -96,9 +100,7 @@ pub(crate) fn keep(bytes: &[u8], path: Option<&Path>, check: &str) -> anyhow::Re
     check_replaceable(path, bytes)?;
     replace(path, bytes)?;
     let check = check.replace("FILE", &path.display().to_string());
-    Ok(format!(
-        "Wrote the evidence. Anyone can check it: sumac-verify {check}"
-    ))
+    Ok(format!("Wrote the evidence. Anyone can check it: {check}"))
 }
 
 /// Writes the evidence of a fork that `verifier` has met, if any, and says so.

@@ -215,7 +215,7 @@ impl Link<'_> {
             ),
         };
         if let Some(evidence) = breach.evidence() {
-            let check = "registry evidence FILE --policy POLICY";
+            let check = "sumac-verify registry evidence FILE --policy POLICY";
             let kept = files::keep(&evidence.to_bytes(), self.evidence, check);
             text += &format!(
                 "\n{}",

@@ -136,7 +136,16 @@ impl Access {
 
     /// Gives up on a server that is silent or busy for too long.
     pub(crate) async fn in_time<T>(&self, call: impl Future<Output = T>) -> io::Result<T> {
-        in_time(Duration::from_secs(self.timeout), call).await
+        self.in_turns(1, call).await
+    }
+
+    /// The same for a call that may go to several servers, one after the other.
+    pub(crate) async fn in_turns<T>(
+        &self,
+        servers: usize,
+        call: impl Future<Output = T>,
+    ) -> io::Result<T> {
+        in_time(Duration::from_secs(self.timeout * servers as u64), call).await
     }
 
     fn download(&self, url: &str) -> anyhow::Result<Download> {

@@ -24,7 +24,7 @@ const MAX_ANSWER_BYTES: usize = 64 << 20;
 #[derive(Clone)]
 #[must_use]
 pub struct Endpoint {
-    url: String,
+    pub(crate) url: String,
     ca_pem: Option<Vec<u8>>,
     token: Option<String>,
     pub(crate) service: Option<ServiceId>,
@@ -100,6 +100,15 @@ impl Endpoint {
         self
     }
 
+    /// Another server, with the same settings but for the token.
+    pub(crate) fn beside(&self, url: &str) -> Self {
+        Self {
+            url: url.to_owned(),
+            token: None,
+            ..self.clone()
+        }
+    }
+
     pub(crate) async fn open(&self) -> Result<Connection, Error> {
         let uri = self.uri()?;
         let tls = uri.scheme_str() == Some("https");
@@ -135,7 +144,7 @@ impl Endpoint {
         })
     }
 
-    fn uri(&self) -> Result<Uri, Error> {
+    pub(crate) fn uri(&self) -> Result<Uri, Error> {
         let url = self.url.trim();
         let with_scheme = |scheme| format!("{scheme}://{url}").parse::<Uri>().ok();
         let uri = match with_scheme("http") {

@@ -27,6 +27,8 @@
 mod advice;
 mod client;
 mod confirmation;
+#[doc(hidden)]
+pub mod dictionary;
 mod disclosed;
 mod disclosure_file;
 mod endpoint;

@@ -67,7 +67,9 @@ impl Reply {
     /// The reply in a disclosure of a call of `method`.
     pub(crate) fn of(disclosure: Disclosure, method: &MethodSchema) -> Result<Self, Error> {
         let result = named(method, disclosure.contents().1)?;
-        let json = describe(method, disclosure.receipt(), &result).map_err(Error::bad_answer)?;
+        let receipt = disclosure.receipt();
+        let place = (receipt.seq().get(), receipt.request().to_string());
+        let json = describe(method, place, &result, receipt.outputs())?;
         Ok(Self {
             time: method.time(disclosure.receipt().outputs()),
             disclosure,
@@ -148,26 +150,24 @@ pub(crate) fn result_json(
     })
 }
 
-fn describe(
+/// A reply's JSON, for the request with this `seq` and `id`.
+pub(crate) fn describe(
     method: &MethodSchema,
-    receipt: &Receipt,
+    (seq, id): (u64, String),
     result: &Result<Vec<Fr>, String>,
+    outputs: &[Fr],
 ) -> Result<Map<String, Value>, Error> {
     let mut json = Map::new();
-    json.insert("seq".into(), receipt.seq().get().into());
-    json.extend([result_json(method, result)?]);
-    let outputs = method
-        .outputs
-        .iter()
-        .map(|output| Member::new(&output.name, output.ty.clone()));
-    let published = value_to_json(
-        &Type::Struct(outputs.collect()),
-        method.published(receipt.outputs()),
-    )?;
+    json.insert("seq".into(), seq.into());
+    json.extend([result_json(method, result).map_err(Error::bad_answer)?]);
+    let members = method.outputs.iter();
+    let members = members.map(|output| Member::new(&output.name, output.ty.clone()));
+    let published = value_to_json(&Type::Struct(members.collect()), method.published(outputs))
+        .map_err(Error::bad_answer)?;
     if result.is_ok() && !published.is_null() {
         json.insert("published".into(), published);
     }
-    json.extend((method.time(receipt.outputs())).map(|time| ("time".into(), time.into())));
-    json.insert("request".into(), receipt.request().to_string().into());
+    json.extend((method.time(outputs)).map(|time| ("time".into(), time.into())));
+    json.insert("request".into(), id.into());
     Ok(json)
 }

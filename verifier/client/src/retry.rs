@@ -18,7 +18,7 @@ const OVERLOAD_PAUSES: (Duration, Duration) = (Duration::from_millis(10), Durati
 const OVERLOAD_NOTICE: Duration = Duration::from_secs(10);
 /// How long a read is tried again after a broken connection. A full server closes connections, and
 /// so does one that speaks something else, of which the user should hear soon.
-const READ_PATIENCE: Duration = Duration::from_secs(2);
+pub(crate) const READ_PATIENCE: Duration = Duration::from_secs(2);
 
 /// The failures since the last reply.
 #[derive(Default)]
@@ -78,7 +78,15 @@ pub(crate) async fn read<T, F: Future<Output = tonic::Result<T>>>(
     endpoint: &Endpoint,
     call: impl Fn() -> F,
 ) -> tonic::Result<T> {
-    let (mut retry, patience) = (Retry::default(), endpoint.patience.min(READ_PATIENCE));
+    within(endpoint.patience.min(READ_PATIENCE), call).await
+}
+
+/// Makes a call that may be made twice. It waits out an overload, and an outage for `patience`.
+pub(crate) async fn within<T, F: Future<Output = tonic::Result<T>>>(
+    patience: Duration,
+    call: impl Fn() -> F,
+) -> tonic::Result<T> {
+    let mut retry = Retry::default();
     loop {
         let started = Instant::now();
         let status = match call().await {

@@ -59,6 +59,12 @@ impl Machine {
         method.is_some_and(|method| method.is_query)
     }
 
+    /// Where a method first takes a hint, if it does.
+    pub fn first_hint(&self, method: u8) -> Option<&'static std::panic::Location<'static>> {
+        let body = self.bodies.get(usize::from(method))?;
+        body.outcome.hints.first().map(|hint| hint.line)
+    }
+
     /// The name of the table with this tag, if it has one.
     pub fn table_name(&self, tag: u8) -> Option<&'static str> {
         let mut cells = self.bodies.iter().flat_map(|body| &body.outcome.cells);

@@ -1,12 +1,13 @@
 //! `sumac call`
 
+use std::fmt::Display;
 use std::path::{self, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result, ensure};
 use serde_json::{Map, Value};
 use sumac_client::internal::plain;
-use sumac_client::{DisclosureFile, Error, ReceiptFile, Request};
+use sumac_client::{DisclosureFile, Error, ReceiptFile};
 
 use crate::context::Context;
 use crate::remote::{self, OneRequest, Server, Times};
@@ -55,7 +56,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
             .await?;
         let reply = client.submit(&request).await;
         Ok((
-            reply.map_err(|error| with_outcome(error, &request, &drawn))?,
+            reply.map_err(|error| with_outcome(error, request.id(), &drawn))?,
             drawn,
         ))
     })?;
@@ -65,32 +66,36 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
         .map(|file| file.write(reply.receipt()))
         .transpose();
     let disclosed = disclosure_file.map(|file| file.write(reply.disclosure()));
-    let json = remote::with_drawn(reply.to_json(), drawn);
-    let text = remote::reply_text(&json);
-    let mut failed = false;
-    if let Err(error) = context.print(&json, &text) {
-        let is_unread = output::is_unread(&error);
-        let error = error.context(format!("the request ran ({text}); do not call again"));
-        // If that cannot be said either, only the exit status is left to say it.
-        failed = output::report(&error, context.json()) && !is_unread;
-    }
+    let status = report(remote::with_drawn(reply.to_json(), drawn), context);
     saved.and(disclosed.transpose()).with_context(|| {
         format!(
             "the request ran, with the receipt {}",
             hex::encode(reply.receipt().to_bytes())
         )
     })?;
-    Ok(if failed {
-        ExitCode::from(FAILED)
-    } else if reply.result().is_ok() {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::FAILURE
-    })
+    Ok(status)
+}
+
+/// Prints the reply to a request that has run, and gives the exit status.
+pub(super) fn report(reply: Map<String, Value>, context: &Context) -> ExitCode {
+    let text = remote::reply_text(&reply);
+    if let Err(error) = context.print(&reply, &text) {
+        let is_unread = output::is_unread(&error);
+        let error = error.context(format!("the request ran ({text}); do not call again"));
+        // If that cannot be said either, only the exit status is left to say it.
+        if output::report(&error, context.json()) && !is_unread {
+            return ExitCode::from(FAILED);
+        }
+    }
+    u8::from(reply.contains_key("rejected")).into()
 }
 
 /// Warns against calling again where the request may have run, and gives what a user needs then.
-fn with_outcome(error: Error, request: &Request, drawn: &Map<String, Value>) -> anyhow::Error {
+pub(super) fn with_outcome(
+    error: Error,
+    id: impl Display,
+    drawn: &Map<String, Value>,
+) -> anyhow::Error {
     if matches!(
         error,
         Error::Refused(_) | Error::Unauthenticated | Error::Expired(_)
@@ -101,7 +106,6 @@ fn with_outcome(error: Error, request: &Request, drawn: &Map<String, Value>) -> 
         true => String::new(),
         false => format!(" (drawn {})", plain(&drawn.clone().into())),
     };
-    let id = request.id();
     anyhow::Error::from(error).context(format!(
         "request {id}{drawn} may have run; find out before you call again"
     ))

@@ -11,8 +11,8 @@ use sumac_operator::{check_folder, damage_in};
 use super::registry;
 use crate::context::Context;
 
-/// Read every file of a service, a registry, a mirror or a backup, running or not, and name those that are
-/// damaged. It changes nothing, and exits with 1 if there are any
+/// Read every file of a service, a registry, a dictionary, a mirror or a backup, running or not, and
+/// name those that are damaged. It changes nothing, and exits with 1 if there are any
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   sumac check service
@@ -26,6 +26,9 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let spinner = context.spinner("reading every file");
     let found = match registry::folder(&args.dir)? {
         Some(folder) => damage_in(&args.dir, || sumac_registry_server::check(&folder)),
+        None if sumac_dictionary_server::Folder::is_at(&args.dir) => damage_in(&args.dir, || {
+            sumac_dictionary_server::check(&Disk::real(), &args.dir)
+        }),
         None => check_folder(&Disk::real(), &args.dir),
     };
     spinner.finish_and_clear();

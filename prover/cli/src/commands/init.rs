@@ -1,11 +1,11 @@
 //! `sumac init`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result};
 use serde_json::json;
-use sumac_client::{Arguments, Wallet};
+use sumac_client::{Arguments, Fr, Schema, Wallet};
 use sumac_operator::{Folder, InitOptions, read_signing_key};
 use sumac_proving::Keys;
 use sumac_trace::{PublicKey, SigningKey};
@@ -51,15 +51,7 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let keys = Keys::open_among(&args.keys, context.programs())?;
     let release = keys.release();
-    // The variable may name a wallet that is yet to be made.
-    let wallet = args.wallet.filter(|_| !args.params.is_empty());
-    let wallet = wallet.map(Wallet::open).transpose()?;
-    let values = args
-        .params
-        .iter()
-        .map(|(name, text)| (name.as_str(), text.as_str()));
-    let params = Arguments::parse(&release.schema().params, values, wallet.as_ref())
-        .with_context(|| format!("the parameters do not fit {}", release.name()))?;
+    let params = params(release.schema(), &args.params, args.wallet.as_deref())?;
 
     let mut options = InitOptions::default();
     let secret = args
@@ -73,7 +65,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
         let floor = floor.context("a service is bound to a registry that answers")?;
         options.registry = Some((link, floor));
     }
-    let genesis = sumac_operator::init(&args.dir, &keys, params.leaves().to_vec(), &options)?;
+    let genesis = sumac_operator::init(&args.dir, &keys, params, &options)?;
 
     let (service, dir) = (genesis.id(), args.dir.display());
     let json = json!({
@@ -105,4 +97,23 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
         );
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// The leaves of a program's parameters, from their names and texts.
+pub(super) fn params(
+    schema: &Schema,
+    texts: &[(String, String)],
+    wallet: Option<&Path>,
+) -> Result<Vec<Fr>> {
+    // The variable may name a wallet that is yet to be made.
+    let wallet = wallet
+        .filter(|_| !texts.is_empty())
+        .map(Wallet::open)
+        .transpose()?;
+    let texts = texts
+        .iter()
+        .map(|(name, text)| (name.as_str(), text.as_str()));
+    let params = Arguments::parse(&schema.params, texts, wallet.as_ref())
+        .with_context(|| format!("the parameters do not fit {}", schema.name))?;
+    Ok(params.leaves().to_vec())
 }

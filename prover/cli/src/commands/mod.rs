@@ -15,6 +15,7 @@ mod clock;
 mod completions;
 mod demo;
 mod describe;
+mod dictionary;
 mod govern;
 mod history;
 mod init;
@@ -67,6 +68,7 @@ pub(crate) enum Command {
     Sign(sign::Args),
 
     Registry(registry::Args),
+    Dictionary(dictionary::Args),
     Completions(completions::Args),
 }
 
@@ -106,6 +108,7 @@ impl Command {
             Self::Sign(args) => sign::run(args, context),
 
             Self::Registry(args) => registry::run(args, context),
+            Self::Dictionary(args) => dictionary::run(args, context),
             Self::Completions(args) => completions::run(args, context),
         }
     }

@@ -2,28 +2,31 @@
 //!
 //! A row is signed once, and the signed request is durable in the progress file before it is
 //! sent. A later run sends those same bytes again, and the service runs a request at most once.
-//! A row is signed again only on the operator's signed word that the program rejected it.
+//! A row is signed again only on a signed word that the program rejected it, or that it never can run.
 
+mod destination;
+mod dictionary;
 mod log;
 mod reached;
 mod sent;
+mod service;
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
-use sumac_client::internal::{Draft, WINDOW};
-use sumac_client::{Client, Error, OrderedStream, Reply, Request};
+use sumac_client::internal::Draft;
+use sumac_client::{Client, Error};
 use sumac_trace::ServiceId;
 
+pub use self::destination::Destination;
+pub use self::dictionary::ToDictionary;
 use self::log::{Log, Record, Records, Run};
 use self::reached::Reached;
 pub use self::sent::SentMark;
+pub use self::service::ToService;
 use crate::request_file::{RequestFile, Row};
-
-/// How many rows are signed and synced at a time.
-const CHUNK: usize = WINDOW / 2;
 
 /// Where the progress of `file` at `service` is kept: beside it, or beside the wallet if its own
 /// folder cannot be written.
@@ -50,11 +53,11 @@ pub fn default_progress_path(
 
 /// The reply to one row.
 #[derive(Debug)]
-pub struct Answer<'a> {
+pub struct Answer<'a, R> {
     /// The row.
     pub row: &'a Row,
     /// Its reply.
-    pub reply: Reply,
+    pub reply: R,
     /// The blindings that were drawn for it.
     pub drawn: Map<String, Value>,
     /// Whether the reply comes from the progress file.
@@ -73,38 +76,55 @@ pub enum Repeat {
 }
 
 /// One run through a request file, which may have begun in an earlier process.
-pub struct Submission<'a> {
-    client: Client,
+pub struct Submission<'a, D: Destination = ToService> {
+    destination: D,
     rows: &'a [Row],
     log: Log,
     /// The run as the whole progress file has it.
     reached: Reached,
-    earlier: Option<Replay>,
-    stream: OrderedStream,
+    earlier: Option<Replay<D::Request>>,
     /// How many rows of the last round have been given their answer, by [`Self::next`].
     given: usize,
-    may_renew: bool,
 }
 
+type Exchange<D> = (<D as Destination>::Request, <D as Destination>::Reply);
+
 /// What is left to read of an earlier process's records.
-struct Replay {
+struct Replay<R> {
     records: Records,
     /// The run as the records that have been read have it.
     reached: Reached,
-    unanswered: VecDeque<Request>,
+    unanswered: VecDeque<R>,
 }
 
 impl<'a> Submission<'a> {
-    /// Goes on with the run in the progress file, or begins one. If that run is finished, it
-    /// sends what `repeat` says.
+    /// As [`Self::to`], for a service.
     pub fn open(
         client: &Client,
         file: &'a RequestFile,
         progress: &Path,
         repeat: Repeat,
     ) -> Result<Self, Error> {
+        Self::to(ToService::new(client), file, progress, repeat)
+    }
+
+    /// Allows signing the unanswered rows anew, once, if the operator says that they expired.
+    pub fn allow_renewal(&mut self) {
+        self.destination.may_renew = true;
+    }
+}
+
+impl<'a, D: Destination> Submission<'a, D> {
+    /// Goes on with the run in the progress file, or begins one. If that run is finished, it
+    /// sends what `repeat` says.
+    pub fn to(
+        destination: D,
+        file: &'a RequestFile,
+        progress: &Path,
+        repeat: Repeat,
+    ) -> Result<Self, Error> {
         let run = Run {
-            service: client.service(),
+            service: destination.id(),
             fingerprint: file.fingerprint(),
             rows: file.rows().len(),
         };
@@ -136,20 +156,13 @@ impl<'a> Submission<'a> {
             None => (log.append(&Record::Start(run))).map(|()| (Reached::start(run, 0), None))?,
         };
         Ok(Self {
-            client: client.clone(),
+            destination,
             rows: file.rows(),
             log,
             reached,
             earlier,
-            stream: client.ordered(),
             given: 0,
-            may_renew: false,
         })
-    }
-
-    /// Allows signing the unanswered rows anew, once, if the operator says that they expired.
-    pub fn allow_renewal(&mut self) {
-        self.may_renew = true;
     }
 
     /// Whether it sends only rows that were rejected before.
@@ -168,14 +181,17 @@ impl<'a> Submission<'a> {
 
     /// The first and the last of the rows without an answer that may have run. None after them has.
     pub fn in_doubt(&self) -> Option<(&'a Row, &'a Row)> {
-        let sent = self.reached.signed.saturating_sub(self.stream.not_run());
+        let sent = self
+            .reached
+            .signed
+            .saturating_sub(self.destination.not_run());
         let last = sent.checked_sub(1).filter(|last| *last >= self.given)?;
         self.next_row().zip(self.row(last))
     }
 
     /// Each row's newest reply, in the order in which they ran, and then `None`. It blocks on the
     /// progress file.
-    pub async fn next(&mut self) -> Result<Option<Answer<'a>>, Error> {
+    pub async fn next(&mut self) -> Result<Option<Answer<'a, D::Reply>>, Error> {
         let Some(next) = self.next_row() else {
             return self.finish().map(|()| None);
         };
@@ -187,7 +203,7 @@ impl<'a> Submission<'a> {
         Ok(Some(Answer {
             row,
             reply,
-            drawn: row.arguments.drawn_in(request.opening().1),
+            drawn: row.arguments.drawn_in(D::arguments(&request)),
             earlier,
         }))
     }
@@ -210,7 +226,7 @@ impl<'a> Submission<'a> {
 
     /// The next reply in the progress file, unless its row was retried since. It checks those too.
     /// After the last, the unanswered requests are queued.
-    async fn recall(&mut self) -> Result<Option<(&'a Row, (Request, Reply))>, Error> {
+    async fn recall(&mut self) -> Result<Option<(&'a Row, Exchange<D>)>, Error> {
         let Some(replay) = &mut self.earlier else {
             return Ok(None);
         };
@@ -222,14 +238,14 @@ impl<'a> Submission<'a> {
                 Record::Start(_) | Record::Finished | Record::Retried => {}
                 Record::Renewed => replay.unanswered.clear(),
                 Record::Signed(message) => {
-                    let request = Request::from_message(self.client.service(), &message);
+                    let request = self.destination.recall(&message);
                     replay.unanswered.push_back(request.ok_or_else(damaged)?);
                 }
                 Record::Answered(message) => {
                     let (at, request) =
                         at.zip(replay.unanswered.pop_front()).ok_or_else(damaged)?;
-                    let reply = self.client.check(&request, &message).await?;
-                    if reply.result().is_ok() || replay.reached.retries == self.reached.retries {
+                    let reply = self.destination.check(&request, &message).await?;
+                    if message.status == 0 || replay.reached.retries == self.reached.retries {
                         return Ok(Some((&self.rows[at], (request, reply))));
                     }
                 }
@@ -237,55 +253,37 @@ impl<'a> Submission<'a> {
         }
         // The earlier process may have died between writing these and syncing them.
         self.log.sync()?;
-        (replay.unanswered.drain(..)).for_each(|request| self.stream.push(request));
+        (replay.unanswered.drain(..)).for_each(|request| self.destination.push(request));
         self.earlier = None;
         Ok(None)
     }
 
-    async fn send(&mut self) -> Result<(Request, Reply), Error> {
+    async fn send(&mut self) -> Result<Exchange<D>, Error> {
         loop {
-            if self.stream.unanswered() <= CHUNK {
-                self.sign_chunk()?;
-            }
-            match self.stream.next_exchange().await {
-                Ok(Some((request, message, reply))) => {
+            self.sign_some().await?;
+            match self.destination.next().await? {
+                Some((request, message, reply)) => {
                     self.append(&Record::Answered(message))?;
                     return Ok((request, reply));
                 }
-                Ok(None) => unreachable!("the row without an answer has just been signed"),
-                Err(Error::Expired(_)) if self.may_renew => self.renew().await?,
-                Err(error) => return Err(error),
+                None => self.append(&Record::Renewed)?,
             }
         }
     }
 
-    fn sign_chunk(&mut self) -> Result<(), Error> {
-        let mut records = Vec::new();
-        let mut requests = Vec::new();
-        for row in (self.reached.signed..)
-            .take(CHUNK)
-            .map_while(|nth| self.row(nth))
-        {
-            let (key, leaves) = (row.caller.key(), row.arguments.leaves());
-            let request = self.client.sign(&key, &row.method.name, leaves)?;
-            records.push(Record::Signed(request.to_message()));
-            requests.push(request);
+    async fn sign_some(&mut self) -> Result<(), Error> {
+        let rows = (self.reached.signed..).take(self.destination.wanted());
+        let rows = Vec::from_iter(rows.map_while(|nth| self.row(nth)));
+        if rows.is_empty() {
+            return Ok(());
         }
+        let requests = self.destination.sign(&rows).await?;
+        let records = Vec::from_iter(requests.iter().map(D::record).map(Record::Signed));
         (records.iter()).try_for_each(|record| self.log.append(record))?;
-        if !records.is_empty() {
-            self.log.sync()?;
-        }
+        self.log.sync()?;
         // They count only now that they may be sent.
         records.iter().for_each(|record| self.reached.note(record));
-        (requests.into_iter()).for_each(|request| self.stream.push(request));
-        Ok(())
-    }
-
-    /// The oldest unanswered row never ran, and so none after it did.
-    async fn renew(&mut self) -> Result<(), Error> {
-        self.client.refresh().await?;
-        self.append(&Record::Renewed)?;
-        (self.stream, self.may_renew) = (self.client.ordered(), false);
+        (requests.into_iter()).for_each(|request| self.destination.push(request));
         Ok(())
     }
 }

@@ -3,6 +3,7 @@
 mod attest;
 mod compare;
 mod completions;
+mod dictionary;
 mod disclosure;
 mod evidence;
 mod export;
@@ -30,6 +31,7 @@ pub(crate) enum Command {
     Outputs(outputs::Args),
     Export(export::Args),
     Registry(registry::Args),
+    Dictionary(dictionary::Args),
     Completions(completions::Args),
 }
 
@@ -48,6 +50,7 @@ impl Command {
             Self::Outputs(args) => outputs::run(&args, console),
             Self::Export(args) => export::run(&args, console),
             Self::Registry(args) => registry::run(&args, console),
+            Self::Dictionary(args) => dictionary::run(&args, console),
             Self::Completions(args) => completions::run(&args, console),
         }
     }

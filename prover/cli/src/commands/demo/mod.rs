@@ -1,6 +1,8 @@
 //! `sumac demo`
 
 mod auditor;
+mod cast;
+pub(super) mod dictionary;
 mod printer;
 pub(super) mod registry;
 mod scratch;
@@ -109,10 +111,7 @@ fn in_folder(
     let seconds = started.elapsed().as_secs_f64();
     summary["seconds"] = json!(seconds);
     let next = match keep {
-        Some(folder) => format!(
-            "Its keys, services, wallet and traces are in {}.",
-            folder.display()
-        ),
+        Some(folder) => format!("Its files are in {}.", folder.display()),
         None => "Add `--keep DIR` to keep its files, or see `sumac --help` to run your own.".into(),
     };
     context.print(&summary, format!("\nThe demo took {seconds:.0} s. {next}"))?;

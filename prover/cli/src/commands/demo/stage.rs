@@ -1,31 +1,24 @@
 //! The operator and the clients of the demo: real services on loopback, for a script to play on.
 
-use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
-use serde_json::Value;
 use sumac_circuits::StoryError;
 use sumac_circuits::internal::{Answer, Host};
-use sumac_client::internal::plain;
-use sumac_client::{
-    Address, Client, Disclosure, Endpoint, Fr, Member, Receipt, ServiceId, Type, Wallet,
-    value_to_json,
-};
+use sumac_client::{Address, Client, Disclosure, Endpoint, Fr, Receipt, ServiceId};
 use sumac_operator::{AuditInterval, Options, Recovered, RegistryChoice, Service};
 use sumac_proving::{Keys, Pool, PoolOptions};
 use tokio::runtime::Runtime;
 
+use super::cast::Cast;
 use super::printer::{Printer, short};
 use crate::output::count;
 
 /// How often the bar looks at a service's progress.
 const POLL: Duration = Duration::from_millis(200);
-/// Longer values are hashes or addresses: the largest integer has 39 digits.
-const MAX_SHOWN_CHARS: usize = 40;
 
 /// All that an auditor is given about one service.
 pub(super) struct Published {
@@ -55,11 +48,7 @@ pub(super) struct Stage<'a> {
     folder: PathBuf,
     keys: Arc<Keys>,
     pool: Arc<Pool>,
-    wallet: Wallet,
-    /// The script's characters, by the text of their address.
-    names: HashMap<String, String>,
-    /// An error in a call that cannot return one. The next that can, does.
-    failed: Option<anyhow::Error>,
+    cast: Cast,
     services: Vec<Running>,
     /// The last request's service, its caller and its disclosure.
     last: Option<(usize, String, Disclosure)>,
@@ -92,9 +81,7 @@ impl<'a> Stage<'a> {
             folder: folder.to_owned(),
             pool: pool(&keys)?,
             keys,
-            wallet: Wallet::create(folder.join("wallet"))?,
-            names: HashMap::new(),
-            failed: None,
+            cast: Cast::new(folder)?,
             services: Vec::new(),
             last: None,
             runtime: Runtime::new().context("cannot start threads")?,
@@ -103,7 +90,7 @@ impl<'a> Stage<'a> {
 
     /// Audits each service that was called, copies its trace, and stops them all.
     pub(super) fn close(mut self) -> Result<Vec<Published>> {
-        self.failed.take().map_or(Ok(()), Err)?;
+        self.cast.check()?;
         let mut services = Vec::new();
         for running in std::mem::take(&mut self.services) {
             if let Some(last_receipt) = running.last_receipt.clone() {
@@ -183,75 +170,33 @@ impl<'a> Stage<'a> {
     }
 
     fn send(&mut self, service: &str, caller: &str, method: &str, args: &[Fr]) -> Result<Answer> {
-        self.address(caller);
-        self.failed.take().map_or(Ok(()), Err)?;
+        let key = self.cast.key(caller)?;
         let place = self.services.iter().position(|it| it.name == service);
         let place = place.with_context(|| format!("no service `{service}` was opened"))?;
         let running = &mut self.services[place];
-        let members = running.client.method(method)?.args;
-        let reply =
-            self.runtime
-                .block_on(running.client.call(&self.wallet.key(caller)?, method, args))?;
+        let schema = running.client.method(method)?;
+        let reply = self
+            .runtime
+            .block_on(running.client.call(&key, method, args))?;
         running.last_receipt = Some(reply.receipt().clone());
         self.last = Some((place, caller.to_owned(), reply.disclosure().clone()));
 
-        let json = reply.to_json();
-        let outcome = match (reply.result(), json.get("result")) {
-            (Err(reason), _) => format!("rejected: {reason}"),
-            (_, None | Some(Value::Null)) => "ok".to_owned(),
-            (_, Some(result)) => plain(&self.legible(result.clone())),
-        };
         let place = match self.services.len() {
             1 => format!("#{:<2}", reply.seq().get()),
             _ => format!("{service} #{:<2}", reply.seq().get()),
         };
-        let call = format!("{caller}: {method}{}", self.arguments(members, args)?);
+        let (call, outcome) = (
+            self.cast.call(caller, &schema, args)?,
+            self.cast.outcome(&reply.to_json()),
+        );
         self.printer.exchange(&place, &call, &outcome)?;
         Ok(reply.result().map(<[Fr]>::to_vec).map_err(str::to_owned))
-    }
-
-    fn arguments(&self, members: Vec<Member>, leaves: &[Fr]) -> Result<String> {
-        let values = self.legible(value_to_json(&Type::Struct(members), leaves)?);
-        let values = values.as_object().into_iter().flatten();
-        Ok(values
-            .map(|(name, value)| format!(" {name}={}", plain(value)))
-            .collect())
-    }
-
-    /// Puts names in place of addresses, shortens hashes, and leaves out an array's unused end.
-    fn legible(&self, value: Value) -> Value {
-        match value {
-            Value::String(text) if text.len() > MAX_SHOWN_CHARS => self
-                .names
-                .get(&text)
-                .cloned()
-                .unwrap_or_else(|| short(text))
-                .into(),
-            Value::Array(mut values) => {
-                let is_used = |value: &Value| !value.is_object() || !is_zero(value);
-                values.truncate(values.iter().rposition(is_used).map_or(0, |last| last + 1));
-                values
-                    .into_iter()
-                    .map(|value| self.legible(value))
-                    .collect()
-            }
-            Value::Object(members) => members
-                .into_iter()
-                .map(|(name, value)| (name, self.legible(value)))
-                .collect(),
-            other => other,
-        }
     }
 }
 
 impl Host for Stage<'_> {
     fn address(&mut self, name: &str) -> Address {
-        let address = self.wallet.address(name).unwrap_or_else(|error| {
-            self.failed.get_or_insert(error.into());
-            Address::default()
-        });
-        self.names.insert(address.to_string(), name.to_owned());
-        address
+        self.cast.address(name)
     }
 
     fn open(&mut self, service: &str, params: &[Fr]) -> Result<(), StoryError> {
@@ -261,7 +206,7 @@ impl Host for Stage<'_> {
 
     fn say(&mut self, text: &str) {
         if let Err(error) = self.printer.say(text) {
-            self.failed.get_or_insert(error);
+            self.cast.failed.get_or_insert(error);
         }
     }
 
@@ -309,11 +254,4 @@ async fn fetch(endpoint: &Endpoint) -> Result<Vec<u8>> {
 
 pub(super) fn file_name(service: &str) -> String {
     service.replace(|c: char| !c.is_alphanumeric(), "-")
-}
-
-fn is_zero(value: &Value) -> bool {
-    match value {
-        Value::Object(members) => members.values().all(is_zero),
-        _ => plain(value) == "0",
-    }
 }

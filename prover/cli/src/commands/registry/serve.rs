@@ -11,10 +11,8 @@ use sumac_registry_server::{Limits, Options, Registry};
 
 use crate::context::Context;
 use crate::serving::{
-    AccessArgs, Scrapes, address, listening_text, serve_metrics, stop_signal, url,
+    AccessArgs, Scrapes, address, interval, listening_text, serve_metrics, stop_signal, url,
 };
-
-const INTERVALS: std::ops::RangeInclusive<f64> = 0.0..=86_400.0;
 
 /// Run a registry until SIGTERM or Ctrl-C. It takes its witnesses from DIR/policy
 #[derive(clap::Args)]
@@ -67,11 +65,6 @@ struct LimitArgs {
     /// The most open connections
     #[arg(long, value_name = "N", default_value_t = sumac_server::Options::CONNECTIONS)]
     max_connections: usize,
-}
-
-fn interval(text: &str) -> Result<f64, String> {
-    let seconds = text.parse().ok().filter(|it| INTERVALS.contains(it));
-    seconds.ok_or_else(|| format!("give from 0 to {} seconds, as in 0.5", INTERVALS.end()))
 }
 
 pub(super) async fn run(args: Args, context: &Context) -> Result<ExitCode> {
