@@ -4,77 +4,41 @@ mod commands;
 mod peers;
 mod services;
 
-use std::fs::{self, File};
-use std::io::{BufRead, BufReader};
-use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::fs;
+use std::ops::Deref;
+use std::process::Command;
 
 use serde_json::Value;
-use tempfile::TempDir;
 
-use crate::common::{json, sumac, verifier};
-
-/// Dropping it is a `kill -9`.
-struct Process(Child);
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        _ = self.0.kill();
-        _ = self.0.wait();
-    }
-}
+use crate::common::{json, verifier};
+use crate::scratch::{Process, Scratch};
 
 /// A registry's folder and a wallet, in a scratch folder where all its commands run.
 struct Site {
-    scratch: TempDir,
+    scratch: Scratch,
     /// What `sumac registry init` printed.
     made: Value,
     /// Where it listens, or did last.
     url: String,
 }
 
+impl Deref for Site {
+    type Target = Scratch;
+
+    fn deref(&self) -> &Scratch {
+        &self.scratch
+    }
+}
+
 impl Site {
     fn new(flags: &[&str]) -> Self {
         let mut site = Self {
-            scratch: tempfile::tempdir().unwrap(),
+            scratch: Scratch::new(),
             made: Value::Null,
             url: "http://127.0.0.1:0".into(),
         };
         site.made = json(site.sumac(&["registry", "init", "registry"]).args(flags), 0);
-        json(&mut site.sumac(&["wallet", "new", "wallet"]), 0);
         site
-    }
-
-    fn path(&self, name: impl AsRef<Path>) -> PathBuf {
-        self.scratch.path().join(name)
-    }
-
-    fn sumac(&self, words: &[&str]) -> Command {
-        let mut command = sumac();
-        command.current_dir(self.path("")).args(words);
-        command
-    }
-
-    /// Starts a server, which logs to `log`, and returns what it prints first.
-    fn start(&self, command: &mut Command) -> (Process, Value) {
-        let log = File::options()
-            .create(true)
-            .append(true)
-            .open(self.path("log"));
-        command
-            .arg("--json")
-            .stdout(Stdio::piped())
-            .stderr(log.unwrap());
-        let (mut process, mut line) = (Process(command.spawn().unwrap()), String::new());
-        BufReader::new(process.0.stdout.as_mut().unwrap())
-            .read_line(&mut line)
-            .unwrap();
-        let started = serde_json::from_str(&line).unwrap_or_else(|_| panic!("{}", self.log()));
-        (process, started)
-    }
-
-    fn log(&self) -> String {
-        fs::read_to_string(self.path("log")).unwrap()
     }
 
     fn serve(&mut self) -> Process {
