@@ -7,6 +7,7 @@ use std::time::Instant;
 use std::{fs, thread};
 
 use anyhow::{Context, Result};
+use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 use rustix::time::{ClockId, clock_gettime};
 
 /// What some work took.
@@ -84,10 +85,20 @@ pub(crate) fn proc_field(path: &str, name: &str) -> Result<String> {
 /// The most megabytes that this process has held since the last call.
 pub(crate) fn take_peak_memory() -> Result<f64> {
     const RESET_PEAK: &str = "5";
-    let kibibytes: f64 = proc_field("/proc/self/status", "VmHWM")?
+    let peak = megabytes("VmHWM")?;
+    fs::write("/proc/self/clear_refs", RESET_PEAK)?;
+    Ok(peak)
+}
+
+/// The megabytes that this process holds.
+pub(crate) fn memory() -> Result<f64> {
+    megabytes("VmRSS")
+}
+
+fn megabytes(field: &str) -> Result<f64> {
+    let kibibytes: f64 = proc_field("/proc/self/status", field)?
         .trim_end_matches(" kB")
         .parse()?;
-    fs::write("/proc/self/clear_refs", RESET_PEAK)?;
     Ok(kibibytes * 1024.0 / 1e6)
 }
 
@@ -123,4 +134,17 @@ pub(crate) fn pool(threads: usize) -> Result<rayon::ThreadPool> {
     Ok(rayon::ThreadPoolBuilder::new()
         .num_threads(threads)
         .build()?)
+}
+
+/// A pool that runs on only `count` cores, and so does any thread that its work starts. arkworks starts
+/// some for each MSM, while the pool's own go on with other tasks.
+pub(crate) fn pinned_pool(count: usize) -> Result<rayon::ThreadPool> {
+    let (allowed, mut chosen) = (sched_getaffinity(None)?, CpuSet::new());
+    let cores = (0..CpuSet::MAX_CPU).filter(|core| allowed.is_set(*core));
+    cores.take(count).for_each(|core| chosen.set(core));
+    let pool = pool(count)?;
+    for pinned in pool.broadcast(|_| sched_setaffinity(None, &chosen)) {
+        pinned.context("cannot keep a thread to its cores")?;
+    }
+    Ok(pool)
 }

@@ -4,6 +4,7 @@ mod apps;
 mod audit;
 mod cluster;
 mod constraints;
+mod dictionary;
 mod prover;
 mod queries;
 mod registry;
@@ -44,6 +45,8 @@ pub(crate) enum Experiment {
     Disclosures,
     /// The registry: updates, the commit and proofs, on a million entries (b_verify's experiments)
     Registry,
+    /// The dictionary: commitments, validators and archives, on a million keys (Aardvark's experiments)
+    Dictionary,
 }
 
 impl Experiment {
@@ -66,6 +69,7 @@ impl Experiment {
                 Self::Cluster,
                 Self::Queries,
                 Self::Registry,
+                Self::Dictionary,
             ],
             _ => vec![
                 Self::Prover,
@@ -90,6 +94,7 @@ impl Experiment {
             Self::Queries => "queries",
             Self::Disclosures => "disclosures",
             Self::Registry => "registry",
+            Self::Dictionary => "dictionary",
         }
     }
 
@@ -110,6 +115,7 @@ impl Experiment {
             Self::Queries => queries::run(bench),
             Self::Disclosures => spartan::disclosures::run(bench),
             Self::Registry => registry::run(bench),
+            Self::Dictionary => dictionary::run(bench),
         }
     }
 
@@ -121,8 +127,8 @@ impl Experiment {
                 bail!("`{}` needs --backend spartan", self.name())
             }
             (Self::Queries, Backend::Spartan) => bail!("`queries` runs both; give no --backend"),
-            (Self::Registry, Backend::Spartan) => {
-                bail!("`registry` proves nothing; give no --backend")
+            (Self::Registry | Self::Dictionary, Backend::Spartan) => {
+                bail!("`{}` proves nothing; give no --backend", self.name())
             }
             (Self::Disclosures, _) => return spartan::disclosures::verifier().map(drop),
             (Self::Prover, Backend::Groth16) => prover::GNARK_PEER,
