@@ -35,7 +35,13 @@ impl Dictionary {
             let conflict = own.check_same(&other).err();
             conflict.map(|_| Evidence::fork(self.genesis.clone(), [own, other]))
         };
-        if earlier.number == head.number() {
+        if earlier.number > head.number() {
+            return Err(Error::Input(format!(
+                "the digest is of block {}, which comes after block {}; validate further first",
+                earlier.number,
+                head.number()
+            )));
+        } else if earlier.number == head.number() {
             return Ok(fork(earlier, head.digest()));
         }
         let (mut next, mut last) = (earlier.number, None::<SignedHeader>);

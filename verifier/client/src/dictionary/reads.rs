@@ -12,12 +12,16 @@ use sumac_dictionary::{
 };
 use sumac_proto::dictionary::v1::{DescribeRequest, JoinRequest, Part, ProveRequest, ReadRequest};
 use sumac_trace::Hash;
+use tokio::time::{Instant, sleep_until, timeout};
 
 use super::servers::{Fault, First, Server, Servers};
 use crate::{Endpoint, Error, retry};
 
 /// How long an archive gets to catch up with a block that the client has seen.
 const CATCH_UP: Duration = Duration::from_secs(2);
+/// How long a vain wait for a block takes at least, so that a server which does not wait causes no busy
+/// loop.
+const LEAST_WAIT: Duration = Duration::from_millis(200);
 
 /// The servers of one dictionary. Clones share them.
 #[derive(Clone)]
@@ -175,9 +179,7 @@ impl Dictionary {
                     return Err(round.failure().unwrap_or_else(withheld));
                 };
                 let proofs = self.proofs(server, patience, &open, at_least).await;
-                if let Some(Proofs { head, list }) = round.take(server, proofs)
-                    && head.number() >= at_least
-                {
+                if let Some(Proofs { head, list }) = round.take(server, proofs) {
                     let wanted = list.into_iter().filter(|proof| open.remove(&proof.ask));
                     proven.extend(wanted.map(|proof| Proven { head, proof }));
                 }
@@ -203,7 +205,13 @@ impl Dictionary {
         });
         let proofs = Proofs::from_bytes(&reply.await?.proofs).map_err(Error::bad_answer)?;
         proofs.check(&self.genesis).map_err(Error::bad_answer)?;
-        (self.newest).fetch_max(proofs.head.number(), Ordering::Relaxed);
+        let last = proofs.head.number();
+        self.newest.fetch_max(last, Ordering::Relaxed);
+        // As a failure, it spares the next questions the same wait.
+        if last < at_least {
+            let cause = format!("it is behind, at block {last} and not {at_least}");
+            return Err((server.endpoint).unanswered(cause, "try later, or name another archive"));
+        }
         Ok(proofs)
     }
 
@@ -218,7 +226,11 @@ impl Dictionary {
                 _ => Ok(block),
             }
         };
+        let started = Instant::now();
         let (blocks, head) = self.read(Part::Block, numbers, waits, check).await?;
+        if waits && blocks.is_empty() {
+            sleep_until(started + LEAST_WAIT).await;
+        }
         Ok(News { blocks, head })
     }
 
@@ -256,6 +268,7 @@ impl Dictionary {
             .ok_or_else(misplaced)
     }
 
+    /// A server that has none of the blocks may be behind, or say so falsely. So the others are asked too.
     async fn read<T>(
         &self,
         part: Part,
@@ -265,16 +278,25 @@ impl Dictionary {
     ) -> Result<(Vec<T>, SignedHeader), Error> {
         let (mut round, mut behind) = (self.servers.round(First::Named), None);
         while let Some((server, patience)) = round.next() {
+            let (first, waits) = (*numbers.start(), waits && behind.is_none());
+            if behind.is_some() && first > self.newest() && !self.has_block(server, first).await {
+                continue;
+            }
             let read = self.read_from((server, patience), part, numbers.clone(), waits, &check);
             match round.take(server, read.await) {
-                Some((parts, head)) if parts.is_empty() && head.number() < self.newest() => {
-                    behind = Some((parts, head));
-                }
+                Some((parts, head)) if parts.is_empty() => _ = behind.get_or_insert((parts, head)),
                 Some(answer) => return Ok(answer),
                 None => {}
             }
         }
         behind.ok_or_else(|| round.error())
+    }
+
+    /// Whether a server soon shows a block that may well not exist.
+    async fn has_block(&self, server: &Server, number: u64) -> bool {
+        let (source, one) = ((server, Duration::ZERO), number..=number);
+        let read = self.read_from(source, Part::Header, one, false, |_, _| Ok(()));
+        matches!(timeout(CATCH_UP, read).await, Ok(Ok((_, head))) if head.number() >= number)
     }
 
     async fn read_from<T>(
@@ -286,11 +308,15 @@ impl Dictionary {
         check: impl Fn(u64, &[u8]) -> Result<T, Error>,
     ) -> Result<(Vec<T>, SignedHeader), Error> {
         let (from, last) = (*numbers.start(), *numbers.end());
+        let wait = match from > self.newest() {
+            true => server.endpoint.timeout / 2,
+            false => CATCH_UP.min(server.endpoint.timeout / 2),
+        };
         let request = ReadRequest {
             part: part.into(),
             from,
             count: (last.saturating_sub(from).saturating_add(1)).min(u32::MAX.into()) as u32,
-            wait_ms: milliseconds(server.endpoint.timeout / 2 * u32::from(waits)),
+            wait_ms: milliseconds(wait * u32::from(waits)),
         };
         let reply = server.call(patience, &request, |mut grpc, _, request| async move {
             grpc.read(request).await

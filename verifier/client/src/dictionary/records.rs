@@ -45,7 +45,9 @@ impl<'a> Record<'a> {
             (Type::Struct(parts), [all]) if parts.len() > 1 => {
                 (&parts[..], all.split(',').collect())
             }
-            (Type::Struct(parts), _) if !parts.is_empty() => (&parts[..], texts.to_vec()),
+            (Type::Struct(parts), _) if !parts.is_empty() || texts.is_empty() => {
+                (&parts[..], texts.to_vec())
+            }
             _ => (&whole[..], texts.to_vec()),
         };
         if members.len() != texts.len() {

@@ -228,6 +228,7 @@ impl<'a> Sender<'a> {
     /// The receipts of the first transactions, or none if the first has expired outside every block.
     async fn receipts(&mut self, chain: &[Transaction]) -> Result<Vec<Receipt>, Error> {
         loop {
+            let known = self.dictionary.newest();
             let reply = self.send(&chain[..chain.len().min(self.pace)]).await?;
             let head = self.dictionary.hear(&reply.head)?;
             if !reply.receipts.is_empty() {
@@ -238,6 +239,12 @@ impl<'a> Sender<'a> {
             }
             let breaks = |rule: Rule| reply.rule == rule as u32;
             if reply.rule == 0 {
+                // A block that was full is a new one, which could have had the transaction.
+                if !(known + 1..=chain[0].terms.expiry).contains(&head.number()) {
+                    return Err(Error::bad_answer(
+                        "it neither runs nor refuses the transaction",
+                    ));
+                }
                 tokio::time::sleep(PAUSE).await;
                 continue;
             } else if breaks(Rule::Recent) {
@@ -271,13 +278,7 @@ impl<'a> Sender<'a> {
             }
             request.bundles.push(bundle);
         }
-        let server = self.dictionary.servers.named();
-        let patience = server.endpoint.patience;
-        let reply = server.call(patience, &request, |mut grpc, connection, request| {
-            let request = connection.authorized(request);
-            async move { grpc.submit(request).await }
-        });
-        reply.await
+        self.dictionary.servers.named().submit(&request).await
     }
 
     /// Looks for the chain in each block, up to `head`, that could have it.
@@ -289,10 +290,8 @@ impl<'a> Sender<'a> {
         let (dictionary, expiry) = (&self.dictionary, chain[0].terms.expiry);
         let (id, last) = (dictionary.genesis.id(), head.number().min(expiry));
         let mut next = expiry.saturating_sub(dictionary.genesis.window()) + 1;
-        let mut wanted = chain
-            .iter()
-            .map(|transaction| transaction.id(id))
-            .peekable();
+        let wanted = Vec::from_iter(chain.iter().map(|transaction| transaction.id(id)));
+        let mut wanted = wanted.into_iter().peekable();
         let (mut found, mut previous) = (Vec::new(), None);
         while next <= last {
             let news = dictionary.blocks(next..=last, false).await?;

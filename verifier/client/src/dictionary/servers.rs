@@ -4,11 +4,13 @@ use std::fmt;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use sumac_proto::Refusal;
 use sumac_proto::dictionary::v1::dictionary_client::DictionaryClient;
+use sumac_proto::dictionary::v1::{SubmitReply, SubmitRequest};
 use tokio::sync::OnceCell;
 use tokio::time::Instant;
-use tonic::Code;
 use tonic::transport::Channel;
+use tonic::{Code, Status};
 
 use crate::endpoint::Connection;
 use crate::{Endpoint, Error, advice, failure, retry};
@@ -47,7 +49,8 @@ pub(super) struct Server {
 }
 
 impl Server {
-    /// Makes a call, again and again for `patience` if the connection is lost.
+    /// Makes a call, again and again for `patience` if the connection is lost. An overload is waited out
+    /// only as long, or a few seconds, since any archive can claim one for ever.
     pub(super) async fn call<M: Clone, T, F>(
         &self,
         patience: Duration,
@@ -57,12 +60,45 @@ impl Server {
     where
         F: Future<Output = tonic::Result<tonic::Response<T>>>,
     {
+        let overload = patience.max(retry::READ_PATIENCE);
+        self.call_within((patience, overload), message, send).await
+    }
+
+    /// Sends transactions. No other server could take them, so it waits out any overload.
+    pub(super) async fn submit(&self, request: &SubmitRequest) -> Result<SubmitReply, Error> {
+        let limits = (self.endpoint.patience, Duration::MAX);
+        let reply = self.call_within(limits, request, |mut grpc, connection, request| {
+            let request = connection.authorized(request);
+            async move { grpc.submit(request).await }
+        });
+        reply.await
+    }
+
+    async fn call_within<M: Clone, T, F>(
+        &self,
+        (patience, overload): (Duration, Duration),
+        message: &M,
+        send: impl Fn(DictionaryClient<Channel>, &Connection, M) -> F,
+    ) -> Result<T, Error>
+    where
+        F: Future<Output = tonic::Result<tonic::Response<T>>>,
+    {
         let endpoint = &self.endpoint;
         let connection = self.connection.get_or_try_init(|| endpoint.open()).await?;
+        let started = Instant::now();
+        let limited = |status: Status| match Refusal::of(&status) {
+            Some(Refusal::Overloaded { retry_after })
+                if retry_after >= overload.saturating_sub(started.elapsed()) =>
+            {
+                Status::unavailable("it is overloaded")
+            }
+            _ => status,
+        };
         let timed = || {
             let grpc = DictionaryClient::new(connection.channel.clone());
             let grpc = grpc.max_decoding_message_size(MAX_ANSWER_BYTES);
-            connection.timed(send(grpc, connection, message.clone()))
+            let answer = connection.timed(send(grpc, connection, message.clone()));
+            async { answer.await.map_err(limited) }
         };
         let reply = retry::within(patience, timed).await;
         reply
