@@ -5,6 +5,11 @@ use std::path::PathBuf;
 
 use sumac_dictionary::Breach;
 
+/// What to do about a damaged folder.
+pub(crate) const AFTER_DAMAGE: &str = "start an archive or a validator in a new folder; for the sequencer, \
+    serve the folder of an archive that has every block and bucket, with its sequencer.key, and never an \
+    older copy";
+
 /// The result of an operation on a dictionary.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -13,8 +18,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[non_exhaustive]
 pub enum Error {
     /// The store or the disk failed, or a file is damaged.
-    #[error(transparent)]
-    Store(#[from] sumac_kvstore::Error),
+    #[error("{}", with_advice(.0))]
+    Store(sumac_kvstore::Error),
     /// It cannot listen as it was told to.
     #[error(transparent)]
     Server(#[from] sumac_server::Error),
@@ -46,6 +51,25 @@ pub enum Error {
 impl Error {
     pub(crate) fn invalid(cause: impl ToString) -> Self {
         Self::Invalid(cause.to_string())
+    }
+}
+
+/// The store's own advice on damage is for services. A sequencer that followed it would sign a fork.
+fn with_advice(error: &sumac_kvstore::Error) -> String {
+    match error {
+        sumac_kvstore::Error::Damaged { path, detail } => {
+            format!("{path:?} is damaged: {detail}; {AFTER_DAMAGE}")
+        }
+        _ if error.is_disk_full() => {
+            format!("{error}; make room on the disk, and run the same command again")
+        }
+        _ => error.to_string(),
+    }
+}
+
+impl From<sumac_kvstore::Error> for Error {
+    fn from(error: sumac_kvstore::Error) -> Self {
+        Self::Store(error)
     }
 }
 

@@ -176,7 +176,14 @@ impl Folder {
                 "{root:?} is a validator's folder, and has no archive; choose another"
             )));
         }
+        self.make_durable()?;
         Ok(Archive::open(&self.disk, &self.root, self.genesis.clone())?)
+    }
+
+    /// The last process may have died before it synced the folder. A power cut could then bring back an
+    /// older state, or the mark of a folder that is unfinished.
+    pub(crate) fn make_durable(&self) -> Result<()> {
+        Ok(self.disk.sync_dir(&self.root)?)
     }
 
     pub(crate) fn has_archive(&self) -> bool {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use sumac_client::dictionary::{Dictionary, News};
-use sumac_dictionary::{Block, Evidence, SignedDigest, Step, Validator};
+use sumac_dictionary::{Block, Evidence, SignedDigest, SignedHeader, Step, Validator};
 use tokio_util::sync::CancellationToken;
 
 use crate::folder::Folder;
@@ -20,13 +20,15 @@ pub(crate) struct Follower {
 }
 
 impl Follower {
-    /// Validates the blocks, and has `keep` take each before the validator moves on. It blocks.
+    /// Validates the blocks, and has `keep` take each before the validator moves on. `head` is the newest
+    /// that their server has. It blocks.
     pub(crate) fn take(
         &mut self,
-        news: News,
+        blocks: impl IntoIterator<Item = Block>,
+        head: &SignedHeader,
         keep: impl Fn(&Block, &Step) -> Result<()>,
     ) -> Result<()> {
-        for block in news.blocks {
+        for block in blocks {
             let number = block.head.number();
             let step = match self.validator.validate(&block, &self.runner) {
                 Ok(step) => step,
@@ -39,7 +41,7 @@ impl Follower {
             keep(&block, &step)?;
             self.validator.advance(step);
         }
-        self.check_same(news.head.digest())
+        self.check_same(head.digest())
     }
 
     /// Holds a signed digest against the last block, if it is of that.

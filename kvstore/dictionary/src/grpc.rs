@@ -37,6 +37,8 @@ pub(crate) struct Calls {
     provers: Arc<Semaphore>,
     /// Openings have threads of their own, so that a block never queues behind them.
     pool: Arc<ThreadPool>,
+    /// Ends every wait for a block when the server stops.
+    stop: CancellationToken,
 }
 
 impl Readiness for Calls {
@@ -65,16 +67,18 @@ impl Calls {
             readers: turns(),
             provers: turns(),
             pool: pool.into(),
+            stop: CancellationToken::new(),
         })
     }
 
     /// Serves until `stop`. With `tokens`, only their holders may send transactions.
     pub(crate) async fn serve(
-        self,
+        mut self,
         listener: Listener,
         tokens: Option<Tokens>,
         stop: CancellationToken,
     ) -> sumac_server::Result<()> {
+        self.stop = stop.clone();
         let anyone = Submitters::Calling(&["/sumac.dictionary.v1.Dictionary/Submit"]);
         let (calls, submitters) = (Arc::new(self), tokens.map_or(anyone, Submitters::Holding));
         let service =
@@ -87,6 +91,7 @@ impl Calls {
     async fn head(&self, number: u64, wait_ms: u32) -> SignedHeader {
         let (mut head, wait) = (self.archive.head(), Duration::from_millis(wait_ms.into()));
         let reached = head.wait_for(|head| head.number() >= number);
+        let reached = self.stop.run_until_cancelled(reached);
         _ = tokio::time::timeout(wait.min(MAX_WAIT), reached).await;
         *head.borrow()
     }

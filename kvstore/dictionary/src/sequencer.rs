@@ -12,6 +12,7 @@ use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 use crate::archive::Archive;
+use crate::error::AFTER_DAMAGE;
 use crate::program::Runner;
 use crate::{Error, Result};
 
@@ -118,7 +119,9 @@ impl Sequencer {
         if !draft.is_empty() {
             let buckets = self.archive.contents(draft.removed())?;
             let (block, made) = draft.seal(buckets, &self.key).map_err(|breach| {
-                Error::Invalid(format!("the folder's slots are damaged: {breach}"))
+                Error::Invalid(format!(
+                    "the folder's slots are damaged: {breach}; {AFTER_DAMAGE}"
+                ))
             })?;
             self.archive.append(&block, &made.base, &made.delta)?;
             step = Some(made);

@@ -236,9 +236,10 @@ async fn follow(
 ) -> Result<()> {
     let next = |follower: &Follower| (follower.validator.head().number() + 1, u64::MAX);
     while let Some(news) = follower::news(&source, next(&follower), &stop).await {
-        let archive = monitor.archive.clone();
+        let (archive, stopping) = (monitor.archive.clone(), stop.clone());
         let taken = blocking(move || {
-            let taken = follower.take(news, |block, step| {
+            let blocks = (news.blocks.into_iter()).take_while(|_| !stopping.is_cancelled());
+            let taken = follower.take(blocks, &news.head, |block, step| {
                 Ok(archive.append(block, &step.base, &step.delta)?)
             });
             taken.map(|()| follower)

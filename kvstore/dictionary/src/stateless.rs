@@ -53,6 +53,7 @@ impl Stateless {
             Err(TryLockError::WouldBlock) => Err(sumac_kvstore::Error::InUse(root.to_owned()))?,
             locked => locked.map_err(std::io::Error::from)?,
         }
+        folder.make_durable()?;
         let follower = Follower {
             validator: load(&folder)?,
             folder,
@@ -94,7 +95,7 @@ impl Stateless {
 
     fn take(&mut self, news: sumac_client::dictionary::News) -> Result<u64> {
         let (next, newest) = (self.next(), news.head.number());
-        let taken = self.follower.take(news, |_, _| Ok(()));
+        let taken = self.follower.take(news.blocks, &news.head, |_, _| Ok(()));
         let saved = match self.next() > next {
             true => save(&self.follower.folder, self.validator()),
             false => Ok(()),
