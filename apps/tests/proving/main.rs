@@ -7,7 +7,6 @@ mod commands;
 #[path = "../common/mod.rs"]
 mod common;
 mod crashes;
-mod dictionary;
 mod faults;
 mod forgery;
 mod nats;

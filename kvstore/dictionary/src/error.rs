@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use sumac_dictionary::Breach;
 
 /// What to do about a damaged folder.
-pub(crate) const AFTER_DAMAGE: &str = "start an archive or a validator in a new folder; for the sequencer, \
+pub const AFTER_DAMAGE: &str = "start an archive or a validator in a new folder; for the sequencer, \
     serve the folder of an archive that has every block and bucket, with its sequencer.key, and never an \
     older copy";
 

@@ -23,7 +23,7 @@ mod stateless;
 
 pub use archive::{Archive, Opener};
 pub use check::check;
-pub use error::{Error, Result};
+pub use error::{AFTER_DAMAGE, Error, Result};
 pub use folder::{Folder, InitOptions, init};
 pub use options::{ArchiveOptions, Options, SequencerOptions};
 pub use program::Runner;

@@ -3,6 +3,7 @@
 mod commands;
 mod files;
 mod published;
+mod setup;
 
 use std::process::Command;
 

@@ -5,8 +5,9 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use serde_json::json;
+use sumac_dictionary_server as dictionary;
 use sumac_kvstore::Disk;
-use sumac_operator::{check_folder, damage_in};
+use sumac_operator::{Damage, Remedy, check_folder, damage_in};
 
 use super::registry;
 use crate::context::Context;
@@ -24,11 +25,12 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let spinner = context.spinner("reading every file");
+    let is_dictionary = dictionary::Folder::is_at(&args.dir);
     let found = match registry::folder(&args.dir)? {
         Some(folder) => damage_in(&args.dir, || sumac_registry_server::check(&folder)),
-        None if sumac_dictionary_server::Folder::is_at(&args.dir) => damage_in(&args.dir, || {
-            sumac_dictionary_server::check(&Disk::real(), &args.dir)
-        }),
+        None if is_dictionary => {
+            damage_in(&args.dir, || dictionary::check(&Disk::real(), &args.dir))
+        }
         None => check_folder(&Disk::real(), &args.dir),
     };
     spinner.finish_and_clear();
@@ -37,7 +39,18 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
         .iter()
         .map(|damage| damage.path.to_string_lossy())
         .collect();
-    let mut lines: Vec<_> = found.iter().map(ToString::to_string).collect();
+    // A sequencer that went on from a copy, as a service may, would sign a fork.
+    let line = |damage: &Damage| match damage.remedy {
+        Remedy::Restore if is_dictionary => {
+            let Damage { path, detail, .. } = damage;
+            format!(
+                "{path:?} is damaged: {detail}; {}",
+                dictionary::AFTER_DAMAGE
+            )
+        }
+        _ => damage.to_string(),
+    };
+    let mut lines: Vec<_> = found.iter().map(line).collect();
     if found.is_empty() {
         lines.push(format!("nothing in {} is damaged", args.dir.display()));
     }

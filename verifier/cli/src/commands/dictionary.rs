@@ -41,7 +41,7 @@ struct Get {
     table: String,
 
     /// The key. One with several parts is a word for each, or one word: JSON, or the parts with commas
-    #[arg(required = true, allow_negative_numbers = true)]
+    #[arg(allow_negative_numbers = true)]
     key: Vec<String>,
 
     /// The dictionary's id, from a source that you trust

@@ -56,7 +56,7 @@ pub(super) struct Args {
     #[arg(long, value_name = "DIGEST")]
     from: Option<Hash>,
 
-    /// Check that the dictionary's setup is from this powers-of-tau file
+    /// Exit with 1 unless the dictionary's setup is from this powers-of-tau file
     #[arg(long, value_name = "FILE")]
     ptau: Option<PathBuf>,
 
@@ -89,10 +89,13 @@ pub(super) async fn run(args: &Args, context: &Context) -> Result<ExitCode> {
     );
     let stateless = stateless.await?;
     let genesis = stateless.validator().genesis().clone();
-    ensure!(
-        setup.is_none_or(|setup| setup == *genesis.kzg().setup()),
-        "the dictionary's setup is not from that .ptau file, so its maker may be able to forge proofs"
-    );
+    if setup.is_some_and(|setup| setup != *genesis.kzg().setup()) {
+        let detail = "the dictionary's setup is not from that .ptau file, so its maker may be able to \
+                      forge proofs";
+        let json = json!({ "status": "invalid", "detail": detail });
+        context.print(&json, format!("INVALID: {detail}."))?;
+        return Ok(ExitCode::FAILURE);
+    }
     let mut run = Run {
         stateless,
         registry: None,
