@@ -111,6 +111,8 @@ fn only_sending_needs_the_token_and_only_the_sequencer_takes_it() {
     );
     assert_eq!(read["present"], true);
     json(&mut site.scratch.sumac(&["check", "archive"]), 0);
+    let backup = failure(&mut site.scratch.sumac(&["backup", "sequencer", "copy"]));
+    assert!(backup.contains("backups are its archives"), "{backup}");
     let blocks = site.scratch.path("sequencer/blocks");
     let mut bytes = fs::read(&blocks).unwrap();
     bytes[700] ^= 1;

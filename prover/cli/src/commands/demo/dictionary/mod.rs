@@ -6,7 +6,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context as _, Result, anyhow, bail, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 use serde_json::{Value, json};
 use sumac_circuits::Story;
 use sumac_client::Endpoint;
@@ -57,8 +57,17 @@ pub(crate) fn run(args: &Args, context: &Context) -> Result<ExitCode> {
             "Its state lies in buckets, each under a commitment of 32 bytes. A sequencer orders \
              requests into signed blocks, and archives hold the buckets.",
         )?;
-        script(&mut Story::new(&mut stage))
-            .map_err(|error| anyhow!("the demo's script failed: {error}"))?;
+        if let Err(error) = script(&mut Story::new(&mut stage)) {
+            // Nothing may still write to the scratch folder when that is removed.
+            for it in stage
+                .running
+                .into_iter()
+                .flat_map(|it| [it.archive, it.sequencer])
+            {
+                _ = runtime.block_on(it.shutdown());
+            }
+            bail!("the demo's script failed: {error}");
+        }
         stage.cast.check()?;
         let running = stage.running.take().context("the story opens no service")?;
         runtime.block_on(tell(&stage, running))

@@ -104,7 +104,10 @@ impl Stage<'_> {
     }
 
     fn begin(&mut self, params: &[Fr]) -> Result<()> {
-        ensure!(self.running.is_none(), "its story needs several services");
+        ensure!(
+            self.running.is_none(),
+            "it needs several services, and this demo runs one dictionary; try `sumac demo` for it"
+        );
         self.running = Some(self.runtime.block_on(self.start(params))?);
         Ok(())
     }
