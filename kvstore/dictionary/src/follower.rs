@@ -54,17 +54,17 @@ impl Follower {
     }
 }
 
-/// Waits for blocks from `first` to `last`, however long no server answers. It gives `None` at the stop,
+/// Waits for blocks from `first` on, however long no server answers. It gives `None` at the stop,
 /// and no block if there has been none for a while.
 pub(crate) async fn news(
     dictionary: &Dictionary,
-    (first, last): (u64, u64),
+    first: u64,
     stop: &CancellationToken,
 ) -> Option<News> {
     let mut has_warned = false;
     let patiently = async {
         loop {
-            match dictionary.blocks(first..=last, true).await {
+            match dictionary.blocks(first..=u64::MAX, true).await {
                 Ok(news) => return news,
                 Err(_) if std::mem::replace(&mut has_warned, true) => {}
                 Err(error) => tracing::warn!(%error, "cannot get blocks; trying again"),

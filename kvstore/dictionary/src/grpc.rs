@@ -13,7 +13,7 @@ use sumac_proto::dictionary::v1::{
     DescribeReply, DescribeRequest, JoinReply, JoinRequest, Part, ProveReply, ProveRequest,
     ReadReply, ReadRequest, SubmitReply, SubmitRequest,
 };
-use sumac_server::{Listener, Readiness, Submitter, Submitters, Tokens, blocking};
+use sumac_server::{Listener, Readiness, Submitter, Submitters, Tokens, blocking_in_turn};
 use sumac_trace::Hash;
 use tokio::sync::{Semaphore, mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
@@ -55,6 +55,7 @@ impl Calls {
     pub(crate) fn new(
         archive: Arc<Archive>,
         queue: Option<mpsc::UnboundedSender<Job>>,
+        stop: CancellationToken,
     ) -> Result<Self> {
         let pool = rayon::ThreadPoolBuilder::new().thread_name(|_| "openings".into());
         let pool = pool.build().map_err(Error::invalid)?;
@@ -67,18 +68,17 @@ impl Calls {
             readers: turns(),
             provers: turns(),
             pool: pool.into(),
-            stop: CancellationToken::new(),
+            stop,
         })
     }
 
-    /// Serves until `stop`. With `tokens`, only their holders may send transactions.
+    /// Serves until its stop. With `tokens`, only their holders may send transactions.
     pub(crate) async fn serve(
-        mut self,
+        self,
         listener: Listener,
         tokens: Option<Tokens>,
-        stop: CancellationToken,
     ) -> sumac_server::Result<()> {
-        self.stop = stop.clone();
+        let stop = self.stop.clone();
         let anyone = Submitters::Calling(&["/sumac.dictionary.v1.Dictionary/Submit"]);
         let (calls, submitters) = (Arc::new(self), tokens.map_or(anyone, Submitters::Holding));
         let service =
@@ -101,12 +101,8 @@ impl Calls {
         turns: &Arc<Semaphore>,
         work: impl FnOnce(&Archive) -> sumac_kvstore::Result<T> + Send + 'static,
     ) -> Result<T, Status> {
-        let (archive, turn) = (self.archive.clone(), turns.clone().acquire_owned().await);
-        let read = blocking(move || {
-            // The work goes on if its call is cancelled.
-            let _working = turn;
-            work(&archive)
-        });
+        let archive = self.archive.clone();
+        let read = blocking_in_turn(turns, move || work(&archive));
         read.await.map_err(unreadable)?.map_err(unreadable)
     }
 }

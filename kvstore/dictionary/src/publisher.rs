@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use sumac_client::Endpoint;
 use sumac_client::dictionary::entry;
-use sumac_client::registry::{Action, Change, Latest, Policy, Registry, Unfit, Update};
+use sumac_client::registry::{Action, Change, Descriptor, Latest, Policy, Registry, Unfit, Update};
 use sumac_dictionary::SignedDigest;
 use sumac_server::blocking;
 use sumac_trace::SigningKey;
@@ -26,6 +26,7 @@ const LIFETIME: u64 = 1000;
 pub(crate) struct Publisher {
     endpoint: Endpoint,
     policy: Policy,
+    descriptor: Descriptor,
     key: SigningKey,
     archive: Arc<Archive>,
     /// How many blocks, block 0 among them, the registry is known to vouch for.
@@ -39,13 +40,8 @@ impl Publisher {
         key: SigningKey,
         archive: Arc<Archive>,
     ) -> Result<Self> {
-        let (named, given) = (archive.genesis().binding(), policy.registry());
-        if let Some(named) = named.map(|it| it.registry).filter(|it| *it != given) {
-            return Err(Error::Invalid(format!(
-                "the dictionary's genesis names the registry {named}, and the policy is of {given}"
-            )));
-        }
         let this = Self {
+            descriptor: entry(archive.genesis(), policy.registry())?,
             endpoint,
             policy,
             key,
@@ -85,7 +81,7 @@ impl Publisher {
 
     async fn attempt(&self) -> Result<Infallible> {
         let (registry, mut head) = (self.connect().await?, self.archive.head());
-        let (id, descriptor) = (self.policy.registry(), entry(self.archive.genesis()));
+        let (id, descriptor) = (self.policy.registry(), &self.descriptor);
         loop {
             let latest = self.latest(&registry).await?;
             let published = self.published.load(Ordering::Relaxed);
@@ -95,7 +91,7 @@ impl Publisher {
             let expiry = registry.commit().await?.saturating_add(LIFETIME);
             let change = Change::new(
                 id,
-                &descriptor,
+                descriptor,
                 latest.head,
                 Action::Value(digest.to_bytes()),
             );
@@ -110,7 +106,7 @@ impl Publisher {
     async fn latest(&self, registry: &Registry) -> Result<Latest> {
         let genesis = self.archive.genesis();
         let latest = registry
-            .latest(entry(genesis).id(self.policy.registry()))
+            .latest(self.descriptor.id(self.policy.registry()))
             .await?;
         if let Some(Action::Value(value)) = &latest.action
             && let Ok(found) = SignedDigest::from_bytes(value)

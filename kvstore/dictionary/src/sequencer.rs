@@ -26,11 +26,7 @@ pub(crate) struct Job {
 
 impl Job {
     fn keys(&self) -> usize {
-        let each = self
-            .bundles
-            .iter()
-            .map(|it| it.transaction().terms.keys.len());
-        each.map(|keys| keys.max(1)).sum()
+        self.bundles.iter().map(Bundle::weight).sum()
     }
 }
 

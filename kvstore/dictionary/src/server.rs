@@ -21,7 +21,7 @@ use crate::grpc::Calls;
 use crate::options::{ArchiveOptions, Options, SequencerOptions};
 use crate::program::Runner;
 use crate::publisher::Publisher;
-use crate::sequencer::Sequencer;
+use crate::sequencer::{Job, Sequencer};
 use crate::share::Share;
 use crate::{Error, Result};
 
@@ -77,8 +77,7 @@ impl Server {
             None => None,
         };
         let (queue, jobs) = mpsc::unbounded_channel();
-        let calls = Calls::new(archive.clone(), Some(queue))?;
-        let mut server = Self::listen(folder, archive.clone(), calls, options).await?;
+        let mut server = Self::listen(folder, archive.clone(), Some(queue), options).await?;
         let sequencer = Sequencer {
             validator: follower.validator,
             runner: follower.runner,
@@ -114,8 +113,7 @@ impl Server {
                 archive.share()
             )));
         }
-        let calls = Calls::new(archive.clone(), None)?;
-        let mut server = Self::listen(folder, archive, calls, options).await?;
+        let mut server = Self::listen(folder, archive, None, options).await?;
         let (monitor, stop) = (server.monitor.clone(), server.tasks.stop.clone());
         server.tasks.spawn(follow(follower, source, monitor, stop));
         Ok(server)
@@ -124,12 +122,13 @@ impl Server {
     async fn listen(
         folder: Folder,
         archive: Arc<Archive>,
-        calls: Calls,
+        queue: Option<mpsc::UnboundedSender<Job>>,
         options: Options,
     ) -> Result<Self> {
         let (listener, mut tasks) = (Listener::public(&options.server).await?, Tasks::default());
         let address = listener.address();
-        tasks.spawn(calls.serve(listener, options.server.tokens, tasks.stop.clone()));
+        let calls = Calls::new(archive.clone(), queue, tasks.stop.clone())?;
+        tasks.spawn(calls.serve(listener, options.server.tokens));
         tasks.spawn(prune(archive.clone(), tasks.stop.clone()));
         let monitor = Monitor {
             folder,
@@ -234,7 +233,7 @@ async fn follow(
     monitor: Monitor,
     stop: CancellationToken,
 ) -> Result<()> {
-    let next = |follower: &Follower| (follower.validator.head().number() + 1, u64::MAX);
+    let next = |follower: &Follower| follower.validator.head().number() + 1;
     while let Some(news) = follower::news(&source, next(&follower), &stop).await {
         let (archive, stopping) = (monitor.archive.clone(), stop.clone());
         let taken = blocking(move || {

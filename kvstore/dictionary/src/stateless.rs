@@ -83,9 +83,9 @@ impl Stateless {
         self.take(news)
     }
 
-    /// The same, but it outlasts any outage of the servers, unless `stop` is cancelled.
-    pub async fn follow(&mut self, last: u64, stop: &CancellationToken) -> Result<()> {
-        let news = follower::news(&self.dictionary, (self.next(), last), stop).await;
+    /// Validates whatever comes next. It outlasts any outage of the servers, unless `stop` is cancelled.
+    pub async fn follow(&mut self, stop: &CancellationToken) -> Result<()> {
+        let news = follower::news(&self.dictionary, self.next(), stop).await;
         news.map_or(Ok(()), |news| self.take(news).map(drop))
     }
 

@@ -14,7 +14,7 @@ use sumac_proto::registry::v1::{
 };
 use sumac_registry::internal::{Ask, MAX_PAGE_ITEMS};
 use sumac_registry::{EntryId, RegistryId};
-use sumac_server::{Listener, Readiness, Submitter, Submitters, Tokens, blocking};
+use sumac_server::{Listener, Readiness, Submitter, Submitters, Tokens, blocking_in_turn};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status};
@@ -76,15 +76,8 @@ impl Calls {
         &self,
         work: impl FnOnce(&Archive) -> io::Result<T> + Send + 'static,
     ) -> Result<T, Status> {
-        let (archive, thread) = (
-            self.archive.clone(),
-            self.readers.clone().acquire_owned().await,
-        );
-        let read = blocking(move || {
-            // The work goes on if its call is cancelled.
-            let _working = thread;
-            work(&archive)
-        });
+        let archive = self.archive.clone();
+        let read = blocking_in_turn(&self.readers, move || work(&archive));
         read.await.map_err(unreadable)?.map_err(unreadable)
     }
 }

@@ -26,5 +26,5 @@ pub use listener::Listener;
 pub use options::Options;
 pub use peers::keep_connection;
 pub use rate::RateLimit;
-pub use tasks::{Tasks, blocking};
+pub use tasks::{Tasks, blocking, blocking_in_turn};
 pub use web::{Web, plain_text};

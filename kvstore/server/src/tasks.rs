@@ -1,5 +1,8 @@
 //! The tasks of a running server, and how they stop.
 
+use std::sync::Arc;
+
+use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
@@ -58,4 +61,17 @@ pub async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T, Error> {
     tokio::task::spawn_blocking(work).await.map_err(Error::bug)
+}
+
+/// The same, once one of `turns` is free. The work goes on if its caller leaves, and keeps its turn.
+pub async fn blocking_in_turn<T: Send + 'static>(
+    turns: &Arc<Semaphore>,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, Error> {
+    let turn = turns.clone().acquire_owned().await;
+    let working = blocking(move || {
+        let _turn = turn;
+        work()
+    });
+    working.await
 }

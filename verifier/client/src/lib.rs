@@ -93,5 +93,5 @@ pub mod internal {
     pub use crate::values::number::{FLOAT_DIGITS, Fault, Numeral, is_grouped, is_plain, sign};
     pub use crate::values::text::{assignments, cell, inert, plain};
     pub use crate::values::time::{parse_time, time_text};
-    pub use crate::values::{Lookup, Problem, loosely, position, trimmed};
+    pub use crate::values::{Lookup, Problem, loosely, position, table_position, trimmed};
 }

@@ -88,7 +88,8 @@ pub struct Block {
 encoded!(Block, "block");
 
 impl Block {
-    pub(crate) fn check_whole(&self) -> Result<(), Breach> {
+    /// Checks that its body is the one which the header names.
+    pub fn check_whole(&self) -> Result<(), Breach> {
         Rule::Whole.require(
             body_hash(&self.body) == self.head.header.body,
             format_args!("the body is not that of block {}", self.head.number()),

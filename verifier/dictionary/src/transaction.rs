@@ -180,7 +180,7 @@ impl Bundle {
     }
 
     /// What it counts for among a block's keys.
-    pub(crate) fn weight(&self) -> usize {
+    pub fn weight(&self) -> usize {
         self.transaction.terms.keys.len().max(1)
     }
 

@@ -8,7 +8,7 @@ use anyhow::{Context as _, Result};
 use serde_json::json;
 use sumac_circuits::Program;
 use sumac_circuits::internal::Machine;
-use sumac_client::internal::{cell, position, quoted};
+use sumac_client::internal::{cell, quoted, table_position};
 use sumac_client::{Fr, TableSchema, Type, value_to_json};
 use sumac_kvstore::Disk;
 use sumac_operator::{Folder, Records, Row};
@@ -67,9 +67,7 @@ fn names(release: &Release, programs: &[Program]) -> Vec<String> {
 }
 
 fn find(tables: &[TableSchema], names: &[String], wanted: &str) -> Result<usize> {
-    let by_tag = || (tables.iter()).position(|table| wanted.parse() == Ok(table.tag));
-    let found = position(names.iter().map(String::as_str), wanted).or_else(by_tag);
-    found.with_context(|| {
+    table_position(tables, names, wanted).with_context(|| {
         let (wanted, names) = (quoted(wanted), names.join(", "));
         format!("the service has no table {wanted}, only {names}")
     })

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use serde_json::{Value, json};
 use sumac_client::dictionary::{Dictionary, Proven, Record, entry};
 use sumac_client::internal::plain;
@@ -207,13 +207,7 @@ impl Get {
             .registry
             .connect(&self.access, self.evidence.as_deref())?;
         let (genesis, id) = (dictionary.genesis(), link.registry.policy().registry());
-        if let Some(named) = genesis.binding().map(|binding| binding.registry) {
-            ensure!(
-                named == id,
-                "the genesis names the registry {named}, and the policy is of {id}"
-            );
-        }
-        let mut reader = link.cached(Reader::of(id, &entry(genesis)))?;
+        let mut reader = link.cached(Reader::of(id, &entry(genesis, id)?))?;
         link.read(&mut reader)?;
         Ok(Some(Published {
             digest: reader

@@ -1,17 +1,24 @@
 //! A dictionary's digests in a registry.
 
 use sumac_dictionary::{Evidence, Genesis, SignedDigest, SignedHeader};
-use sumac_registry::Descriptor;
+use sumac_registry::{Descriptor, RegistryId};
 
 use super::reads::Dictionary;
 use crate::Error;
 
-/// The registry's entry for a dictionary's digests. Its sequencer is the only writer.
-pub fn entry(genesis: &Genesis) -> Descriptor {
-    Descriptor {
-        floor: genesis.binding().map_or(0, |binding| binding.floor),
-        name: genesis.id().to_bytes(),
-        groups: genesis.sequencer().into(),
+/// The entry for a dictionary's digests in `registry`, unless its genesis names another. Its sequencer is
+/// the only writer.
+pub fn entry(genesis: &Genesis, registry: RegistryId) -> Result<Descriptor, Error> {
+    match genesis.binding() {
+        Some(binding) if binding.registry != registry => Err(Error::Input(format!(
+            "the dictionary's genesis names the registry {}, and the policy is of {registry}",
+            binding.registry
+        ))),
+        binding => Ok(Descriptor {
+            floor: binding.map_or(0, |binding| binding.floor),
+            name: genesis.id().to_bytes(),
+            groups: genesis.sequencer().into(),
+        }),
     }
 }
 

@@ -221,10 +221,8 @@ impl Dictionary {
         let check = |number, bytes: &[u8]| {
             let block = Block::from_bytes(bytes).map_err(Error::bad_answer)?;
             self.check_place(&block.head, number)?;
-            match block.body() {
-                Err(breach) if !breach.convicts() => Err(Error::bad_answer(breach)),
-                _ => Ok(block),
-            }
+            block.check_whole().map_err(Error::bad_answer)?;
+            Ok(block)
         };
         let started = Instant::now();
         let (blocks, head) = self.read(Part::Block, numbers, waits, check).await?;

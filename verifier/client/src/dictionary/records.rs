@@ -5,7 +5,7 @@ use sumac_dictionary::{Key, Program, record_key, value_from_bytes};
 use sumac_primitives::{Member, TableSchema, Type};
 
 use crate::error::quoted;
-use crate::values::position;
+use crate::values::table_position;
 use crate::{Arguments, Error, Wallet, value_to_json};
 
 /// One record of a table, whether or not it exists.
@@ -28,9 +28,7 @@ impl<'a> Record<'a> {
         wallet: Option<&Wallet>,
     ) -> Result<Self, Error> {
         let (tables, names) = (&program.schema.tables, &program.tables);
-        let by_tag = || tables.iter().position(|it| table.parse() == Ok(it.tag));
-        let found = position(names.iter().map(String::as_str), table).or_else(by_tag);
-        let table = found.ok_or_else(|| {
+        let table = table_position(tables, names, table).ok_or_else(|| {
             let (table, names) = (quoted(table), names.join(", "));
             Error::Input(format!("the dictionary has no table {table}, only {names}"))
         })?;

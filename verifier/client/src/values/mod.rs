@@ -11,7 +11,9 @@ pub(crate) mod time;
 use std::fmt;
 
 use serde_json::{Map, Value};
-use sumac_primitives::{Address, Blinding, Code, Fr, Member, Type, field_from_bytes, string};
+use sumac_primitives::{
+    Address, Blinding, Code, Fr, Member, TableSchema, Type, field_from_bytes, string,
+};
 
 pub use self::json::value_to_json;
 use self::names::Names;
@@ -174,6 +176,12 @@ pub fn position<'a>(names: impl Iterator<Item = &'a str> + Clone, name: &str) ->
             .filter(|_| alike.next().is_none())
             .map(|(at, _)| at)
     })
+}
+
+/// The position of the table that goes by `wanted`: one of `names`, or else a tag.
+pub fn table_position(tables: &[TableSchema], names: &[String], wanted: &str) -> Option<usize> {
+    let by_tag = || tables.iter().position(|it| wanted.parse() == Ok(it.tag));
+    position(names.iter().map(String::as_str), wanted).or_else(by_tag)
 }
 
 fn is_blank(c: char) -> bool {

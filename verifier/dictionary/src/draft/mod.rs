@@ -32,8 +32,8 @@ pub struct Draft<'a> {
     machine: &'a dyn StateMachine,
     slots: Overlay<'a>,
     outcomes: Vec<(TransactionId, Outcome)>,
-    /// Where each transaction is among the outcomes.
-    places: HashMap<TransactionId, usize>,
+    /// The same transactions, and whether each has run.
+    included: HashMap<TransactionId, bool>,
     keys: usize,
     /// The body, where it is being made and not checked.
     body: Body,
@@ -91,7 +91,7 @@ impl Validator {
             machine,
             slots: Overlay::new(self),
             outcomes: Vec::new(),
-            places: HashMap::new(),
+            included: HashMap::new(),
             keys: 0,
             body: Body::default(),
             bytes: 0,
@@ -117,12 +117,6 @@ impl Draft<'_> {
     /// Whether `bundle` would fit.
     pub fn has_room(&self, bundle: &Bundle) -> bool {
         self.bytes < FULL_BYTES && self.keys + bundle.weight() <= MAX_BLOCK_KEYS
-    }
-
-    /// Where a transaction is in the block, and whether it has run.
-    pub fn place(&self, id: &TransactionId) -> Option<(usize, bool)> {
-        let place = *self.places.get(id)?;
-        Some((place, self.outcomes[place].1.has_run()))
     }
 
     /// Whether the block has no transaction yet.
@@ -153,7 +147,7 @@ impl Draft<'_> {
         let transaction = bundle.transaction();
         let id = transaction.id(self.validator.genesis.id());
         let has_run = |id| {
-            let here = self.place(id).map(|(_, has_run)| has_run);
+            let here = self.included.get(id).copied();
             here.or_else(|| self.validator.window.has_run(id))
         };
         Rule::Once.require(has_run(&id).is_none(), "it has been included before")?;
@@ -176,7 +170,7 @@ impl Draft<'_> {
             self.slots.write(bundle, key, value);
         }
         self.keys += bundle.weight();
-        self.places.insert(id, self.outcomes.len());
+        self.included.insert(id, run.outcome.has_run());
         Ok(&self.outcomes.push_mut((id, run.outcome)).1)
     }
 

@@ -106,13 +106,7 @@ pub(super) async fn run(args: &Args, context: &Context) -> Result<ExitCode> {
     if let Some(link) = args.registry.link()? {
         let registry = args.registry.connect(&link, context).await?;
         let id = registry.policy().registry();
-        if let Some(named) = genesis.binding().map(|binding| binding.registry) {
-            ensure!(
-                named == id,
-                "the genesis names the registry {named}, and the policy is of {id}"
-            );
-        }
-        run.registry = Some((registry, Reader::of(id, &entry(&genesis))));
+        run.registry = Some((registry, Reader::of(id, &entry(&genesis, id)?)));
     } else if genesis.binding().is_some() {
         run.warnings.push(
             "the genesis names a registry, and without --registry and --policy others may be shown \
@@ -212,7 +206,7 @@ impl Run<'_> {
             if std::mem::replace(&mut shown, reached) != reached {
                 self.print()?;
             }
-            self.stateless.follow(u64::MAX, &stop).await?;
+            self.stateless.follow(&stop).await?;
         }
         Ok(())
     }
