@@ -3,6 +3,7 @@
 use std::mem;
 
 use crate::circuit::Circuit;
+use crate::fault::{Fault, planted};
 use crate::party::Role;
 use crate::record::{ADDRESS_BYTES, ALIBIS, FLAG_BIT};
 use crate::shared::{Bit, Shared, xor};
@@ -63,7 +64,9 @@ impl<'a> Search<'a> {
         for slot in 0..self.records.len() / self.width {
             let (matches, start) = (self.state.bit(slot), slot * self.width);
             matches.add_product(self.records, start + ALIBIS, &mut term);
-            self.records.xor_bit(8 * start + FLAG_BIT, matches);
+            if !planted(Fault::MatchStays) {
+                self.records.xor_bit(8 * start + FLAG_BIT, matches);
+            }
             self.found = self.found ^ matches;
         }
         term

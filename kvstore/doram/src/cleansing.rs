@@ -4,6 +4,7 @@
 //! Here a list of bits has a byte for each, in which only the lowest bit may be set.
 
 use crate::error::{Error, Result};
+use crate::fault::{Fault, planted};
 use crate::link::Step;
 use crate::party::Party;
 use crate::record::{ALIBIS, FLAG_BYTE, PRESENT};
@@ -25,6 +26,9 @@ pub(crate) fn cleanse(
     let is_real = party.role.flip(bits(&records, width, FLAG_BYTE, 7), 1);
     let mut keep = and(party, &is_real, &bits(&records, width, PRESENT, 0))?;
     let count = count(party, keep.clone())?;
+    for digit in count.iter().filter(|_| planted(Fault::CountOpened)) {
+        party.open(Step::Size, digit)?;
+    }
     let size = open_size(party, &count, least)?;
     keep.extend(&padding(party, &count, size)?);
 
@@ -36,6 +40,9 @@ pub(crate) fn cleanse(
     }
     let mut records = Shuffle::draw(party, keep.len()).apply(party, records, width)?;
     let keep = party.open(Step::Keep, &bits(&records, width, KEEP, 0))?;
+    if planted(Fault::DummyFlagsOpened) {
+        party.open(Step::Keep, &bits(&records, width, FLAG_BYTE, 7))?;
+    }
     let kept: Vec<usize> = (0..keep.len()).filter(|it| keep[*it] == 1).collect();
     if kept.len() != size {
         return Err(Error::Inconsistent("the kept records are miscounted"));
@@ -70,10 +77,10 @@ fn count(party: &mut Party, mut bits: Shared) -> Result<Vec<Shared>> {
             }
             let third = bits.len() / 3;
             let [a, b, c] = [0, 1, 2].map(|part| bits.slice(part * third..(part + 1) * third));
-            let (a_or_c, b_or_c) = (&a ^ &c, &b ^ &c);
-            carries.extend(&(&and(party, &a_or_c, &b_or_c)? ^ &c));
+            let (a_xor_c, b_xor_c) = (&a ^ &c, &b ^ &c);
+            carries.extend(&(&and(party, &a_xor_c, &b_xor_c)? ^ &c));
             bits = bits.slice(3 * third..bits.len());
-            bits.extend(&(&a_or_c ^ &b));
+            bits.extend(&(&a_xor_c ^ &b));
         }
         digits.push(std::mem::replace(&mut bits, carries));
     }

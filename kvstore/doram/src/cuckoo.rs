@@ -4,6 +4,7 @@ use rand::RngCore;
 use rand::seq::{SliceRandom, index};
 
 use crate::cipher::BLOCK_BYTES;
+use crate::fault::{Fault, planted};
 use crate::shuffle::POSITION_BYTES;
 
 /// A slot holds a tag and then its record's position, or zeros.
@@ -18,7 +19,11 @@ pub(crate) type Tag = [u8; BLOCK_BYTES];
 /// The two slots of a tag, among `slots`. Each half of the tag picks one, in a column of its own.
 pub(crate) fn slots_of(tag: &Tag, slots: usize) -> [usize; 2] {
     let (tag, column) = (u128::from_le_bytes(*tag), slots / 2);
-    let pick = |half: u64| ((u128::from(half) * column as u128) >> 64) as usize;
+    let reach = match planted(Fault::CrowdedSlots) {
+        true => column / 3,
+        false => column,
+    };
+    let pick = |half: u64| ((u128::from(half) * reach as u128) >> 64) as usize;
     [pick(tag as u64), column + pick((tag >> 64) as u64)]
 }
 
@@ -30,7 +35,7 @@ pub(crate) struct Placement {
 }
 
 /// Places the `count` tags that are not zero, but for a stash of exactly `stash_size`. It gives `None`
-/// if no placement leaves so few over.
+/// if no placement leaves so few over, or if there are not `count` different ones.
 ///
 /// The order is random and private. In the order of their positions, late tags would be left over more
 /// often, and a holder could tell members from spares by their positions.
@@ -42,11 +47,16 @@ pub(crate) fn place(
 ) -> Option<Placement> {
     let is_member = |position: &u32| tags[*position as usize] != Tag::default();
     let mut members: Vec<u32> = (0..tags.len() as u32).filter(is_member).collect();
-    members.shuffle(rng);
+    if members.len() != count || has_twins(tags, &members) {
+        return None;
+    }
+    if !planted(Fault::PlacedInOrder) {
+        members.shuffle(rng);
+    }
     let mut table = vec![EMPTY; SLOTS_PER_RECORD * count];
     let (placed, mut stash): (Vec<u32>, Vec<u32>) =
         (members.iter()).partition(|&&position| insert(&mut table, tags, position));
-    if members.len() != count || stash.len() > stash_size {
+    if stash.len() > stash_size {
         return None;
     }
     let padding = index::sample(rng, placed.len(), stash_size - stash.len());
@@ -62,6 +72,14 @@ pub(crate) fn place(
     }
     let slots = slots.into_flattened();
     Some(Placement { slots, stash })
+}
+
+/// Whether two members have one tag. Both would match a query, and garble its position.
+fn has_twins(tags: &[Tag], members: &[u32]) -> bool {
+    let number = |position: &u32| u128::from_le_bytes(tags[*position as usize]);
+    let mut sorted: Vec<u128> = members.iter().map(number).collect();
+    sorted.sort_unstable();
+    sorted.windows(2).any(|pair| pair[0] == pair[1])
 }
 
 /// Inserts a tag, if any arrangement has room for it.

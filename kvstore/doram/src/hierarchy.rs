@@ -9,9 +9,12 @@ use crate::circuit::evaluate;
 use crate::cleansing::cleanse;
 use crate::cpu::Cpu;
 use crate::error::{Error, Result};
+use crate::fault::{Fault, planted};
 use crate::link::Step;
 use crate::party::Party;
-use crate::record::{ADDRESS_BYTES, ALIBI_BYTES, ALIBIS, FLAG, FLAG_BYTE, Marked, PRESENT};
+use crate::record::{
+    ADDRESS_BYTES, ALIBI_BYTES, ALIBIS, FLAG, FLAG_BIT, FLAG_BYTE, Marked, PRESENT,
+};
 use crate::shared::Shared;
 use crate::table::{Shape, Table};
 
@@ -85,7 +88,7 @@ pub struct Doram {
 
 impl Doram {
     /// Builds a memory of `records`: none, some that [`record`](crate::record) made, or the cache and
-    /// the unused records of an earlier run. No two that are present may have one address.
+    /// the unused records of an earlier run. It fails if two that are present have one address.
     pub fn new(party: Party, params: Params, records: Shared) -> Result<Self> {
         let width = params.record_bytes();
         if !params.are_usable() {
@@ -118,6 +121,8 @@ impl Doram {
     ///
     /// The top bit of the address is ignored. A value starts with a byte whose lowest bit says that it is
     /// present. The other bytes of an absent one mean nothing, and are zero until something is written.
+    ///
+    /// The link may still hold messages back afterwards: see [`Party::flush`].
     pub fn access(&mut self, address: &Shared, value: &Shared, write: &Shared) -> Result<Shared> {
         let width = self.shape.width;
         if [address.len(), value.len(), write.len()] != [ADDRESS_BYTES, width - PRESENT, 1] {
@@ -125,6 +130,9 @@ impl Doram {
         }
         let mut record = address.clone();
         (record.0.iter_mut()).for_each(|share| share[FLAG_BYTE] &= !FLAG);
+        if planted(Fault::BatchedAddresses) {
+            self.fetch(&record)?;
+        }
         let old = self.fetch(&record)?.slice(ALIBI_BYTES..width - ALIBIS);
 
         let term = write.bit(0).select_term(value, &old);
@@ -133,6 +141,9 @@ impl Doram {
         // Also after a read that missed: the tables must never be asked for this address again.
         record.extend(&Shared::zeros(ALIBI_BYTES));
         record.extend(&new);
+        if planted(Fault::MissesNotCached) {
+            record.xor_bit(FLAG_BIT, self.party.not(new).bit(0));
+        }
         self.cache.extend(&record);
         self.accesses += 1;
         if self.accesses.is_multiple_of(self.params.filling()) {
@@ -160,6 +171,11 @@ impl Doram {
 
         let mut found = search.found;
         for (index, (level, (_, table))) in self.tables.iter_mut().enumerate() {
+            if planted(Fault::StopsWhenFound)
+                && self.party.open(Step::Search, &found.byte())? != [0]
+            {
+                break;
+            }
             let tag = tags.slice(index * BLOCK_BYTES..(index + 1) * BLOCK_BYTES);
             // A record that this table's build stashed still asks it for its real tag.
             let decoy = found ^ payload.bit(*level);
@@ -172,12 +188,12 @@ impl Doram {
 
     /// Empties a full cache.
     fn merge(&mut self) -> Result<()> {
+        if self.accesses_before_cleansing() == 0 {
+            return self.cleanse();
+        }
         let (mut fillings, mut level) = (self.accesses / self.params.filling(), 0);
         while fillings.is_multiple_of(self.params.growth) {
             (fillings, level) = (fillings / self.params.growth, level + 1);
-        }
-        if self.accesses_before_cleansing() == 0 || level >= BOTTOM {
-            return self.cleanse();
         }
         let records = self.extract(level);
         let spares = self.params.filling() * self.params.growth.pow(level as u32);
@@ -209,14 +225,17 @@ impl Doram {
     fn build(&mut self, level: usize, mut records: Shared, spares: usize) -> Result<()> {
         let width = self.shape.width;
         // The deeper tables stay, and so do their alibis.
-        let [low, high] = (u16::MAX << level << 1).to_le_bytes();
+        let [low, high] = match planted(Fault::DeeperAlibisCleared) {
+            true => [0, 0],
+            false => (u16::MAX << level << 1).to_le_bytes(),
+        };
         for record in records.0.iter_mut().flat_map(|it| it.chunks_mut(width)) {
             record[ALIBIS] &= low;
             record[ALIBIS + 1] &= high;
         }
         let (table, mut stash) = Table::build(&mut self.party, self.shape, records, spares)?;
         let share = self.party.role.public_share(&mut stash).unwrap_or_default();
-        for record in share.chunks_mut(width) {
+        for record in (share.chunks_mut(width)).filter(|_| !planted(Fault::NoAlibis)) {
             record[ALIBIS + level / 8] ^= 1 << (level % 8);
         }
         self.cache = stash;
@@ -237,7 +256,10 @@ impl Doram {
 
     /// The last of so many more accesses ends with a cleansing. They are never more than the size.
     pub fn accesses_before_cleansing(&self) -> usize {
-        self.size - self.size % self.params.filling() - self.accesses
+        let (filling, growth) = (self.params.filling(), self.params.growth);
+        // Either the bottom's spares run out, or a merge would reach its level.
+        let fillings = (self.size / filling).min(growth.saturating_pow(BOTTOM as u32));
+        fillings * filling - self.accesses
     }
 
     /// How many tables this run has built.
@@ -253,5 +275,11 @@ impl Doram {
     /// The tables from the smallest on, each with the number of its build. Only a table's marks change.
     pub fn tables(&self) -> impl Iterator<Item = (u64, &Marked)> {
         (self.tables.values()).map(|(build, table)| (*build, &table.contents))
+    }
+
+    /// The level of the newest table.
+    #[cfg(test)]
+    pub(crate) fn newest_level(&self) -> Option<usize> {
+        self.tables.keys().next().copied()
     }
 }

@@ -14,6 +14,7 @@ mod cleansing;
 mod cpu;
 mod cuckoo;
 mod error;
+mod fault;
 mod hierarchy;
 mod link;
 mod lookup;

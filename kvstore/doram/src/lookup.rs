@@ -7,6 +7,7 @@
 use crate::cipher::BLOCK_BYTES;
 use crate::cuckoo::{SLOT_BYTES, Tag, slots_of};
 use crate::error::Result;
+use crate::fault::{Fault, planted};
 use crate::link::{Peer, Step};
 use crate::pair::{Half, Pair};
 use crate::party::{Party, Role};
@@ -20,10 +21,18 @@ const VECTOR_BYTES: usize = 32;
 /// The outcome for one slot: its position, and a byte whose lowest bit says that it matches.
 pub(crate) const OUTCOME_BYTES: usize = POSITION_BYTES + 1;
 
+/// A holder's share of the byte r of each test, which it draws with the builder.
+fn draw_masks(party: &mut Party, with: Peer) -> Vec<u8> {
+    match planted(Fault::ReusedDealtByte) {
+        true => party.draw(with, 1).repeat(TESTS),
+        false => party.draw(with, TESTS),
+    }
+}
+
 /// The builder's part of a look-up. It gives the shared outcomes of both slots.
 pub(crate) fn deal(party: &mut Party) -> Result<Shared> {
     let (first, second) = (Peer::Next, Peer::Previous);
-    let masks = xored(&party.draw(first, TESTS), &party.draw(second, TESTS));
+    let masks = xored(&draw_masks(party, first), &draw_masks(party, second));
     let mut vectors = party.draw(first, TESTS * VECTOR_BYTES);
     for (vector, mask) in vectors.chunks_mut(VECTOR_BYTES).zip(masks) {
         xor(vector, &[u8::MAX; VECTOR_BYTES]);
@@ -40,7 +49,7 @@ pub(crate) fn compare(party: &mut Party, slots: &[u8], tag: &Tag) -> Result<Shar
         true => (Peer::Previous, Peer::Next),
         false => (Peer::Next, Peer::Previous),
     };
-    let masks = party.draw(builder, TESTS);
+    let masks = draw_masks(party, builder);
     let vectors = match is_first {
         true => party.draw(builder, TESTS * VECTOR_BYTES),
         false => party.receive(builder, Step::Deal, TESTS * VECTOR_BYTES)?,

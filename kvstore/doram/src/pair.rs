@@ -1,6 +1,7 @@
 //! Secrets that two parties hold as halves u ⊕ v, and the third not at all (clause O3).
 
 use crate::error::Result;
+use crate::fault::{Fault, planted};
 use crate::link::{Peer, Step};
 use crate::party::{Party, Role};
 use crate::shared::{Shared, xor};
@@ -38,7 +39,9 @@ impl Pair {
 
     /// Makes the halves random anew.
     pub(crate) fn refresh(self, party: &mut Party, half: &mut Half) {
-        if let Some(partner) = self.partner(party.role) {
+        if let Some(partner) = self.partner(party.role)
+            && !planted(Fault::StaleHalves)
+        {
             party.add_drawn(partner, half);
         }
     }

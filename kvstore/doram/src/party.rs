@@ -4,6 +4,7 @@ use rand::{Rng, RngCore, SeedableRng};
 use rand_chacha::ChaCha20Rng;
 
 use crate::error::{Error, Result};
+use crate::fault::{Fault, planted};
 use crate::link::{Link, Peer, Step};
 use crate::shared::{Shared, xor};
 
@@ -166,6 +167,9 @@ impl Party {
 
     /// XORs in this party's share of zero.
     fn mask(&mut self, term: &mut [u8]) {
+        if planted(Fault::UnmaskedProducts) {
+            return;
+        }
         for peer in Peer::BOTH {
             self.add_drawn(peer, term);
         }

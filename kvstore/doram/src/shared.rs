@@ -113,6 +113,11 @@ impl fmt::Debug for Shared {
 }
 
 impl Bit {
+    /// A secret byte, all of whose bits are this one.
+    pub(crate) fn byte(self) -> Shared {
+        Shared(self.0.map(|share| vec![share]))
+    }
+
     /// Adds to `sum` this party's term of the product with the bytes of `value` from `offset` on.
     pub(crate) fn add_product(self, value: &Shared, offset: usize, sum: &mut [u8]) {
         let ([x0, x1], [y0, y1]) = (self.0, &value.0);

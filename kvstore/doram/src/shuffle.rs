@@ -4,6 +4,7 @@ use rand::RngCore;
 use rand::seq::SliceRandom;
 
 use crate::error::Result;
+use crate::fault::{Fault, planted};
 use crate::link::Step;
 use crate::pair::{Half, Pair};
 use crate::party::{Party, Role};
@@ -26,7 +27,10 @@ const PAIRS: [Pair; 3] = [
 /// A uniform permutation of `0..count`.
 pub(crate) fn permutation(count: usize, rng: &mut impl RngCore) -> Vec<u32> {
     let mut order: Vec<u32> = (0..count as u32).collect();
-    order.shuffle(rng);
+    match planted(Fault::BiasedPermutations) {
+        true => _ = order.partial_shuffle(rng, count / 4),
+        false => order.shuffle(rng),
+    }
     order
 }
 
@@ -39,10 +43,13 @@ pub(crate) struct Shuffle {
 
 impl Shuffle {
     pub(crate) fn draw(party: &mut Party, count: usize) -> Self {
-        let sources = PAIRS.map(|pair| match pair.partner(party.role) {
+        let mut sources = PAIRS.map(|pair| match pair.partner(party.role) {
             Some(partner) => permutation(count, party.common(partner)),
             None => Vec::new(),
         });
+        if planted(Fault::TwoTurns) {
+            sources[2].sort_unstable();
+        }
         Self { count, sources }
     }
 
@@ -102,7 +109,10 @@ impl Shuffle {
         let Some(partner) = Pair::HOLDERS.partner(party.role) else {
             return Vec::new();
         };
-        let moved = permutation(self.count, party.common(partner));
+        let mut moved = permutation(self.count, party.common(partner));
+        if planted(Fault::NoPi) {
+            moved.sort_unstable();
+        }
         let [.., sources] = &mut self.sources;
         for (&to, source) in moved.iter().zip(sources.clone()) {
             sources[to as usize] = source;

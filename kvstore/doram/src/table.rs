@@ -4,6 +4,7 @@ use crate::cipher::{BLOCK_BYTES, Cipher, Key};
 use crate::cpu::Cpu;
 use crate::cuckoo::{self, SLOT_BYTES, SLOTS_PER_RECORD};
 use crate::error::{Error, Result};
+use crate::fault::{Fault, planted};
 use crate::link::{Peer, Step};
 use crate::lookup::{self, OUTCOME_BYTES};
 use crate::pair::{Half, Pair};
@@ -104,6 +105,9 @@ impl Table {
             found = found ^ matches;
         }
         let position = party.open_to_holders(Step::Position, term)?;
+        if planted(Fault::FoundOpened) {
+            party.open(Step::Position, &found.byte())?;
+        }
 
         let position = position.map(u32::from_le_bytes);
         let record = self.take(party, Step::Taken, position.as_slice(), 1)?;
@@ -140,7 +144,7 @@ impl Table {
 }
 
 impl Index {
-    /// Tries a new key. It gives `None` if the stash overflows.
+    /// Tries a new key. It gives `None` if the stash overflows, or two tags are equal.
     fn build(
         party: &mut Party,
         shape: Shape,
@@ -159,10 +163,9 @@ impl Index {
         let placed = match party.role {
             Role::BUILDER => {
                 let mut tags = party.receive(Peer::Next, Step::Tags, length)?;
-                xor(
-                    &mut tags,
-                    &party.receive(Peer::Previous, Step::Tags, length)?,
-                );
+                let other_half = party.receive(Peer::Previous, Step::Tags, length)?;
+                xor(&mut tags, &other_half);
+                drop(other_half);
                 share_placement(party, &tags, count, shape.stash)?.then(Default::default)
             }
             holder => {
@@ -225,6 +228,9 @@ fn rename_dummies(party: &mut Party, records: &mut Shared, width: usize) -> Resu
         let each = share.chunks(width).filter_map(<[u8]>::first_chunk);
         (each.copied().collect::<Vec<[u8; ADDRESS_BYTES]>>()).into_flattened()
     });
+    if planted(Fault::DummiesNotRenamed) {
+        return Ok(addresses);
+    }
     let mut term = addresses.0[0].clone();
     let names = party.role.public_share(&mut addresses).unwrap_or_default();
     for (index, address) in (0u128..).zip(names.chunks_mut(ADDRESS_BYTES)) {

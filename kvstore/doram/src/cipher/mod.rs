@@ -11,6 +11,7 @@ use std::str::FromStr;
 use crate::circuit::{Circuit, evaluate};
 use crate::cpu::Cpu;
 use crate::error::Result;
+use crate::fault::{Fault, planted};
 use crate::link::Step;
 use crate::party::Party;
 use crate::shared::Shared;
@@ -31,17 +32,26 @@ pub enum Cipher {
 }
 
 /// The round keys, in order.
-pub(crate) struct Key(Shared);
+pub(crate) struct Key(pub(crate) Shared);
 
 impl Cipher {
     /// A key that no party knows.
     pub(crate) fn draw_key(self, party: &mut Party, cpu: Cpu) -> Result<Key> {
+        let mut key = party.random(match self {
+            Self::LowMc => (matrices::ROUNDS + 1) * BLOCK_BYTES,
+            Self::Aes => BLOCK_BYTES,
+        });
+        if planted(Fault::ReusedKeys) {
+            key = Shared::zeros(key.len());
+        }
+        self.expand_key(party, cpu, key)
+    }
+
+    /// LowMC's round keys are independent, so its key is all of them.
+    pub(crate) fn expand_key(self, party: &mut Party, cpu: Cpu, key: Shared) -> Result<Key> {
         Ok(Key(match self {
-            Self::LowMc => party.random((matrices::ROUNDS + 1) * BLOCK_BYTES),
-            Self::Aes => {
-                let key = party.random(BLOCK_BYTES);
-                aes::expand_key(party, cpu, key)?
-            }
+            Self::LowMc => key,
+            Self::Aes => aes::expand_key(party, cpu, key)?,
         }))
     }
 
