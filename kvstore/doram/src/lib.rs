@@ -24,6 +24,8 @@ mod record;
 mod shared;
 mod shuffle;
 mod table;
+#[cfg(test)]
+mod tests;
 
 pub use cipher::Cipher;
 pub use error::{Error, Result};
