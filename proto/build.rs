@@ -24,6 +24,10 @@ fn main() -> Result<(), Box<dyn Error>> {
         // These hold openings, which must stay out of logs.
         .skip_debug([".sumac.v1.SubmitRequest", ".sumac.v1.SubmitReply"])
         .skip_debug([".sumac.v1.ReadRequest", ".sumac.v1.ReadReply"])
+        .skip_debug([
+            ".sumac.vault.v1.AccessRequest",
+            ".sumac.vault.v1.AccessReply",
+        ])
         .skip_debug(["Job", "Batch", "Request", "Access", "Mapper", "Record"].map(in_jobs))
         .skip_debug(["Spartan", "Requests"].map(in_jobs))
         // rustdoc would take this comment's indented table for Rust code.

@@ -44,3 +44,15 @@ impl fmt::Debug for v1::ReadReply {
         f.debug_struct("ReadReply").finish_non_exhaustive()
     }
 }
+
+impl fmt::Debug for vault::v1::AccessRequest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("AccessRequest").finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for vault::v1::AccessReply {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("AccessReply").finish_non_exhaustive()
+    }
+}

@@ -29,11 +29,15 @@ pub(super) fn tell(story: &mut Story) -> Result<(), StoryError> {
     story.call("north", transfer(ann, 4_000))?;
     story.call("north", transfer(cat, 2_500))?;
 
-    story.say("Ann pays Bob, who banks with South. North emits a tag, and South consumes it.");
+    story.say(
+        "Ann pays Bob, who banks with South. North emits a tag, and leaves the advice in a vault, \
+         whose servers see neither it nor who fetches it. South consumes the tag.",
+    );
     let advice = story.call("ann", debit(SOUTH, bob, 1_200, r()))?;
+    let (payee, amount, advice) = story.carry("north", "south", (bob, 1_200, advice))?;
     story
         .at("south")
-        .call("south", credit(NORTH, bob, 1_200, advice))?;
+        .call("south", credit(NORTH, payee, amount, advice))?;
 
     story.say("South cannot credit that payment again, nor make it larger.");
     story.refused("south", credit(NORTH, bob, 1_200, advice))?;
@@ -42,9 +46,10 @@ pub(super) fn tell(story: &mut Story) -> Result<(), StoryError> {
     story.say("Bob refunds 200, which is an ordinary payment the other way.");
     let advice = story.call("bob", debit(NORTH, ann, 200, r()))?;
     story.call("bob", balance())?;
+    let (payee, amount, advice) = story.carry("south", "north", (ann, 200, advice))?;
     story
         .at("north")
-        .call("north", credit(SOUTH, ann, 200, advice))?;
+        .call("north", credit(SOUTH, payee, amount, advice))?;
     story.call("ann", balance())?;
 
     story.say("Cat pays Bob too, but South has not heard of it yet: that payment is in flight.");

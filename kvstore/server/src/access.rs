@@ -50,6 +50,11 @@ impl Tokens {
         self.admit_headers(metadata.as_ref())
     }
 
+    /// What tells a call's token from any other, if it has one.
+    pub fn holder(metadata: &MetadataMap) -> Option<[u8; 32]> {
+        bearer(metadata.as_ref()).map(|token| Sha256::digest(token).into())
+    }
+
     pub(crate) fn admit_headers(&self, headers: &HeaderMap) -> bool {
         bearer(headers).is_some_and(|token| {
             let hash = Sha256::digest(token);

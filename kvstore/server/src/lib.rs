@@ -21,6 +21,7 @@ mod web;
 
 pub use access::{Tls, Tokens};
 pub use calls::{Readiness, Submitter, Submitters};
+pub use connections::Diversion;
 pub use error::{Error, Result};
 pub use listener::Listener;
 pub use options::Options;

@@ -19,7 +19,7 @@ use tonic_health::pb::health_server::{self, HealthServer};
 use tonic_health::server::{HealthReporter, HealthService};
 
 use crate::calls::{CallLimit, Readiness, Submitters};
-use crate::connections::connections;
+use crate::connections::{Diversion, connections};
 use crate::limits::{
     CALL_TIMEOUT, MAX_CALLS_PER_CONNECTION, MAX_HEADER_BYTES, MAX_MESSAGE_BYTES, PEER_TIMEOUT,
     SHUTDOWN_GRACE,
@@ -38,6 +38,7 @@ pub struct Listener {
     connections: usize,
     server: Server,
     web: Option<Arc<dyn Web>>,
+    diversion: Option<Diversion>,
 }
 
 impl Listener {
@@ -78,6 +79,7 @@ impl Listener {
             connections,
             server,
             web: None,
+            diversion: None,
         })
     }
 
@@ -90,6 +92,13 @@ impl Listener {
     #[must_use]
     pub fn with_web(mut self, web: Arc<dyn Web>) -> Self {
         (self.server, self.web) = (self.server.accept_http1(true), Some(web));
+        self
+    }
+
+    /// Shares the address with another protocol. The server must speak TLS, so that it reads first.
+    #[must_use]
+    pub fn with_diversion(mut self, diversion: Diversion) -> Self {
+        self.diversion = Some(diversion);
         self
     }
 
@@ -159,7 +168,12 @@ impl Listener {
     /// Serves until `stop`. Calls under way then get a short time to end.
     pub async fn serve(mut self, routes: Routes, stop: CancellationToken) -> Result<()> {
         let hang_up = CancellationToken::new();
-        let connections = connections(self.socket, self.connections, hang_up.clone());
+        let connections = connections(
+            self.socket,
+            self.connections,
+            self.diversion,
+            hang_up.clone(),
+        );
         let _hanging_up = hang_up.drop_guard();
         let router = self.server.add_routes(routes);
         let mut server = pin!(router.serve_with_incoming_shutdown(connections, stop.cancelled()));

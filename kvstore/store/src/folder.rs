@@ -47,8 +47,7 @@ impl Folder {
     }
 
     pub(crate) fn lock(&self) -> Result<FolderLock> {
-        let lock = self.disk.try_lock(&self.file(LOCK))?;
-        lock.ok_or_else(|| Error::InUse(self.path.clone()))
+        lock_folder(&self.disk, &self.path)
     }
 
     /// Removes the files that `unwanted` picks.
@@ -60,6 +59,12 @@ impl Folder {
         }
         Ok(self.disk.sync_dir(&self.path)?)
     }
+}
+
+/// Takes a folder for this process alone.
+pub fn lock_folder(disk: &Disk, path: &Path) -> Result<FolderLock> {
+    let lock = disk.try_lock(&path.join(LOCK))?;
+    lock.ok_or_else(|| Error::InUse(path.to_owned()))
 }
 
 /// What a file in the folder is, by its name.

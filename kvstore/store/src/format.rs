@@ -124,7 +124,7 @@ pub(crate) fn checksum(chain: u32, body: &[u8]) -> u32 {
 }
 
 /// Appends a frame with the body that `fill` appends, and returns its checksum.
-pub(crate) fn put_frame(out: &mut Vec<u8>, chain: u32, fill: impl FnOnce(&mut Vec<u8>)) -> u32 {
+pub fn put_frame(out: &mut Vec<u8>, chain: u32, fill: impl FnOnce(&mut Vec<u8>)) -> u32 {
     let start = out.len();
     out.extend([0; FRAME_OVERHEAD]);
     fill(out);
@@ -136,15 +136,18 @@ pub(crate) fn put_frame(out: &mut Vec<u8>, chain: u32, fill: impl FnOnce(&mut Ve
 }
 
 /// A frame that was read and found whole.
-pub(crate) struct Frame {
-    pub(crate) body: Vec<u8>,
-    pub(crate) checksum: u32,
+pub struct Frame {
+    /// What it holds.
+    pub body: Vec<u8>,
+    /// What the next one is chained to.
+    pub checksum: u32,
     /// Where the next one starts.
-    pub(crate) end: u64,
+    pub end: u64,
 }
 
 impl Frame {
-    pub(crate) fn read(file: &DiskFile, offset: u64, chain: u32) -> Result<Self> {
+    /// Reads the frame at `offset`, which follows something whose checksum was `chain`.
+    pub fn read(file: &DiskFile, offset: u64, chain: u32) -> Result<Self> {
         let damaged = |how| Error::damaged(file.path(), format!("the data at byte {offset} {how}"));
         let mut prefix = [0; FRAME_OVERHEAD];
         let count = file.read_at(offset, &mut prefix)?;

@@ -43,13 +43,15 @@ pub use check::{Findings, check, read_commits};
 pub use checkpoint::Checkpoint;
 #[cfg(feature = "simulation")]
 pub use disk::simulation::{Fault, FaultKind, Operation, Simulation};
-pub use disk::{Disk, DiskFile, Pace, if_found};
+pub use disk::{Disk, DiskFile, FolderLock, Pace, if_found};
 pub use durable::Durable;
 pub use entry::{
     Change, Commit, Cut, Direction, Entry, Key, MAX_PAYLOAD_BYTES, MAX_TOUCHED_KEYS,
     MAX_VALUE_BYTES, Position, Progress, Record,
 };
 pub use error::{CommitError, Error, Result};
+pub use folder::lock_folder;
+pub use format::{Frame, put_frame};
 pub use journal::JournalReader;
 pub use mirror::Mirror;
 pub use scan::scan;

@@ -5,6 +5,7 @@
 
 mod commands;
 mod context;
+mod disclosure_folder;
 mod logging;
 mod output;
 mod proving_args;
@@ -12,6 +13,7 @@ mod reading_args;
 mod registry_args;
 mod remote;
 mod serving;
+mod vault_args;
 
 use std::process::ExitCode;
 
@@ -49,6 +51,7 @@ pub fn run(programs: impl IntoIterator<Item = Program>) -> ExitCode {
         Command::Demo(_) => LevelFilter::WARN,
         Command::Registry(ref args) if args.is_demo() => LevelFilter::ERROR,
         Command::Dictionary(ref args) if args.is_demo() => LevelFilter::ERROR,
+        Command::Vault(ref args) if args.is_demo() => LevelFilter::ERROR,
         _ => LevelFilter::INFO,
     });
     let context = Context::new(programs.into_iter().collect(), cli.json);

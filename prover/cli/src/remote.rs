@@ -16,7 +16,7 @@ use crate::context::Context;
 use crate::reading_args::{UnitArgs, assignment};
 
 /// The longest wait that a flag may ask for, in seconds: a year.
-const MAX_SECONDS: u64 = 365 * 24 * 3600;
+pub(crate) const MAX_SECONDS: u64 = 365 * 24 * 3600;
 
 /// How to reach a server.
 #[derive(clap::Args)]
@@ -84,6 +84,11 @@ pub(crate) struct Server {
 }
 
 impl Server {
+    /// The seconds of `--timeout` and of `--patience`, where they were given.
+    pub(crate) fn waits(&self) -> (Option<u64>, Option<u64>) {
+        (self.link.timeout, self.link.patience)
+    }
+
     pub(crate) async fn connect(&self) -> Result<Client> {
         let mut endpoint = self.link.endpoint()?;
         if let Some(id) = self.service {
@@ -108,7 +113,7 @@ pub(crate) struct Caller {
 
     /// The wallet, from `sumac wallet new`
     #[arg(long, env = "SUMAC_WALLET", value_name = "FILE")]
-    wallet: PathBuf,
+    pub(crate) wallet: PathBuf,
 }
 
 impl Caller {

@@ -35,6 +35,13 @@ pub(crate) struct AccessArgs {
     #[command(flatten)]
     tls: TlsArgs,
 
+    #[command(flatten)]
+    tokens: TokenArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Access")]
+pub(crate) struct TokenArgs {
     /// Take requests only with one of the tokens in this file, which has one on each line
     #[arg(long, value_name = "FILE")]
     tokens: Option<PathBuf>,
@@ -63,14 +70,20 @@ impl AccessArgs {
     /// Reads the files that the flags name.
     pub(crate) fn options(&self, listen: SocketAddr, connections: usize) -> Result<Options> {
         let options = self.tls.options(listen, connections)?;
+        Ok(Options {
+            tokens: self.tokens.read()?,
+            ..options
+        })
+    }
+}
+
+impl TokenArgs {
+    pub(crate) fn read(&self) -> Result<Option<Tokens>> {
         let tokens = self.tokens.as_deref().map(|path| {
             let tokens = Tokens::parse(&String::from_utf8_lossy(&read(path)?));
             tokens.with_context(|| format!("cannot use {}", path.display()))
         });
-        Ok(Options {
-            tokens: tokens.transpose()?,
-            ..options
-        })
+        tokens.transpose()
     }
 }
 

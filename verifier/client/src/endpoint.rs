@@ -26,6 +26,8 @@ const MAX_ANSWER_BYTES: usize = 64 << 20;
 pub struct Endpoint {
     pub(crate) url: String,
     ca_pem: Option<Vec<u8>>,
+    /// The name that the server's certificate must have, unless that is its host's.
+    certified_name: Option<&'static str>,
     token: Option<String>,
     pub(crate) service: Option<ServiceId>,
     pub(crate) timeout: Duration,
@@ -41,6 +43,7 @@ impl Endpoint {
         Self {
             url: url.into(),
             ca_pem: None,
+            certified_name: None,
             token: None,
             service: None,
             timeout: DEFAULT_TIMEOUT,
@@ -105,6 +108,16 @@ impl Endpoint {
         Self {
             url: url.to_owned(),
             token: None,
+            ..self.clone()
+        }
+    }
+
+    /// Another server, with the same settings, that must show this certificate for this name.
+    pub(crate) fn pinned(&self, address: &str, certificate: &str, name: &'static str) -> Self {
+        Self {
+            url: format!("https://{address}"),
+            ca_pem: Some(certificate.into()),
+            certified_name: Some(name),
             ..self.clone()
         }
     }
@@ -176,7 +189,11 @@ impl Endpoint {
                 "the certificate authority is not a PEM certificate".into(),
             ));
         }
-        Ok(ClientTlsConfig::new().ca_certificate(Certificate::from_pem(pem)))
+        let config = ClientTlsConfig::new().ca_certificate(Certificate::from_pem(pem));
+        Ok(match self.certified_name {
+            Some(name) => config.domain_name(name),
+            None => config,
+        })
     }
 
     /// The error for a failure of the transport.

@@ -48,6 +48,8 @@ mod secret_file;
 mod tests;
 mod trace_stream;
 mod values;
+#[doc(hidden)]
+pub mod vault;
 mod wallet;
 mod window;
 

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use sumac_primitives::Address;
 use sumac_trace::SigningKey;
+use zeroize::Zeroizing;
 
 use crate::Error;
 use crate::name::Name;
@@ -49,7 +50,11 @@ impl Wallet {
     }
 
     pub(crate) fn key_of(&self, name: &Name) -> SigningKey {
-        SigningKey::from_seed(&self.secret.derive(KEY_LABEL, name.as_str()))
+        SigningKey::from_seed(&self.derive(KEY_LABEL, name.as_str()))
+    }
+
+    pub(crate) fn derive(&self, label: &[u8], name: &str) -> Zeroizing<[u8; 32]> {
+        self.secret.derive(label, name)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use sumac_primitives::{Address, Fr};
 
-use super::{Call, Data, Rejection, leaves_of};
+use super::{Call, Data, Rejection, from_leaves, leaves_of};
 
 /// Whatever stops a story: a lost server, say, or a rejection that it did not expect.
 pub type StoryError = Box<dyn std::error::Error + Send + Sync>;
@@ -29,6 +29,11 @@ pub trait Host {
 
     /// Has a third party check the last request, once that is audited.
     fn disclose(&mut self) -> Result<(), StoryError>;
+
+    /// Passes the leaves of a value from one character to another, and gives what arrives.
+    fn carry(&mut self, _from: &str, _to: &str, leaves: Vec<Fr>) -> Result<Vec<Fr>, StoryError> {
+        Ok(leaves)
+    }
 
     /// Sends one request to a service that was opened.
     fn call(
@@ -85,6 +90,12 @@ impl<'a> Story<'a> {
     /// The caller of the last request saves its disclosure, which a third party checks after the audit.
     pub fn disclose(&mut self) -> Result<(), StoryError> {
         self.host.disclose()
+    }
+
+    /// One character tells another something in private. `sumac demo` carries it through a vault, and
+    /// this returns what arrives.
+    pub fn carry<T: Data>(&mut self, from: &str, to: &str, value: T) -> Result<T, StoryError> {
+        Ok(from_leaves(self.host.carry(from, to, leaves_of(&value))?))
     }
 
     /// Sends a request that the service must accept.

@@ -35,7 +35,7 @@ pub(super) struct Handle {
 
 /// Keeps other processes out until it is dropped, or its process dies.
 #[derive(Debug)]
-pub(crate) struct FolderLock(Vec<File>);
+pub struct FolderLock(Vec<File>);
 
 impl Drop for FolderLock {
     fn drop(&mut self) {

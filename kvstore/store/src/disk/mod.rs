@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use device::Device;
-pub(crate) use device::FolderLock;
+pub use device::FolderLock;
 pub use file::DiskFile;
 use operation::Operation;
 pub use pace::Pace;

@@ -27,7 +27,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
-    super::dictionary::refuse(&args.dir)?;
+    super::refuse_other_folders(&args.dir)?;
     let mut options = BackupOptions::default();
     options.despite_damage = args.despite_damage;
     let spinner = context.spinner("copying and checking");

@@ -1,17 +1,19 @@
 //! `sumac call`
 
 use std::fmt::Display;
-use std::path::{self, PathBuf};
+use std::fs;
+use std::path::{self, Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result, ensure};
 use serde_json::{Map, Value};
-use sumac_client::internal::plain;
-use sumac_client::{DisclosureFile, Error, ReceiptFile};
+use sumac_client::internal::{folder_of, plain};
+use sumac_client::vault::Disclosures;
+use sumac_client::{Disclosure, DisclosureFile, Error, ReceiptFile};
 
 use crate::context::Context;
 use crate::remote::{self, OneRequest, Server, Times};
-use crate::{FAILED, output};
+use crate::{FAILED, disclosure_folder, output, vault_args};
 
 /// Send one request. The exit status is 1 if the program rejects it
 #[derive(clap::Args)]
@@ -31,6 +33,20 @@ pub(crate) struct Args {
     #[arg(long, value_name = "FILE")]
     disclosure: Option<PathBuf>,
 
+    /// Save the same in the vault that this file describes, where `sumac vault list` finds it from the
+    /// wallet alone. Nothing is sent unless the vault is serving
+    #[arg(long, value_name = "FILE")]
+    vault: Option<PathBuf>,
+
+    /// The token that the vault asks for
+    #[arg(
+        long,
+        env = "SUMAC_VAULT_TOKEN",
+        value_name = "TOKEN",
+        hide_env_values = true
+    )]
+    vault_token: Option<String>,
+
     #[command(flatten)]
     times: Times,
 
@@ -39,6 +55,10 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
+    context.block_on(call(args, context))
+}
+
+async fn call(args: Args, context: &Context) -> Result<ExitCode> {
     let files = [&args.receipt, &args.disclosure].map(|path| path.as_ref().map(path::absolute));
     if let [Some(Ok(receipt)), Some(Ok(disclosure))] = files {
         ensure!(
@@ -48,18 +68,21 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     }
     let disclosure_file = args.disclosure.map(DisclosureFile::create).transpose()?;
     let receipt_file = args.receipt.map(ReceiptFile::create).transpose()?;
-    let (reply, drawn) = context.block_on(async {
-        let _waiting = context.spinner("Calling");
-        let (client, request, drawn) = args
-            .request
-            .sign(&args.server, &args.times, context)
-            .await?;
-        let reply = client.submit(&request).await;
-        Ok((
-            reply.map_err(|error| with_outcome(error, request.id(), &drawn))?,
-            drawn,
-        ))
-    })?;
+    let waiting = context.spinner("Calling");
+    let wallet = &args.request.caller.wallet;
+    let mut list = match &args.vault {
+        Some(path) => {
+            let settings = vault_args::settings(args.vault_token, args.server.waits());
+            let vault = vault_args::connect(path, &settings, wallet).await;
+            let end = async { anyhow::Ok(Disclosures::end_of(vault?).await?) };
+            Some(end.await.context("the request was not sent")?)
+        }
+        None => None,
+    };
+    let (client, request, drawn) = (args.request.sign(&args.server, &args.times, context)).await?;
+    let reply = client.submit(&request).await;
+    let reply = reply.map_err(|error| with_outcome(error, request.id(), &drawn))?;
+    drop(waiting);
 
     // The request has run, so none of these failing may keep another from the user.
     let saved = receipt_file
@@ -67,13 +90,34 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
         .transpose();
     let disclosed = disclosure_file.map(|file| file.write(reply.disclosure()));
     let status = report(remote::with_drawn(reply.to_json(), drawn), context);
-    saved.and(disclosed.transpose()).with_context(|| {
+    let kept = match &mut list {
+        Some(list) => keep(list, reply.disclosure(), folder_of(wallet)).await,
+        None => Ok(()),
+    };
+    let files = saved.and(disclosed.transpose());
+    kept.and(files.map_err(Into::into)).with_context(|| {
         format!(
             "the request ran, with the receipt {}",
             hex::encode(reply.receipt().to_bytes())
         )
     })?;
     Ok(status)
+}
+
+/// Appends a disclosure to its wallet's list. Until the vault has it, it lies in `folder`.
+async fn keep(list: &mut Disclosures, disclosure: &Disclosure, folder: &Path) -> Result<()> {
+    let path = folder.join(disclosure_folder::file_name(disclosure));
+    let is_new = !path.exists();
+    let is_saved = disclosure_folder::save(&path, disclosure).is_ok();
+    match list.append(disclosure).await {
+        Err(error) if is_saved => Err(error).with_context(|| {
+            let path = path.display();
+            format!("its disclosure is in {path}, which `sumac vault keep` can store later")
+        }),
+        Err(error) => Err(error).context("its disclosure is not in the vault"),
+        Ok(()) if is_new && is_saved => Ok(fs::remove_file(&path)?),
+        Ok(()) => Ok(()),
+    }
 }
 
 /// Prints the reply to a request that has run, and gives the exit status.

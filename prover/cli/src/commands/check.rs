@@ -12,8 +12,8 @@ use sumac_operator::{Damage, Remedy, check_folder, damage_in};
 use super::registry;
 use crate::context::Context;
 
-/// Read every file of a service, a registry, a dictionary, a mirror or a backup, running or not, and
-/// name those that are damaged. It changes nothing, and exits with 1 if there are any
+/// Read every file of a service, a registry, a dictionary, a vault's party, a mirror or a backup,
+/// running or not, and name those that are damaged. It changes nothing, and exits with 1 if there are any
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   sumac check service
@@ -26,10 +26,15 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let spinner = context.spinner("reading every file");
     let is_dictionary = dictionary::Folder::is_at(&args.dir);
+    let is_vault = sumac_vault::Folder::is_at(&args.dir);
     let found = match registry::folder(&args.dir)? {
         Some(folder) => damage_in(&args.dir, || sumac_registry_server::check(&folder)),
         None if is_dictionary => {
             damage_in(&args.dir, || dictionary::check(&Disk::real(), &args.dir))
+        }
+        None if is_vault => {
+            let folder = sumac_vault::Folder::open(&Disk::real(), &args.dir)?;
+            damage_in(&args.dir, || folder.check(&Disk::real()))
         }
         None => check_folder(&Disk::real(), &args.dir),
     };
@@ -39,16 +44,14 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
         .iter()
         .map(|damage| damage.path.to_string_lossy())
         .collect();
-    // A sequencer that went on from a copy, as a service may, would sign a fork.
-    let line = |damage: &Damage| match damage.remedy {
-        Remedy::Restore if is_dictionary => {
-            let Damage { path, detail, .. } = damage;
-            format!(
-                "{path:?} is damaged: {detail}; {}",
-                dictionary::AFTER_DAMAGE
-            )
-        }
-        _ => damage.to_string(),
+    let line = |damage: &Damage| {
+        let advice = match damage.remedy {
+            // A sequencer that went on from a copy, as a service may, would sign a fork.
+            Remedy::Restore if is_dictionary => dictionary::AFTER_DAMAGE,
+            Remedy::Restart if is_vault => "restart this party, and the other two refill it",
+            _ => return damage.to_string(),
+        };
+        format!("{:?} is damaged: {}; {advice}", damage.path, damage.detail)
     };
     let mut lines: Vec<_> = found.iter().map(line).collect();
     if found.is_empty() {

@@ -1,15 +1,14 @@
 //! `sumac history`
 
-use std::fs::DirBuilder;
-use std::os::unix::fs::DirBuilderExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context as _, Result};
-use sumac_client::{Client, Disclosure, DisclosureFile, Error, HistoryPage, SigningKey};
+use anyhow::Result;
+use sumac_client::{Client, Error, HistoryPage, SigningKey};
 
 use crate::context::Context;
+use crate::disclosure_folder;
 use crate::output;
 use crate::remote::{self, Caller, Server};
 
@@ -46,8 +45,7 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let (_, reader) = args.caller.open()?;
     if let Some(folder) = &args.disclosures {
-        (DirBuilder::new().recursive(true).mode(0o700).create(folder))
-            .with_context(|| format!("cannot create {}", folder.display()))?;
+        disclosure_folder::create(folder)?;
     }
     output::unless_unread(context.block_on(list(&args, &reader, context)))
 }
@@ -61,7 +59,8 @@ async fn list(args: &Args, reader: &SigningKey, context: &Context) -> Result<()>
         }
         for request in &page.requests {
             if let Some(folder) = &args.disclosures {
-                save(folder, request.reply().disclosure())?;
+                let path = folder.join(format!("{}.disclosure", request.reply().seq()));
+                disclosure_folder::save(&path, request.reply().disclosure())?;
             }
             let json = request.to_json();
             context.print(&json, remote::request_text(&json))?;
@@ -97,13 +96,4 @@ async fn follow(
             page => return Ok(page?),
         }
     }
-}
-
-/// A file that an earlier run saved is left as it is.
-fn save(folder: &Path, disclosure: &Disclosure) -> Result<()> {
-    let path = folder.join(format!("{}.disclosure", disclosure.receipt().seq()));
-    if DisclosureFile::read(&path).is_ok_and(|saved| saved == *disclosure) {
-        return Ok(());
-    }
-    Ok(DisclosureFile::create(&path)?.write(disclosure)?)
 }

@@ -1,8 +1,9 @@
 //! The commands. Each file has an `Args`, whose comment is its help, and a `run`.
 
+use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use crate::context::Context;
 
@@ -30,6 +31,7 @@ mod sign;
 mod state;
 mod status;
 mod submit;
+mod vault;
 mod wallet;
 mod worker;
 
@@ -69,6 +71,7 @@ pub(crate) enum Command {
 
     Registry(registry::Args),
     Dictionary(dictionary::Args),
+    Vault(vault::Args),
     Completions(completions::Args),
 }
 
@@ -109,7 +112,23 @@ impl Command {
 
             Self::Registry(args) => registry::run(args, context),
             Self::Dictionary(args) => dictionary::run(args, context),
+            Self::Vault(args) => vault::run(args, context),
             Self::Completions(args) => completions::run(args, context),
         }
     }
+}
+
+/// For the commands that take a service's folder.
+fn refuse_other_folders(dir: &Path) -> Result<()> {
+    let (kind, backups) = if sumac_dictionary_server::Folder::is_at(dir) {
+        ("dictionary", "its archives")
+    } else if sumac_vault::Folder::is_at(dir) {
+        ("vault", "its other two parties")
+    } else {
+        return Ok(());
+    };
+    bail!(
+        "{dir:?} is a {kind}'s folder, and this command is for services; see `sumac {kind} --help`. \
+         A {kind}'s backups are {backups}"
+    )
 }

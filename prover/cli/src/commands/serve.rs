@@ -196,7 +196,7 @@ impl Args {
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
-    super::dictionary::refuse(&args.dir)?;
+    super::refuse_other_folders(&args.dir)?;
     share_freed_memory();
     let options = args.options()?;
     let _serving = Folder::open(&options.disk, &args.dir)?.mark_served()?;

@@ -33,7 +33,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
-    super::dictionary::refuse(&args.dir)?;
+    super::refuse_other_folders(&args.dir)?;
     let records = Records::of(&Folder::open(&Disk::real(), &args.dir)?)?;
     let release = records.charter.release();
     let (tables, names) = (&release.schema().tables, names(release, context.programs()));

@@ -22,7 +22,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
-    super::dictionary::refuse(&args.dir)?;
+    super::refuse_other_folders(&args.dir)?;
     if let Some(folder) = registry::folder(&args.dir)? {
         return registry::report(&folder.status()?, &args.dir, context);
     }

@@ -2,12 +2,15 @@
 
 mod auditor;
 mod cast;
+mod courier;
 pub(super) mod dictionary;
 mod printer;
 pub(super) mod registry;
 mod scratch;
 mod stage;
 mod third_party;
+mod trio;
+pub(super) mod vault;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -201,6 +204,7 @@ fn tell(printer: &Printer<'_>, script: Script, keys: Keys, folder: &Path) -> Res
         .map_err(|error| anyhow!("the demo's script failed: {error}"))?;
 
     printer.chapter("Prove and audit", proofs)?;
+    let carried = stage.carried();
     let services = stage.close()?;
     ensure!(!services.is_empty(), "the demo's script sent no request");
 
@@ -211,6 +215,9 @@ fn tell(printer: &Printer<'_>, script: Script, keys: Keys, folder: &Path) -> Res
         json!({ "program": program, "backend": backend, "services": verdicts, "refused": refused });
     if !disclosed.is_empty() {
         summary["disclosed"] = disclosed.into();
+    }
+    if carried > 0 {
+        summary["carried"] = carried.into();
     }
     if auditor::is_network(&services)? {
         summary["reconciled"] = auditor::reconcile(printer, &services)?;

@@ -14,6 +14,7 @@ use sumac_proving::{Keys, Pool, PoolOptions};
 use tokio::runtime::Runtime;
 
 use super::cast::Cast;
+use super::courier::Courier;
 use super::printer::{Printer, short};
 use crate::output::count;
 
@@ -52,6 +53,8 @@ pub(super) struct Stage<'a> {
     services: Vec<Running>,
     /// The last request's service, its caller and its disclosure.
     last: Option<(usize, String, Disclosure)>,
+    /// From the first time that the story has something carried.
+    courier: Option<Courier>,
     runtime: Runtime,
 }
 
@@ -84,8 +87,14 @@ impl<'a> Stage<'a> {
             cast: Cast::new(folder)?,
             services: Vec::new(),
             last: None,
+            courier: None,
             runtime: Runtime::new().context("cannot start threads")?,
         })
+    }
+
+    /// How many values have gone through the vault.
+    pub(super) fn carried(&self) -> u64 {
+        self.courier.as_ref().map_or(0, Courier::carried)
     }
 
     /// Audits each service that was called, copies its trace, and stops them all.
@@ -222,6 +231,17 @@ impl Host for Stage<'_> {
         Ok(())
     }
 
+    fn carry(&mut self, from: &str, to: &str, leaves: Vec<Fr>) -> Result<Vec<Fr>, StoryError> {
+        let carrying = async {
+            let courier = match &mut self.courier {
+                Some(courier) => courier,
+                none => none.insert(Courier::start(self.printer, &self.folder).await?),
+            };
+            courier.carry(self.printer, from, to, &leaves).await
+        };
+        (self.runtime.block_on(carrying)).map_err(|error| format!("{error:#}").into())
+    }
+
     fn call(
         &mut self,
         service: &str,
@@ -237,6 +257,9 @@ impl Host for Stage<'_> {
 /// After a failure, nothing may still write to the scratch folder when that is removed.
 impl Drop for Stage<'_> {
     fn drop(&mut self) {
+        if let Some(courier) = self.courier.take() {
+            self.runtime.block_on(courier.stop());
+        }
         for running in self.services.drain(..) {
             // The failure that brought us here is the one to report.
             let _ = self.runtime.block_on(running.service.shutdown());

@@ -7,11 +7,9 @@ mod serve;
 mod servers;
 mod validate;
 
-use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
-use sumac_dictionary_server::Folder;
+use anyhow::Result;
 
 use super::demo;
 use crate::context::Context;
@@ -56,14 +54,4 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
         Action::Validate(args) => context.block_on(validate::run(&args, context)),
         Action::Evidence(args) => evidence::run(&args, context),
     }
-}
-
-/// For the commands that take a service's folder.
-pub(super) fn refuse(dir: &Path) -> Result<()> {
-    ensure!(
-        !Folder::is_at(dir),
-        "{dir:?} is a dictionary's folder, and this command is for services; see `sumac dictionary \
-         --help`. A dictionary's backups are its archives"
-    );
-    Ok(())
 }
