@@ -31,7 +31,7 @@ pub(super) fn tell(story: &mut Story) -> Result<(), StoryError> {
 
     story.say(
         "Ann pays Bob, who banks with South. North emits a tag, and leaves the advice in a vault, \
-         whose servers see neither it nor who fetches it. South consumes the tag.",
+         whose servers cannot read it, or tell whom it is for. South consumes the tag.",
     );
     let advice = story.call("ann", debit(SOUTH, bob, 1_200, r()))?;
     let (payee, amount, advice) = story.carry("north", "south", (bob, 1_200, advice))?;

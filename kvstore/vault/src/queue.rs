@@ -88,7 +88,7 @@ impl Queue {
         };
         party.flush()?;
         for peer in Peer::BOTH.into_iter().filter(|peer| peer.of(number) != 0) {
-            let held = party.hear(peer, proposed.len())?;
+            let held = party.hear(peer, proposed.len() + 1)?;
             (is_common.iter_mut().zip(held)).for_each(|(is_common, held)| *is_common &= held);
         }
         let common = proposed
@@ -124,7 +124,9 @@ impl Queue {
         let proposed: Vec<Id> = party.hear(leader, count * ID_BYTES)?.as_chunks().0.to_vec();
         let own = self.ids();
         let held: Vec<u8> = proposed.iter().map(|id| own.contains(id).into()).collect();
-        (Peer::BOTH.into_iter()).try_for_each(|peer| party.tell(peer, &held))?;
+        // A further byte makes the answer to an empty proposal a sign of life.
+        let answer = [&held[..], &[0]].concat();
+        (Peer::BOTH.into_iter()).try_for_each(|peer| party.tell(peer, &answer))?;
         Ok((proposed, held))
     }
 

@@ -183,7 +183,14 @@ impl Runner {
         }
         drop(hang_up);
         self.queue.wake();
-        Ok(run.await?)
+        Ok(match run.await? {
+            Error::Protocol(sumac_doram::Error::Link(_)) => {
+                let party = Peer::Previous.of(self.folder.number());
+                let cause = std::io::Error::other(format!("party {party} has started over"));
+                Error::Protocol(cause.into())
+            }
+            other => other,
+        })
     }
 
     fn run(&self, link: TlsLink) -> Result<std::convert::Infallible> {
