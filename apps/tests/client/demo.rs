@@ -42,6 +42,8 @@ fn every_demo_runs_under_spartan_and_a_proof_refuses_the_altered_answer() {
         }
         let shown = summary["disclosed"][0]["method"].as_str();
         assert_eq!(shown, (program.name() == "custody").then_some("balance"));
+        let carried = summary["carried"].as_u64();
+        assert_eq!(carried, (program.name() == "payments").then_some(2));
         assert_eq!(summary["refused"][0]["rule"], Rule::Argument.to_string());
         assert_ne!(summary["refused"][1]["rule"], Rule::Argument.to_string());
     }

@@ -26,6 +26,7 @@ mod stalls;
 mod strangers;
 mod time;
 mod upgrades;
+mod vault;
 
 /// Makes a test for each of the named [`local::Variant`]s, from a function that takes one.
 macro_rules! under {
