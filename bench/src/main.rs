@@ -64,6 +64,8 @@ enum Command {
     One(Experiment),
     #[command(flatten)]
     Replay(Replay),
+    /// The vault: vault-memory, vault-durable and vault-curves (GigaDORAM's experiments)
+    Vault,
     /// Run every experiment
     All,
     /// Run the experiments that measure a target
@@ -77,6 +79,9 @@ enum Command {
     /// A server or a worker, which another run of this program drives
     #[command(hide = true)]
     Node,
+    /// One party of a vault, likewise
+    #[command(hide = true)]
+    Party,
 }
 
 fn main() -> Result<()> {
@@ -87,6 +92,8 @@ fn main() -> Result<()> {
     } = Cli::parse();
     let results = match command {
         Command::Node => return harness::run_node(),
+        Command::Party => return experiments::run_party(),
+        Command::Vault => run(&Experiment::VAULT, settings)?,
         Command::One(experiment) => run(&[experiment], settings)?,
         Command::Replay(replay) => {
             vec![save(&Bench::new(settings)?, replay.name(), |bench| {

@@ -1,7 +1,9 @@
-//! Clocks, cores and memory. Times are in seconds.
+//! Clocks, cores, memory and disks. Times are in seconds.
 
 use std::ffi::OsStr;
 use std::num::NonZero;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
 use std::{fs, thread};
@@ -40,7 +42,25 @@ impl Spent {
 
 /// The user and system time of all threads of this process.
 pub(crate) fn process_cpu() -> f64 {
-    let time = clock_gettime(ClockId::ProcessCPUTime);
+    clock(ClockId::ProcessCPUTime)
+}
+
+/// The system time alone, as the kernel samples it.
+pub(crate) fn system_cpu() -> Result<f64> {
+    const TICKS_A_SECOND: f64 = 100.0;
+    /// Where `stime` is among the fields that follow the program's name.
+    const FIELD: usize = 12;
+    let stat = fs::read_to_string("/proc/self/stat")?;
+    let ticks = (stat.rsplit_once(") ")).and_then(|(_, fields)| fields.split(' ').nth(FIELD));
+    Ok(ticks
+        .context("/proc/self/stat is cut short")?
+        .parse::<f64>()?
+        / TICKS_A_SECOND)
+}
+
+/// What a clock shows.
+pub(crate) fn clock(id: ClockId) -> f64 {
+    let time = clock_gettime(id);
     time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
 }
 
@@ -100,6 +120,15 @@ fn megabytes(field: &str) -> Result<f64> {
         .trim_end_matches(" kB")
         .parse()?;
     Ok(kibibytes * 1024.0 / 1e6)
+}
+
+/// The bytes that a file takes, or all files under a folder.
+pub(crate) fn on_disk(path: &Path) -> Result<u64> {
+    const BLOCK_BYTES: u64 = 512;
+    match path.is_dir() {
+        true => fs::read_dir(path)?.map(|it| on_disk(&it?.path())).sum(),
+        false => Ok(fs::metadata(path)?.blocks() * BLOCK_BYTES),
+    }
 }
 
 /// How many cores this process may use.

@@ -12,12 +12,14 @@ mod spartan;
 mod store;
 mod streams;
 mod transfers;
+mod vault;
 mod verifier;
 mod workloads;
 
 use anyhow::{Result, bail, ensure};
 use sumac_primitives::Backend;
 
+pub(crate) use self::vault::run_party;
 use crate::harness::{Bench, NatsServer};
 use crate::report::Findings;
 
@@ -47,12 +49,20 @@ pub(crate) enum Experiment {
     Registry,
     /// The dictionary: commitments, validators and archives, on a million keys (Aardvark's experiments)
     Dictionary,
+    /// The vault's memory, with up to a million records: rounds, bytes and where the time goes
+    VaultMemory,
+    /// The vault's three servers, with their disks and clients
+    VaultDurable,
+    /// The vault's memory against the address space, and against a link's latency and bandwidth
+    VaultCurves,
 }
 
 impl Experiment {
+    pub(crate) const VAULT: [Self; 3] = [Self::VaultMemory, Self::VaultDurable, Self::VaultCurves];
+
     pub(crate) fn all(backend: Backend) -> Vec<Self> {
         let without_targets: &[Self] = match backend {
-            Backend::Groth16 => &[Self::Apps],
+            Backend::Groth16 => &[Self::Apps, Self::VaultCurves],
             _ => &[Self::Constraints, Self::Store, Self::Cluster, Self::Apps],
         };
         [&Self::with_targets(backend), without_targets].concat()
@@ -70,6 +80,8 @@ impl Experiment {
                 Self::Queries,
                 Self::Registry,
                 Self::Dictionary,
+                Self::VaultMemory,
+                Self::VaultDurable,
             ],
             _ => vec![
                 Self::Prover,
@@ -95,6 +107,9 @@ impl Experiment {
             Self::Disclosures => "disclosures",
             Self::Registry => "registry",
             Self::Dictionary => "dictionary",
+            Self::VaultMemory => "vault-memory",
+            Self::VaultDurable => "vault-durable",
+            Self::VaultCurves => "vault-curves",
         }
     }
 
@@ -116,6 +131,9 @@ impl Experiment {
             Self::Disclosures => spartan::disclosures::run(bench),
             Self::Registry => registry::run(bench),
             Self::Dictionary => dictionary::run(bench),
+            Self::VaultMemory => vault::memory::run(bench),
+            Self::VaultDurable => vault::durable::run(bench),
+            Self::VaultCurves => vault::curves::run(bench),
         }
     }
 
@@ -127,7 +145,14 @@ impl Experiment {
                 bail!("`{}` needs --backend spartan", self.name())
             }
             (Self::Queries, Backend::Spartan) => bail!("`queries` runs both; give no --backend"),
-            (Self::Registry | Self::Dictionary, Backend::Spartan) => {
+            (
+                Self::Registry
+                | Self::Dictionary
+                | Self::VaultMemory
+                | Self::VaultDurable
+                | Self::VaultCurves,
+                Backend::Spartan,
+            ) => {
                 bail!("`{}` proves nothing; give no --backend", self.name())
             }
             (Self::Disclosures, _) => return spartan::disclosures::verifier().map(drop),

@@ -14,6 +14,7 @@ use sumac_operator::{
 use sumac_primitives::Backend;
 use sumac_proving::{Cluster, Keys, NatsOptions, Pool, PoolOptions, Prover, Worker};
 
+use super::process::answer;
 use super::protocol::{Ask, Role, Start, Usage};
 use crate::measure;
 
@@ -25,8 +26,7 @@ pub(crate) fn run_node() -> Result<()> {
     let start = serde_json::from_str(&lines.next().context("nothing drives this node")??)?;
     let mut host = runtime.block_on(Host::start(start))?;
     for line in lines {
-        let answer = runtime.block_on(host.answer(serde_json::from_str(&line?)?));
-        println!("{}", json!(answer.map_err(|error| format!("{error:#}"))));
+        answer(runtime.block_on(host.answer(serde_json::from_str(&line?)?)));
     }
     Ok(())
 }

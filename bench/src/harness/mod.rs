@@ -7,6 +7,7 @@
 mod child;
 mod nats;
 mod node;
+mod process;
 mod protocol;
 mod relay;
 mod service;
@@ -28,6 +29,7 @@ use tokio::runtime::Runtime;
 pub(crate) use self::child::run_node;
 pub(crate) use self::nats::NatsServer;
 pub(crate) use self::node::Node;
+pub(crate) use self::process::{Process, answer};
 pub(crate) use self::protocol::{Role, Usage};
 pub(crate) use self::relay::Relay;
 pub(crate) use self::service::{Order, Service, ServiceOptions, Stop, Task};

@@ -1,27 +1,22 @@
 //! A node, from the outside.
 
-use std::cell::RefCell;
-use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, ChildStdout, Stdio};
 use std::rc::Rc;
 
-use anyhow::{Context, Result, anyhow, ensure};
-use serde::Serialize;
+use anyhow::{Result, ensure};
 use serde::de::DeserializeOwned;
 use sumac_circuits::{Backend, Program};
 use sumac_operator::Limits;
 use sumac_primitives::groth16::CircuitId;
 
+use super::process::Process;
 use super::protocol::{Ask, Role, Start, Usage};
 use super::{Bench, KeyFolder};
-use crate::measure;
 
 /// A child process that holds one program's keys. Dropping it ends the process.
 pub(crate) struct Node<'a> {
     pub(crate) bench: &'a Bench,
     pub(crate) keys: Rc<KeyFolder>,
-    process: RefCell<Child>,
-    answers: RefCell<BufReader<ChildStdout>>,
+    process: Process,
 }
 
 impl<'a> Node<'a> {
@@ -41,26 +36,16 @@ impl<'a> Node<'a> {
             Role::Local { cores } => cores,
             Role::Dispatcher { .. } | Role::Worker { .. } => usize::MAX,
         };
-        let mut command = measure::pinned(cores, std::env::current_exe()?)?;
-        command
-            .arg("node")
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped());
-        let mut process = command
-            .spawn()
-            .context("cannot run taskset; install util-linux")?;
-        let answers = BufReader::new(process.stdout.take().context("the node has no output")?);
-        let node = Self {
-            bench,
-            keys,
-            process: process.into(),
-            answers: answers.into(),
-        };
-        node.send(&Start {
-            keys: node.keys.path.clone(),
+        let process = Process::start(cores, "node")?;
+        process.send(&Start {
+            keys: keys.path.clone(),
             role,
         })?;
-        Ok(node)
+        Ok(Self {
+            bench,
+            keys,
+            process,
+        })
     }
 
     /// Builds a circuit's tables now, so that no measurement includes that.
@@ -105,26 +90,7 @@ impl<'a> Node<'a> {
     }
 
     pub(super) fn ask<T: DeserializeOwned>(&self, ask: &Ask) -> Result<T> {
-        self.send(ask)?;
-        let mut line = String::new();
-        ensure!(
-            self.answers.borrow_mut().read_line(&mut line)? > 0,
-            "a node has stopped"
-        );
-        serde_json::from_str::<Result<T, String>>(&line)?.map_err(|error| anyhow!(error))
-    }
-
-    fn send(&self, message: &impl Serialize) -> Result<()> {
-        let line = serde_json::to_string(message)?;
-        let mut process = self.process.borrow_mut();
-        let input = process.stdin.as_mut().context("the node has no input")?;
-        writeln!(input, "{line}").context("a node has stopped")
-    }
-}
-
-impl Drop for Node<'_> {
-    fn drop(&mut self) {
-        // Waiting closes its input, at which it ends.
-        _ = self.process.get_mut().wait();
+        self.process.send(ask)?;
+        self.process.receive()
     }
 }

@@ -1,14 +1,11 @@
 //! The bytes that a validator holds, and those that an archive does.
 
-use std::fs;
-use std::os::unix::fs::MetadataExt;
-use std::path::Path;
-
 use anyhow::{Result, ensure};
 use sumac_dictionary::Setup;
 use sumac_trace::internal::wire::encode;
 
 use super::site::Site;
+use crate::measure::on_disk;
 use crate::report::{Findings, Table, Target, number};
 
 /// The keys for which Aardvark gives the size of its commitments.
@@ -72,12 +69,4 @@ pub(super) fn measure(site: Site<'_>) -> Result<Findings> {
         tables: vec![table],
         targets,
     })
-}
-
-fn on_disk(path: &Path) -> Result<u64> {
-    const BLOCK_BYTES: u64 = 512;
-    match path.is_dir() {
-        true => fs::read_dir(path)?.map(|it| on_disk(&it?.path())).sum(),
-        false => Ok(fs::metadata(path)?.blocks() * BLOCK_BYTES),
-    }
 }
