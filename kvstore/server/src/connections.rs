@@ -30,6 +30,9 @@ pub struct Diversion {
     /// A byte that neither TLS nor HTTP starts with. It is left unread.
     pub first_byte: u8,
     /// Takes the sockets, which do not block. One that finds it full is closed.
+    ///
+    /// It also gets those that the server has no room for, whatever they start with, so that the
+    /// server's clients cannot shut the other protocol out.
     pub sockets: mpsc::Sender<std::net::TcpStream>,
 }
 
@@ -47,7 +50,7 @@ pub(crate) fn connections(
     let state = (listener, sockets, Peers::new(limit, hang_up), diversion);
     stream::unfold(state, async |(listener, sockets, mut peers, diversion)| {
         let permit = sockets.clone().acquire_owned().await.ok()?;
-        let (socket, peer) = accept(&listener, &mut peers).await;
+        let (socket, peer) = accept(&listener, &mut peers, diversion.as_ref()).await;
         let connection = Connection {
             socket,
             hang_up: peer.hang_up.clone().cancelled_owned().boxed().fuse(),
@@ -60,7 +63,11 @@ pub(crate) fn connections(
     })
 }
 
-async fn accept(listener: &TcpListener, peers: &mut Peers) -> (TcpStream, Arc<Peer>) {
+async fn accept(
+    listener: &TcpListener,
+    peers: &mut Peers,
+    diversion: Option<&Diversion>,
+) -> (TcpStream, Arc<Peer>) {
     loop {
         match listener.accept().await {
             Ok((socket, address)) => match peers.admit(address.ip()) {
@@ -69,7 +76,12 @@ async fn accept(listener: &TcpListener, peers: &mut Peers) -> (TcpStream, Arc<Pe
                     _ = socket.set_nodelay(true);
                     return (socket, peer);
                 }
-                None => tracing::debug!(peer = %address, "too many connections: closed a new one"),
+                None => {
+                    tracing::debug!(peer = %address, "too many connections: refused a new one");
+                    if let (Some(diversion), Ok(socket)) = (diversion, socket.into_std()) {
+                        _ = diversion.sockets.try_send(socket);
+                    }
+                }
             },
             Err(error) => {
                 tracing::warn!(%error, "cannot accept a connection");

@@ -167,7 +167,9 @@ async fn accept(
     socket: std::net::TcpStream,
 ) -> io::Result<Wire> {
     let mut socket = TcpStream::from_std(socket)?;
-    socket.read_u8().await?;
+    if socket.read_u8().await? != GREETING {
+        return Err(io::Error::other("a client has found no room"));
+    }
     let mut stream = acceptor.accept(socket).await?;
     stream.write_u8(GREETING).await?;
     stream.flush().await?;
