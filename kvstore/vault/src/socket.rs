@@ -16,6 +16,9 @@ use sumac_doram::{Link, Peer, Step};
 
 /// How long a peer may keep this party waiting. It is above the longest step of the largest cleansing.
 const SILENCE: Duration = Duration::from_secs(120);
+/// How long a party waits for one peer alone. Then it reads from the other too, which may be unable to
+/// go on to what the first is waiting for.
+const PATIENCE: Duration = Duration::from_millis(100);
 /// So many bytes are worth a packet of their own.
 const EAGER_BYTES: usize = 16 << 10;
 /// The most that is encrypted, or read from a socket, at a time.
@@ -55,8 +58,9 @@ impl TlsLink {
         HangUp(self.wires.each_ref().map(|wire| wire.socket.clone()))
     }
 
-    /// Waits until a socket takes more. It reads meanwhile, as the peer may be stuck in the same way.
-    fn await_room(&mut self) -> io::Result<()> {
+    /// Waits until either socket takes more or gives more, and reads what has come. The peer on the wire
+    /// `awaited` is blamed if neither does.
+    fn await_either(&mut self, awaited: usize) -> io::Result<()> {
         let mut sockets = self.wires.each_ref().map(|wire| {
             let mut events = PollFlags::empty();
             events.set(PollFlags::IN, !wire.has_ended);
@@ -65,7 +69,7 @@ impl TlsLink {
         });
         let timeout = Timespec::try_from(SILENCE).map_err(io::Error::other)?;
         if rustix::io::retry_on_intr(|| poll(&mut sockets, Some(&timeout)))? == 0 {
-            return Err(io::Error::other("a party has stopped reading"));
+            return Err(self.wires[awaited].lost("it has fallen silent"));
         }
         let events = sockets.map(|socket| socket.revents());
         for (wire, events) in self.wires.iter_mut().zip(events) {
@@ -105,7 +109,10 @@ impl Link for TlsLink {
                     self.flush()?;
                 }
             } else if !wire.read(&mut self.scratch, RecvFlags::empty())? {
-                return Err(wire.lost("it has fallen silent"));
+                let is_awaited = |wire: &Wire| wire.inbox.is_empty() && !wire.has_ended;
+                while is_awaited(&self.wires[from as usize]) {
+                    self.await_either(from as usize)?;
+                }
             }
         }
         let inbox = &mut self.wires[from as usize].inbox;
@@ -118,10 +125,10 @@ impl Link for TlsLink {
     fn flush(&mut self) -> io::Result<()> {
         loop {
             self.wires.iter_mut().try_for_each(Wire::write)?;
-            if self.wires.iter().all(|wire| wire.unsent.is_empty()) {
-                return Ok(());
+            match self.wires.iter().position(|wire| !wire.unsent.is_empty()) {
+                Some(blocked) => self.await_either(blocked)?,
+                None => return Ok(()),
             }
-            self.await_room()?;
         }
     }
 }
@@ -135,7 +142,7 @@ impl Wire {
     ) -> io::Result<Self> {
         socket.set_nonblocking(false)?;
         socket.set_nodelay(true)?;
-        socket.set_read_timeout(Some(SILENCE))?;
+        socket.set_read_timeout(Some(PATIENCE))?;
         tls.set_buffer_limit(None);
         let mut wire = Self {
             party,
