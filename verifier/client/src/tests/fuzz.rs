@@ -6,6 +6,8 @@ use sumac_trace::{Disclosure, SignedRequest};
 use super::samples::{mutants, wallet};
 use crate::secret_file::{Kind, Secret};
 use crate::values::number;
+use crate::vault::layout::{ADDRESS_BYTES, VALUE_BYTES, WRITE};
+use crate::vault::{self, CERTIFIED_NAME, Place, VaultFile};
 use crate::{Arguments, Receipt, RequestId, ServiceId, Wallet, disclosure_file, receipt_file};
 
 #[test]
@@ -107,5 +109,44 @@ fn a_damaged_disclosure_file_shows_only_what_it_holds() {
             let honest = disclosure_file::encode(&read);
             assert!(stored.iter().all(|(name, value)| honest[name] == *value));
         }
+    }
+}
+
+fn party(port: u16) -> vault::Member {
+    let made = rcgen::generate_simple_self_signed([CERTIFIED_NAME.to_owned()]).unwrap();
+    vault::Member {
+        address: format!("127.0.0.1:{port}"),
+        certificate: made.cert.pem(),
+    }
+}
+
+#[test]
+fn a_damaged_file_of_a_vault_or_of_a_party_is_sound_or_is_refused() {
+    let file = VaultFile {
+        cipher: "lowmc".into(),
+        max_records: 1 << 20,
+        parties: [1, 2, 3].map(party),
+    };
+    let (text, of_party) = (file.to_toml(), file.parties[0].to_toml());
+    assert_eq!(VaultFile::decode(text.as_bytes()), Ok(file));
+    for read in mutants(9, text.as_bytes()).flat_map(|bytes| VaultFile::decode(&bytes)) {
+        assert_eq!(VaultFile::decode(read.to_toml().as_bytes()), Ok(read));
+    }
+    assert!(vault::Member::decode(of_party.as_bytes()).is_ok());
+    for read in mutants(10, of_party.as_bytes()).flat_map(|bytes| vault::Member::decode(&bytes)) {
+        assert_eq!(vault::Member::decode(read.to_toml().as_bytes()), Ok(read));
+    }
+}
+
+#[test]
+fn a_damaged_sealed_value_is_the_same_value_or_none() {
+    let (wallet, name, value) = (&wallet(), "value/a", vec![5; 700]);
+    let place = Place { wallet, name };
+    let request = place.request(WRITE, Some(&value)).unwrap();
+    let records = request[1..].chunks(ADDRESS_BYTES + VALUE_BYTES).take(4);
+    let reply = Vec::from_iter(records.flat_map(|it| &it[ADDRESS_BYTES..]).copied());
+    assert_eq!(place.open(&reply).unwrap().as_ref(), Some(&value));
+    for read in mutants(11, &reply).flat_map(|bytes| place.open(&bytes)) {
+        assert!(read.is_none_or(|read| read == value));
     }
 }

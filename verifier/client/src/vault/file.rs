@@ -90,9 +90,13 @@ impl VaultFile {
 impl Member {
     /// Reads and checks the file of one party.
     pub fn read(path: &Path) -> Result<Self, Error> {
-        let member = decode::<Self>(&files::read(path, MAX_FILE_BYTES)?, PARTY);
-        let member = member.and_then(|member| member.check().map(|()| member));
-        member.map_err(|problem| Error::file(path, problem))
+        let bytes = files::read(path, MAX_FILE_BYTES)?;
+        Self::decode(&bytes).map_err(|problem| Error::file(path, problem))
+    }
+
+    pub(crate) fn decode(bytes: &[u8]) -> Result<Self, String> {
+        let member: Self = decode(bytes, PARTY)?;
+        member.check().map(|()| member)
     }
 
     /// Says what is wrong with it, if anything is.

@@ -15,4 +15,6 @@ pub use disclosures::Disclosures;
 pub use file::{CERTIFIED_NAME, MAX_RECORDS, Member, VaultFile};
 pub use parties::{Parties, Settings, Standing, standings};
 pub use sealed::MAX_VALUE_BYTES;
+#[cfg(test)]
+pub(crate) use sealed::Place;
 pub use values::{Label, Vault};

@@ -94,3 +94,56 @@ impl Place<'_> {
         LessSafeKey::new(UnboundKey::new(&CHACHA20_POLY1305, &*key).expect("a key has 32 bytes"))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::layout::{REQUEST_BYTES, WRITE};
+    use super::*;
+    use crate::tests::wallet;
+
+    /// Both vectors are for the secret of 32 sevens, and come from Python's `hmac` and `cryptography`.
+    const NAME: &str = "value/café";
+    const ADDRESSES: [(usize, &str); 3] = [
+        (0, "1ff01aa0eb1b86117207515fa33b50c3"),
+        (1, "545f1b2da5c11a9dd0582bb8fe2b4445"),
+        (16, "0215ce61431ae5c623143a31d332dacd"),
+    ];
+    const SEALED_HELLO: &str =
+        "010500000102030405060708090a0bb584e604de97b3cef2a6be6e09813eb72cfbb78c42";
+
+    fn records(request: &[u8]) -> Vec<(&[u8], &[u8])> {
+        let records = request[1..].chunks(ADDRESS_BYTES + VALUE_BYTES);
+        records.map(|it| it.split_at(ADDRESS_BYTES)).collect()
+    }
+
+    #[test]
+    fn addresses_and_a_sealed_value_are_those_of_a_second_implementation() {
+        let (wallet, name) = (&wallet(), NAME);
+        let place = Place { wallet, name };
+        let request = place.request(WRITE, None).unwrap();
+        for (record, address) in ADDRESSES {
+            assert_eq!(hex::encode(records(&request)[record].0), address);
+        }
+        let mut reply = [vec![1], hex::decode(SEALED_HELLO).unwrap()].concat();
+        reply.resize(RECORDS * VALUE_BYTES, 0);
+        assert_eq!(place.open(&reply).unwrap().unwrap(), b"hello");
+
+        reply[1] = VERSION + 1;
+        let error = place.open(&reply).unwrap_err().to_string();
+        assert!(error.contains("needs a newer Sumac"), "{error}");
+    }
+
+    #[test]
+    fn a_value_fills_the_records_that_it_needs_under_a_new_nonce_and_the_rest_is_zero() {
+        let (wallet, name) = (&wallet(), NAME);
+        let request = || Place { wallet, name }.request(WRITE, Some(&[9; 300]));
+        let (request, again) = (request().unwrap(), request().unwrap());
+        assert_eq!((request.len(), request[0]), (REQUEST_BYTES, WRITE));
+        let records = records(&request);
+        assert_eq!(records[0].1[..4], [1, VERSION, 44, 1]);
+        assert_ne!(records[0].1[4..16], self::records(&again)[0].1[4..16]);
+        let end = 1 + (3 + 12 + 300 + 16) - CHUNK_BYTES;
+        assert!(records[1].1[0] == 1 && records[1].1[end..].iter().all(|byte| *byte == 0));
+        assert!(records[2..].iter().all(|it| it.1 == [0; VALUE_BYTES]));
+    }
+}
