@@ -3,6 +3,8 @@
 use sumac_client::vault::layout::{ADDRESS_BYTES, IF_ABSENT, RECORDS, REQUEST_BYTES, VALUE_BYTES};
 use sumac_doram::{Doram, Party, Result, Shared};
 
+use crate::fault::{Fault, planted};
+
 /// The most requests of a batch, which share one sync of the journal.
 pub(crate) const MAX_REQUESTS: usize = 8;
 /// The accesses of a request.
@@ -66,7 +68,7 @@ fn run(memory: &mut Doram, request: &Shared, is_full: bool) -> Result<Shared> {
     let is_taken = party.and(&bit(request, IF_ABSENT.ilog2()), &bit(&first, 0))?;
     let mut conditions = bit(request, 0);
     conditions.extend(&party.not(is_taken));
-    if is_full {
+    if is_full && !planted(Fault::FullIgnored) {
         (records.iter()).for_each(|(_, value)| conditions.extend(&party.not(bit(value, 0))));
     }
     let write = all(party, conditions)?;

@@ -6,6 +6,7 @@
 
 use std::fmt;
 
+use crate::fault::{Fault, planted};
 use crate::{Error, Result};
 
 /// The random name of a run.
@@ -37,8 +38,6 @@ pub(crate) struct Choice {
     pub(crate) batches: u64,
     /// The party that lacks some of it.
     pub(crate) needy: Option<usize>,
-    /// The newest generation that all three hold. It stays, in case a disk is lost before the next.
-    pub(crate) fallback: Option<Name>,
 }
 
 impl Name {
@@ -86,34 +85,39 @@ impl Holding {
 
 /// The newest state that two parties hold, or `None` for a vault that has never taken a request.
 pub(crate) fn choose(parties: &[Vec<Holding>; 3]) -> Result<Option<Choice>> {
-    let batches_of = |name: Name| {
-        parties.each_ref().map(|holdings| {
-            let held = holdings.iter().find(|it| it.name == name && it.is_whole);
-            held.map(|it| it.batches)
-        })
-    };
     let all = || parties.iter().flatten();
-    let newest_held_by = |count: usize| {
-        let names = all().map(|holding| holding.name);
-        names
-            .filter(|name| batches_of(*name).iter().flatten().count() >= count)
-            .max()
-    };
     let furthest = all().map(|it| it.name.start + it.batches).max();
-    let Some(name) = newest_held_by(2) else {
+    let Some(name) = (0..3).flat_map(|party| in_common(parties, party)).max() else {
         let is_new = furthest.unwrap_or(0) == 0 && all().all(|it| it.is_whole);
         return is_new.then_some(None).ok_or(Error::Lost);
     };
-    let (held, mut sorted) = (batches_of(name), batches_of(name));
+    let held = parties.each_ref().map(|it| batches_of(it, name));
+    let mut sorted = held;
     sorted.sort_unstable();
     let batches = sorted[1].unwrap_or(0);
-    if furthest > Some(name.start + batches + 1) {
+    if furthest > Some(name.start + batches + 1) && !planted(Fault::LeadIgnored) {
         return Err(Error::Lost);
     }
     Ok(Some(Choice {
         name,
         batches,
         needy: held.iter().position(|held| *held < Some(batches)),
-        fallback: newest_held_by(3),
     }))
+}
+
+/// The newest generation that `party` holds in common with each of the others. It keeps these until all
+/// have saved the next, as the third party's disk may be lost meanwhile.
+pub(crate) fn in_common(parties: &[Vec<Holding>; 3], party: usize) -> Vec<Name> {
+    let newest_with = |other: usize| {
+        let whole = parties[party].iter().filter(|it| it.is_whole);
+        let is_common = |name: &Name| batches_of(&parties[other % 3], *name).is_some();
+        whole.map(|it| it.name).filter(is_common).max()
+    };
+    (party + 1..party + 3).filter_map(newest_with).collect()
+}
+
+/// The batches of a generation, if it is held whole.
+fn batches_of(holdings: &[Holding], name: Name) -> Option<u64> {
+    let held = holdings.iter().find(|it| it.name == name && it.is_whole);
+    held.map(|it| it.batches)
 }

@@ -19,8 +19,8 @@ pub enum Error {
     Disagreement(usize),
     /// What the vault has acknowledged cannot be put together.
     #[error(
-        "no two parties hold the newest state whole, so two have lost files or use the wrong \
-         folder; nothing is overwritten. Put back either one's `data` folder as it last was"
+        "no two parties hold the newest state whole, so two have lost files or one uses another \
+         vault's; nothing is overwritten. Put back their `data` folders as they last were"
     )]
     Lost,
     /// The disk has failed.

@@ -5,6 +5,8 @@ use std::path::Path;
 
 use sumac_kvstore::{Disk, DiskFile, Error, Frame, Result, put_frame};
 
+use crate::fault::{Fault, planted};
+
 const MAGIC: &[u8; 8] = b"SUMACVLT";
 const VERSION: u32 = 1;
 /// Long runs of bytes are cut into frames of this size, and written about as many at a time.
@@ -70,7 +72,10 @@ impl Writer {
     /// Makes all that was put durable. After an error the file must not be written again.
     pub(crate) fn sync(&mut self) -> Result<()> {
         self.write()?;
-        Ok(self.file.sync()?)
+        if !planted(Fault::JournalNotSynced) {
+            self.file.sync()?;
+        }
+        Ok(())
     }
 
     fn write(&mut self) -> Result<()> {
@@ -95,7 +100,7 @@ impl Reader {
                 path: path.to_owned(),
                 version,
             }),
-            _ if found == header(party, path) => Ok(reader),
+            _ if found == header(party, path) || planted(Fault::OwnerIgnored) => Ok(reader),
             _ => Err(reader.damaged("it is another party's file, or has been renamed")),
         }
     }

@@ -8,27 +8,25 @@ use sumac_client::vault::layout::{ID_BYTES, REQUEST_BYTES};
 use sumac_proto::Refusal;
 use sumac_proto::vault::v1::vault_server::{Vault, VaultServer};
 use sumac_proto::vault::v1::{AccessReply, AccessRequest, StatusReply, StatusRequest};
-use sumac_server::limits::{MAX_MESSAGE_BYTES, MAX_TRACKED_CALLERS};
-use sumac_server::{Listener, RateLimit, Readiness, Submitters, Tokens};
+use sumac_server::limits::MAX_MESSAGE_BYTES;
+use sumac_server::{Listener, Readiness, Submitters, Tokens};
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status};
 
 use crate::queue::{Queue, Refused, Waiting};
+use crate::rations::{Caller, Rations};
 use crate::standing::Standing;
 
 const ACCESS: &str = "/sumac.vault.v1.Vault/Access";
 /// When a client that finds no room should come again.
 const RETRY_AFTER: Duration = Duration::from_millis(500);
-/// How many seconds' worth of its rate a token may use at once.
-const BURST_SECONDS: u32 = 4;
 
 pub(crate) struct Calls {
     queue: Arc<Queue>,
     standing: Arc<Mutex<Standing>>,
     tokens: Option<Tokens>,
-    /// By token. Where none is asked for, all callers are one.
-    rates: Mutex<RateLimit<Option<[u8; 32]>>>,
+    rations: Rations,
 }
 
 impl Calls {
@@ -38,13 +36,11 @@ impl Calls {
         tokens: Option<Tokens>,
         rate: u32,
     ) -> Self {
-        let burst = rate.saturating_mul(BURST_SECONDS);
-        let rates = RateLimit::new(rate, burst, MAX_TRACKED_CALLERS, Instant::now());
         Self {
             queue,
             standing,
             tokens,
-            rates: Mutex::new(rates),
+            rations: Rations::new(rate),
         }
     }
 
@@ -63,7 +59,7 @@ impl Calls {
     }
 
     /// Who makes a call, if it may.
-    fn caller<T>(&self, call: &Request<T>) -> Result<Option<[u8; 32]>, Status> {
+    fn caller<T>(&self, call: &Request<T>) -> Result<Caller, Status> {
         match &self.tokens {
             None => Ok(None),
             Some(tokens) if tokens.admit(call.metadata()) => Ok(Tokens::holder(call.metadata())),
@@ -88,17 +84,15 @@ impl Vault for Calls {
                 "an id has {ID_BYTES} bytes, and a part {REQUEST_BYTES}"
             )));
         };
-        self.rates
-            .lock()
-            .take(caller, since)
-            .map_err(|retry_after| {
-                Refusal::Overloaded { retry_after }.status("too many requests a second")
-            })?;
+        let ration = self.rations.take(caller, since).map_err(|retry_after| {
+            Refusal::Overloaded { retry_after }.status("too many requests a second")
+        })?;
         let (reply, answer) = oneshot::channel();
         let waiting = Waiting {
             id,
             part,
             since,
+            ration,
             reply,
         };
         self.queue.push(waiting).map_err(|refused| match refused {

@@ -10,17 +10,21 @@
 mod batch;
 mod choice;
 mod error;
+mod fault;
 mod folder;
 mod frames;
 mod generations;
 mod grpc;
 mod links;
 mod queue;
+mod rations;
 mod replica;
 mod restart;
 mod server;
 mod socket;
 mod standing;
+#[cfg(test)]
+mod tests;
 
 pub use error::{Error, Result};
 pub use folder::{DEFAULT_MAX_RECORDS, Folder, PARTY_FILE, VAULT_FILE, assemble, init, make_key};

@@ -11,11 +11,13 @@ use tokio::sync::oneshot;
 use tonic::Status;
 
 use crate::batch::MAX_REQUESTS;
+use crate::fault::{Fault, planted};
+use crate::rations::Ration;
 
 /// The most parts that wait. Their number fits a byte.
-const MAX_WAITING: usize = u8::MAX as usize;
+pub(crate) const MAX_WAITING: usize = u8::MAX as usize;
 /// How long a part waits for the other two.
-const EXPIRY: Duration = Duration::from_secs(5);
+pub(crate) const EXPIRY: Duration = Duration::from_secs(5);
 /// How often party 0 speaks when it has nothing to propose, so that a lost link is noticed.
 const HEARTBEAT: Duration = Duration::from_secs(1);
 /// The bounds on its pause before it proposes again what the others did not hold.
@@ -29,6 +31,7 @@ pub(crate) struct Waiting {
     pub(crate) id: Id,
     pub(crate) part: Vec<u8>,
     pub(crate) since: Instant,
+    pub(crate) ration: Ration,
     pub(crate) reply: Reply,
 }
 
@@ -89,7 +92,9 @@ impl Queue {
         party.flush()?;
         for peer in Peer::BOTH.into_iter().filter(|peer| peer.of(number) != 0) {
             let held = party.hear(peer, proposed.len() + 1)?;
-            (is_common.iter_mut().zip(held)).for_each(|(is_common, held)| *is_common &= held);
+            if !planted(Fault::LonelyPartsRun) {
+                (is_common.iter_mut().zip(held)).for_each(|(is_common, held)| *is_common &= held);
+            }
         }
         let common = proposed
             .into_iter()
@@ -149,7 +154,11 @@ impl Queue {
                 .reply
                 .send(Err(Status::unavailable(lonely)));
         }
-        let take = |id: &Id| waiting.remove(waiting.iter().position(|it| it.id == *id)?);
+        let take = |id: &Id| {
+            let mut taken = waiting.remove(waiting.iter().position(|it| it.id == *id)?)?;
+            taken.ration.spend();
+            Some(taken)
+        };
         common.iter().take(MAX_REQUESTS).map(take).collect()
     }
 }

@@ -4,11 +4,12 @@ use std::path::Path;
 
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha20Rng;
-use sumac_doram::{Doram, Link, Party, Peer};
+use sumac_doram::{Doram, Link, Party, Peer, Shared};
 use sumac_kvstore::Disk;
 
 use crate::batch::Batch;
 use crate::choice::Name;
+use crate::fault::{Fault, planted};
 use crate::frames::Writer;
 use crate::generations::Generations;
 use crate::restart::{Settings, agree};
@@ -74,7 +75,8 @@ impl Replica {
             return Err(Error::Invalid("a batch has the wrong length".into()));
         }
         // If a batch outlasted the cleansing that finds the vault full, it could outgrow its limit.
-        if self.memory.accesses_before_cleansing() < Batch::accesses(parts.len()) {
+        let would_outlast = self.memory.accesses_before_cleansing() < Batch::accesses(parts.len());
+        if would_outlast && !planted(Fault::LateCleansing) {
             self.memory.cleanse()?;
         }
         let batch = Batch {
@@ -88,10 +90,14 @@ impl Replica {
 
         let replies = batch.run(&mut self.memory)?;
         self.party().flush()?;
+        let output = |reply: &Shared| match planted(Fault::UnmaskedReplies) {
+            true => reply.0[0].clone(),
+            false => self.memory.party().output(reply),
+        };
         Ok(Answers {
             batch: self.batches,
             is_full: batch.is_full,
-            parts: (replies.iter().map(|reply| self.party().output(reply))).collect(),
+            parts: replies.iter().map(output).collect(),
         })
     }
 
@@ -132,6 +138,9 @@ impl Replica {
 fn save(generations: &Generations, name: Name, memory: &mut Doram, saved: u64) -> Result<Writer> {
     memory.party().flush()?;
     let journal = generations.save(name, memory, saved)?;
+    if planted(Fault::DeletedEarly) {
+        generations.keep_only(&[name])?;
+    }
     let party = memory.party();
     (Peer::BOTH.into_iter()).try_for_each(|peer| party.tell(peer, &[1]))?;
     party.flush()?;

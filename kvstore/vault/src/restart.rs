@@ -5,7 +5,8 @@ use sumac_client::vault::MAX_RECORDS;
 use sumac_doram::{Params, Party, Peer, Shared};
 
 use crate::batch::Batch;
-use crate::choice::{Choice, Holding, Name, Run, choose};
+use crate::choice::{Choice, Holding, Name, Run, choose, in_common};
+use crate::fault::{Fault, planted};
 use crate::generations::{Contents, Generations};
 use crate::{Error, Result};
 
@@ -33,15 +34,10 @@ pub(crate) fn agree(
     settings: Settings,
     nonce: Run,
 ) -> Result<(Contents, Name)> {
-    let (
-        Settings {
-            params,
-            max_records,
-        },
-        number,
-    ) = (settings, party.number());
-    let own = format!("{PROTOCOL} {} {max_records}", params.cipher).into_bytes();
-    if let Some(other) = compare(party, &own)?.iter().position(|said| *said != own) {
+    let (params, number) = (settings.params, party.number());
+    let own = format!("{PROTOCOL} {} {}", params.cipher, settings.max_records).into_bytes();
+    let other = compare(party, &own)?.iter().position(|said| *said != own);
+    if let Some(other) = other.filter(|_| !planted(Fault::SettingsIgnored)) {
         return Err(Error::Disagreement(other));
     }
     let nonces = compare(party, &nonce)?;
@@ -61,16 +57,14 @@ pub(crate) fn agree(
             .collect()
     });
     let choice = choose(&holdings)?;
-    let wanted = choice.map_or([None; 2], |it| [Some(it.name), it.fallback]);
-    let whole = holdings[number].iter().filter(|it| it.is_whole);
-    let kept = whole
-        .map(|it| it.name)
-        .filter(|name| wanted.contains(&Some(*name)));
-    generations.keep_only(&kept.collect::<Vec<_>>())?;
+    let mut kept = in_common(&holdings, number);
+    if planted(Fault::NoFallback) {
+        kept.retain(|name| Some(*name) == choice.map(|it| it.name));
+    }
+    generations.keep_only(&kept)?;
 
-    let newest = holdings.iter().flatten().map(|it| it.name.number).max();
     let name = Name {
-        number: newest.unwrap_or(0) + 1,
+        number: choice.map_or(0, |it| it.name.number) + 1,
         start: choice.map_or(0, |it| it.name.start + it.batches),
         run,
     };
