@@ -16,6 +16,7 @@ mod frames;
 mod generations;
 mod grpc;
 mod links;
+mod polling;
 mod queue;
 mod rations;
 mod replica;

@@ -7,12 +7,15 @@ use std::collections::VecDeque;
 use std::io::{self, BufRead, Read, Write};
 use std::net::{Shutdown, TcpStream};
 use std::sync::Arc;
-use std::time::Duration;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use rustix::net::{RecvFlags, SendFlags, recv, send};
 use sumac_doram::{Link, Peer, Step};
+
+use crate::polling::{self, Polling};
 
 /// How long a peer may keep this party waiting. It is above the longest step of the largest cleansing.
 const SILENCE: Duration = Duration::from_secs(120);
@@ -28,6 +31,7 @@ const CHUNK_BYTES: usize = 128 << 10;
 pub struct TlsLink {
     wires: [Wire; 2],
     scratch: Vec<u8>,
+    polling: Polling,
 }
 
 /// One connection whose handshake is done.
@@ -50,12 +54,40 @@ pub(crate) struct HangUp([Arc<TcpStream>; 2]);
 impl TlsLink {
     /// The wires to the previous party and to the next.
     pub(crate) fn new(wires: [Wire; 2]) -> Self {
-        let scratch = vec![0; CHUNK_BYTES];
-        Self { wires, scratch }
+        Self {
+            wires,
+            scratch: vec![0; CHUNK_BYTES],
+            polling: Polling::new(Instant::now()),
+        }
     }
 
     pub(crate) fn hang_up(&self) -> HangUp {
         HangUp(self.wires.each_ref().map(|wire| wire.socket.clone()))
+    }
+
+    /// Tries for a moment to read from a wire, if that pays. It says whether anything came.
+    fn poll(&mut self, awaited: usize) -> io::Result<bool> {
+        let start = Instant::now();
+        while self.polling.pays(start) {
+            thread::yield_now();
+            let has_come = self.wires[awaited].read(&mut self.scratch, RecvFlags::DONTWAIT)?;
+            let now = Instant::now();
+            if has_come || now - start >= polling::LIMIT {
+                self.polling.note(now - start, now);
+                return Ok(has_come);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Waits until something comes on a wire.
+    fn sleep_on(&mut self, awaited: usize) -> io::Result<()> {
+        if !self.wires[awaited].read(&mut self.scratch, RecvFlags::empty())? {
+            while self.wires[awaited].inbox.is_empty() && !self.wires[awaited].has_ended {
+                self.await_either(awaited)?;
+            }
+        }
+        Ok(())
     }
 
     /// Waits until either socket takes more or gives more, and reads what has come. The peer on the wire
@@ -108,11 +140,8 @@ impl Link for TlsLink {
                 if !wire.read(&mut self.scratch, RecvFlags::DONTWAIT)? {
                     self.flush()?;
                 }
-            } else if !wire.read(&mut self.scratch, RecvFlags::empty())? {
-                let is_awaited = |wire: &Wire| wire.inbox.is_empty() && !wire.has_ended;
-                while is_awaited(&self.wires[from as usize]) {
-                    self.await_either(from as usize)?;
-                }
+            } else if bytes.len() >= EAGER_BYTES || !self.poll(from as usize)? {
+                self.sleep_on(from as usize)?;
             }
         }
         let inbox = &mut self.wires[from as usize].inbox;
