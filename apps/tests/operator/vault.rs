@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::{self, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::{Shutdown, TcpListener, TcpStream};
 use std::os::unix::fs::PermissionsExt;
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -293,21 +293,22 @@ fn a_vault_that_fails_before_or_after_a_call_costs_no_disclosure() {
     // The call connects to the service once it has found the vault serving.
     let mut parties = site.serve_all(&[]);
     assert!(list(&site, &service).is_empty());
-    let (relay, victim) = (TcpListener::bind("127.0.0.1:0").unwrap(), parties[2].take());
-    let (url, upstream) = (relay.local_addr().unwrap().to_string(), server.address);
-    thread::spawn(move || {
-        let (client, service) = (
-            relay.accept().unwrap().0,
-            TcpStream::connect(upstream).unwrap(),
-        );
-        drop(victim);
-        thread::scope(|scope| {
-            scope.spawn(|| io::copy(&mut &client, &mut &service));
-            _ = io::copy(&mut &service, &mut &client);
-        });
+    let relay = TcpListener::bind("127.0.0.1:0").unwrap();
+    relay.set_nonblocking(true).unwrap();
+    let (url, mut call) = (
+        relay.local_addr().unwrap().to_string(),
+        site.call(&server, PAY),
+    );
+    let calling = thread::spawn(move || failure(call.args(["--server", &url, "--patience", "0"])));
+    let (client, _) = wait_for("the call", || relay.accept().ok());
+    parties[2] = None;
+    let upstream = TcpStream::connect(server.address).unwrap();
+    thread::scope(|scope| {
+        scope.spawn(|| io::copy(&mut &upstream, &mut &client));
+        _ = io::copy(&mut &client, &mut &upstream);
+        upstream.shutdown(Shutdown::Both).unwrap();
     });
-    let mut call = site.call(&server, PAY);
-    let error = failure(call.args(["--server", &url, "--patience", "0"]));
+    let error = calling.join().unwrap();
     assert!(
         error.contains("the request ran") && error.contains("party 2"),
         "{error}"

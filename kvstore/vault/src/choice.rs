@@ -9,8 +9,10 @@ use std::fmt;
 use crate::fault::{Fault, planted};
 use crate::{Error, Result};
 
-/// The random name of a run.
+/// The random name of a run. It starts as those of all earlier runs of its vault do.
 pub(crate) type Run = [u8; 16];
+/// The bytes of that start.
+pub(crate) const VAULT_BYTES: usize = 8;
 
 /// The name of a generation. Later ones are greater.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -91,6 +93,12 @@ pub(crate) fn choose(parties: &[Vec<Holding>; 3]) -> Result<Option<Choice>> {
         let is_new = furthest.unwrap_or(0) == 0 && all().all(|it| it.is_whole);
         return is_new.then_some(None).ok_or(Error::Lost);
     };
+    let is_foreign = |it: &Holding| {
+        it.name.run[..VAULT_BYTES] != name.run[..VAULT_BYTES] && it.name.start + it.batches > 0
+    };
+    if let Some(party) = parties.iter().position(|it| it.iter().any(is_foreign)) {
+        return Err(Error::Foreign(party));
+    }
     let held = parties.each_ref().map(|it| batches_of(it, name));
     let mut sorted = held;
     sorted.sort_unstable();

@@ -19,10 +19,16 @@ pub enum Error {
     Disagreement(usize),
     /// What the vault has acknowledged cannot be put together.
     #[error(
-        "no two parties hold the newest state whole, so two have lost files or one uses another \
-         vault's; nothing is overwritten. Put back their `data` folders as they last were"
+        "no two parties hold the newest state whole, so two have lost files; nothing is \
+         overwritten. Put back their `data` folders as they last were"
     )]
     Lost,
+    /// One party's disk is not of the vault that the other two hold.
+    #[error(
+        "party {0} holds the data of another vault than the other two; nothing is overwritten. \
+         Start each from the right folder"
+    )]
+    Foreign(usize),
     /// The disk has failed.
     #[error(transparent)]
     Disk(#[from] sumac_kvstore::Error),

@@ -5,7 +5,7 @@ use sumac_client::vault::MAX_RECORDS;
 use sumac_doram::{Params, Party, Peer, Shared};
 
 use crate::batch::Batch;
-use crate::choice::{Choice, Holding, Name, Run, choose, in_common};
+use crate::choice::{Choice, Holding, Name, Run, VAULT_BYTES, choose, in_common};
 use crate::fault::{Fault, planted};
 use crate::generations::{Contents, Generations};
 use crate::{Error, Result};
@@ -27,7 +27,7 @@ pub struct Settings {
 }
 
 /// Agrees on the state to go on from. It returns this party's shares of it, and the name that it will
-/// be saved under. The run's name is the XOR of each party's `nonce`.
+/// be saved under. What is new in the run's name is the XOR of each party's `nonce`.
 pub(crate) fn agree(
     party: &mut Party,
     generations: &Generations,
@@ -41,7 +41,7 @@ pub(crate) fn agree(
         return Err(Error::Disagreement(other));
     }
     let nonces = compare(party, &nonce)?;
-    let run = std::array::from_fn(|at| {
+    let mut run: Run = std::array::from_fn(|at| {
         let bytes = nonces.iter().filter_map(|nonce| nonce.get(at));
         bytes.fold(0, |sum, byte| sum ^ byte)
     });
@@ -63,6 +63,9 @@ pub(crate) fn agree(
     }
     generations.keep_only(&kept)?;
 
+    if let Some(choice) = choice {
+        run[..VAULT_BYTES].copy_from_slice(&choice.name.run[..VAULT_BYTES]);
+    }
     let name = Name {
         number: choice.map_or(0, |it| it.name.number) + 1,
         start: choice.map_or(0, |it| it.name.start + it.batches),

@@ -17,8 +17,6 @@ enum Harm {
     Stale,
     /// A copy of the next party's.
     OfNextParty,
-    /// That of another, younger vault. Each party has another's.
-    OfAnotherVault,
     TableMissing,
     TableChanged,
     CacheChanged,
@@ -26,11 +24,10 @@ enum Harm {
     JournalCut,
 }
 
-const HARMS: [Harm; 8] = [
+const HARMS: [Harm; 7] = [
     Harm::Empty,
     Harm::Stale,
     Harm::OfNextParty,
-    Harm::OfAnotherVault,
     Harm::TableMissing,
     Harm::TableChanged,
     Harm::CacheChanged,
@@ -75,7 +72,6 @@ impl History {
                 Harm::Empty => files.clear(),
                 Harm::Stale => files = self.early[party].clone(),
                 Harm::OfNextParty => files = self.last[(party + 1) % 3].clone(),
-                Harm::OfAnotherVault => files = another_vault(party, 1),
                 Harm::TableMissing => files.retain(|name, _| !name.starts_with("table")),
                 Harm::TableChanged => file(&mut files, "table")[5000] ^= 1,
                 Harm::CacheChanged => file(&mut files, "generation")[500] ^= 1,
@@ -90,18 +86,10 @@ impl History {
     }
 }
 
-/// A party's files in a vault that has run so many batches.
-fn another_vault(party: usize, batches: usize) -> Files {
-    let mut other = vault(10 + party as u64);
-    other.replies(&vec![put(0, 9); batches]);
-    other.files(party)
-}
-
-fn assert_refused_and_unchanged(mut trio: Trio, case: &str) {
+fn assert_refused_and_unchanged(mut trio: Trio, expected: &Error, case: &str) {
     let before = all_files(&trio);
-    let run = trio.run(&[vec![put(0, 5)]]);
-    let is_lost = |error: &Option<Error>| matches!(error, Some(Error::Lost));
-    assert!(run.0.iter().all(|side| is_lost(&side.error)), "{case}");
+    let errors = trio.run(&[vec![put(0, 5)]]).errors();
+    assert_eq!(errors, vec![expected.to_string(); 3], "{case}");
     assert!(all_files(&trio) == before, "{case}");
 }
 
@@ -121,15 +109,23 @@ fn two_bad_disks_are_refused_and_nothing_is_overwritten() {
     let history = History::new();
     for (harm, party) in HARMS.into_iter().zip((0..3).cycle()) {
         let trio = history.harmed(harm, &[party, (party + 1) % 3]);
-        assert_refused_and_unchanged(trio, &format!("{harm:?}"));
+        assert_refused_and_unchanged(trio, &Error::Lost, &format!("{harm:?}"));
     }
 }
 
 #[test]
-fn the_disk_of_a_vault_that_has_run_more_is_refused_and_not_overwritten() {
-    let mut trio = History::new().harmed(Harm::Empty, &[]);
-    trio.replace_disk(1, &another_vault(1, 5));
-    assert_refused_and_unchanged(trio, "another vault");
+fn one_or_two_disks_of_another_vault_are_refused_and_nothing_is_overwritten() {
+    let history = History::new();
+    for batches in [1, 5] {
+        let mut other = vault(10);
+        other.replies(&vec![put(0, 9); batches]);
+        for (parties, odd) in [(&[1][..], 1), (&[0, 1], 2)] {
+            let mut trio = history.harmed(Harm::Empty, &[]);
+            (parties.iter()).for_each(|it| trio.replace_disk(*it, &other.files(*it)));
+            let case = format!("{batches} batches at {parties:?}");
+            assert_refused_and_unchanged(trio, &Error::Foreign(odd), &case);
+        }
+    }
 }
 
 #[test]
@@ -154,7 +150,7 @@ fn a_check_finds_each_damaged_file_and_changes_nothing() {
         let found = Generations::new(&Disk::real(), &trio.data(party), party, params).check();
         (found.vital.len(), found.spare.len())
     };
-    for harm in [Harm::OfNextParty].iter().chain(&HARMS[4..]) {
+    for harm in [Harm::OfNextParty].iter().chain(&HARMS[3..]) {
         let trio = history.harmed(*harm, &[1]);
         let before = all_files(&trio);
         assert_eq!([0, 1].map(|it| findings(&trio, it)), [(0, 0), (0, 1)]);

@@ -12,7 +12,7 @@ use sumac_kvstore::{Disk, Frame, put_frame};
 use super::model::put;
 use super::trio::{Trio, tiny};
 use crate::batch::Batch;
-use crate::choice::{Holding, Name, choose, in_common};
+use crate::choice::{Holding, Name, VAULT_BYTES, choose, in_common};
 use crate::generations::Generations;
 
 const NAME: Name = Name {
@@ -74,7 +74,10 @@ fn whatever_the_parties_say_they_hold_a_choice_is_of_what_two_hold() {
         is_whole: true,
     };
     assert_eq!(Holding::decode(&sample.encode()), Some(sample));
-    let holdings = Vec::from_iter(mutants(3, &sample.encode()).flat_map(|it| Holding::decode(&it)));
+    let mut holdings =
+        Vec::from_iter(mutants(3, &sample.encode()).flat_map(|it| Holding::decode(&it)));
+    // Most would be refused as another vault's.
+    (holdings.iter_mut()).for_each(|it| it.name.run[..VAULT_BYTES].fill(NAME.run[0]));
     let mut chosen = 0;
     for some in holdings.chunks_exact(3) {
         let parties = [vec![some[0], sample], vec![some[1]], vec![sample, some[2]]];
