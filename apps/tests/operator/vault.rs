@@ -193,7 +193,7 @@ fn three_operators_make_their_own_keys_and_ask_for_a_token() {
     let error = failure(&mut assemble("v/2/key.pem"));
     assert!(error.contains("not a sumac-vault-party file") && !error.contains("PRIVATE"));
     json(&mut assemble("v/2/party.toml"), 0);
-    assert!(failure(&mut assemble("v/2/party.toml")).contains("is not replaced"));
+    assert!(failure(&mut assemble("v/2/party.toml")).contains("never replaces"));
 
     // As an editor on Windows would pass it on.
     let text = fs::read_to_string(site.0.path("v/vault.toml")).unwrap();

@@ -1,5 +1,6 @@
 //! A party's folder: its key, the vault's file and its data. And the making of all three.
 
+use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -139,12 +140,14 @@ impl Folder {
     }
 }
 
-/// Makes the folder of one party in `root`, with a new key, and the file that others need of it.
+/// Makes the folder of one party in `root`, with a new key, and the file that others need of it. Port 0
+/// picks one that is free just now.
 pub fn make_key(disk: &Disk, root: &Path, address: &str) -> Result<Member> {
+    let [address] = with_free_ports([address])?;
     let made = rcgen::generate_simple_self_signed([CERTIFIED_NAME.to_owned()])
         .map_err(|error| Error::Invalid(format!("cannot make a key: {error}")))?;
     let member = Member {
-        address: address.trim().to_owned(),
+        address,
         certificate: made.cert.pem(),
     };
     member.check().map_err(Error::Invalid)?;
@@ -175,6 +178,7 @@ pub fn init(
     cipher: Cipher,
     max_records: u64,
 ) -> Result<VaultFile> {
+    let addresses = with_free_ports(addresses.each_ref().map(String::as_str))?;
     let folders = ["0", "1", "2"].map(|number| root.join(number));
     make_whole(disk, root, || {
         let make = |number: usize| make_key(disk, &folders[number], &addresses[number]);
@@ -184,4 +188,19 @@ pub fn init(
         }
         Ok(file)
     })
+}
+
+/// The addresses, with a different free port in the place of each port 0.
+fn with_free_ports<const N: usize>(addresses: [&str; N]) -> Result<[String; N]> {
+    let (mut addresses, mut taken) = (addresses.map(|it| it.trim().to_owned()), Vec::new());
+    for address in &mut addresses {
+        if let Some(host) = address.strip_suffix(":0") {
+            let socket = TcpListener::bind(&*address).map_err(|error| {
+                Error::Invalid(format!("cannot find a free port of {host}: {error}"))
+            })?;
+            *address = format!("{host}:{}", socket.local_addr()?.port());
+            taken.push(socket);
+        }
+    }
+    Ok(addresses)
 }

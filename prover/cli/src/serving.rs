@@ -126,6 +126,20 @@ pub(crate) async fn serve_metrics<T>(listener: Option<TcpListener>, metrics: Reg
     std::future::pending().await
 }
 
+/// Serves `metrics` until the `stop` signal comes, or the server has `ended` by itself.
+pub(crate) async fn until_stopped(
+    stop: impl Future<Output = ()>,
+    ended: impl Future<Output = ()>,
+    scrapes: Option<TcpListener>,
+    metrics: Registry,
+) {
+    tokio::select! {
+        () = stop => {}
+        () = ended => {}
+        () = serve_metrics(scrapes, metrics) => {}
+    }
+}
+
 pub(crate) fn address(text: &str) -> Result<SocketAddr, String> {
     let found = text
         .to_socket_addrs()

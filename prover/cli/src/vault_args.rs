@@ -1,10 +1,9 @@
-//! The flags with which clients reach a vault, and the addresses of a new one.
+//! The flags with which clients reach a vault.
 
-use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use sumac_client::Wallet;
 use sumac_client::vault::{Settings, Vault, VaultFile};
 
@@ -69,18 +68,4 @@ pub(crate) fn settings(
 pub(crate) async fn connect(file: &Path, settings: &Settings, wallet: &Path) -> Result<Vault> {
     let (file, wallet) = (VaultFile::read(file)?, Wallet::open(wallet)?);
     Ok(Vault::connect(&file, settings, wallet).await?)
-}
-
-/// The addresses, with a port that is free just now in the place of each port 0.
-pub(crate) fn with_free_ports<const N: usize>(mut addresses: [String; N]) -> Result<[String; N]> {
-    let mut taken = Vec::new();
-    for address in &mut addresses {
-        if let Some(host) = address.trim().strip_suffix(":0") {
-            let socket = TcpListener::bind(address.trim());
-            let socket = socket.with_context(|| format!("cannot find a free port of {host}"))?;
-            *address = format!("{host}:{}", socket.local_addr()?.port());
-            taken.push(socket);
-        }
-    }
-    Ok(addresses)
 }

@@ -77,7 +77,7 @@ impl Draft {
     }
 }
 
-/// A path that is free and can be written, for a JSON file that appears once it is whole.
+/// A path that is free and can be written, for a file that appears once it is whole.
 #[derive(Debug)]
 pub struct NewFile {
     path: PathBuf,
@@ -100,10 +100,12 @@ impl NewFile {
 
     /// Writes the file, unless its path has been taken meanwhile.
     pub fn write(self, json: &serde_json::Value) -> Result<(), Error> {
-        (self
-            .draft
-            .publish(&self.path, format!("{json:#}\n").as_bytes()))
-        .map_err(Error::io("write", &self.path))
+        self.write_text(&format!("{json:#}\n"))
+    }
+
+    /// As [`Self::write`], for a file that is no JSON.
+    pub fn write_text(self, text: &str) -> Result<(), Error> {
+        (self.draft.publish(&self.path, text.as_bytes())).map_err(Error::io("write", &self.path))
     }
 }
 

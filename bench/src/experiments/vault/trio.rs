@@ -1,6 +1,5 @@
 //! The three parties of a new vault on loopback, each a process, from the outside.
 
-use std::net::TcpListener;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -29,7 +28,7 @@ impl Trio {
         let file = sumac_vault::init(
             &Disk::real(),
             &root,
-            &free_addresses()?,
+            &["127.0.0.1:0"; 3].map(String::from),
             cipher,
             DEFAULT_MAX_RECORDS,
         )?;
@@ -71,13 +70,6 @@ impl Drop for Trio {
     fn drop(&mut self) {
         self.kill();
     }
-}
-
-fn free_addresses() -> Result<[String; 3]> {
-    let bind = || TcpListener::bind("127.0.0.1:0");
-    let held = [bind()?, bind()?, bind()?];
-    let [first, second, third] = held.each_ref().map(TcpListener::local_addr);
-    Ok([first?, second?, third?].map(|address| address.to_string()))
 }
 
 /// What one of `count` rounds takes, in which three parties only pass `bytes` round the ring.

@@ -10,7 +10,7 @@ use sumac_client::vault::Label;
 use sumac_client::{Fr, Wallet};
 use sumac_primitives::{field_from_bytes, field_to_bytes};
 
-use super::printer::Printer;
+use super::printer::{Printer, file_name};
 use super::trio::Trio;
 
 const LEAF_BYTES: usize = 32;
@@ -42,9 +42,9 @@ impl Courier {
         to: &str,
         leaves: &[Fr],
     ) -> Result<Vec<Fr>> {
-        let ends = [from, to].map(|name| name.replace(|c: char| !c.is_alphanumeric(), "-"));
-        let (first, second) = (ends.iter().min(), ends.iter().max());
-        let pair = first.into_iter().chain(second).cloned().collect::<Vec<_>>();
+        let ends = [from, to].map(file_name);
+        let mut pair = ends.clone();
+        pair.sort();
         let wallet = self.folder.join(format!("{}.wallet", pair.join("-")));
         if !wallet.exists() {
             Wallet::create(&wallet)?;

@@ -18,11 +18,9 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Instant;
 
-use anyhow::{Context as _, Result, anyhow, ensure};
+use anyhow::{Context as _, Result, ensure};
 use serde_json::{Value, json};
-use sumac_circuits::{Backend, Program, Script, Story, Suite};
-use sumac_operator::InitOptions;
-use sumac_primitives::Fr;
+use sumac_circuits::{Backend, Program, Script, Suite};
 use sumac_proving::{Keys, Progress};
 
 use self::printer::Printer;
@@ -195,13 +193,9 @@ fn tell(printer: &Printer<'_>, script: Script, keys: Keys, folder: &Path) -> Res
              a receipt that the operator signs. {later}"),
     )?;
     let keys = Arc::new(keys);
-    let make = |root: &Path, params: &[Fr]| {
-        sumac_operator::init(root, &keys, params.into(), &InitOptions::default())?;
-        Ok(())
-    };
+    let make = stage::plain(&keys);
     let mut stage = Stage::new(printer, keys.clone(), folder, &make)?;
-    script(&mut Story::new(&mut stage))
-        .map_err(|error| anyhow!("the demo's script failed: {error}"))?;
+    stage.play(script)?;
 
     printer.chapter("Prove and audit", proofs)?;
     let carried = stage.carried();

@@ -100,3 +100,8 @@ fn wrap(text: &str, first: &str, later: &str) -> String {
 pub(super) fn short(text: impl ToString) -> String {
     format!("{:.12}…", text.to_string())
 }
+
+/// A name from a story, as part of a file's.
+pub(super) fn file_name(name: &str) -> String {
+    name.replace(|c: char| !c.is_alphanumeric(), "-")
+}

@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use rand::rngs::OsRng;
 use serde_json::{Value, json};
-use sumac_circuits::{Script, Story, Suite};
+use sumac_circuits::{Script, Suite};
 use sumac_client::registry::{Action, Change, Descriptor, Group, Reader, Registry, Update};
 use sumac_client::{Endpoint, Error, Fr, SigningKey};
 use sumac_kvstore::Disk;
@@ -232,8 +232,7 @@ impl Tale<'_> {
         let (printer, folder) = (self.printer.silent(), self.folder.join(name));
         fs::create_dir(&folder)?;
         let mut stage = Stage::new(&printer, self.keys.clone(), &folder, make)?;
-        script(&mut Story::new(&mut stage))
-            .map_err(|error| anyhow!("the demo's script failed: {error}"))?;
+        stage.play(script)?;
         let first = stage.close()?.into_iter().next();
         let first = first.context("the demo's script sent no request")?;
         Ok((stage::service_folder(&folder, &first.name), first))

@@ -5,17 +5,17 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context as _, Result};
-use sumac_circuits::StoryError;
+use anyhow::{Context as _, Result, anyhow};
 use sumac_circuits::internal::{Answer, Host};
+use sumac_circuits::{Script, Story, StoryError};
 use sumac_client::{Address, Client, Disclosure, Endpoint, Fr, Receipt, ServiceId};
-use sumac_operator::{AuditInterval, Options, Recovered, RegistryChoice, Service};
+use sumac_operator::{AuditInterval, InitOptions, Options, Recovered, RegistryChoice, Service};
 use sumac_proving::{Keys, Pool, PoolOptions};
 use tokio::runtime::Runtime;
 
 use super::cast::Cast;
 use super::courier::Courier;
-use super::printer::{Printer, short};
+use super::printer::{Printer, file_name, short};
 use crate::output::count;
 
 /// How often the bar looks at a service's progress.
@@ -62,6 +62,14 @@ pub(super) fn service_folder(stage: &Path, name: &str) -> PathBuf {
     stage.join(format!("{}.service", file_name(name)))
 }
 
+/// Makes services with these keys, and all else as it is by default.
+pub(super) fn plain(keys: &Keys) -> impl Fn(&Path, &[Fr]) -> Result<()> {
+    |root, params| {
+        sumac_operator::init(root, keys, params.into(), &InitOptions::default())?;
+        Ok(())
+    }
+}
+
 /// A few small proofs would not repay the engine's tables.
 pub(super) fn pool(keys: &Arc<Keys>) -> Result<Arc<Pool>> {
     let options = PoolOptions {
@@ -90,6 +98,10 @@ impl<'a> Stage<'a> {
             courier: None,
             runtime: Runtime::new().context("cannot start threads")?,
         })
+    }
+
+    pub(super) fn play(&mut self, script: Script) -> Result<()> {
+        script(&mut Story::new(self)).map_err(|error| anyhow!("the demo's script failed: {error}"))
     }
 
     /// How many values have gone through the vault.
@@ -273,8 +285,4 @@ async fn fetch(endpoint: &Endpoint) -> Result<Vec<u8>> {
         trace.extend(chunk);
     }
     Ok(trace)
-}
-
-pub(super) fn file_name(service: &str) -> String {
-    service.replace(|c: char| !c.is_alphanumeric(), "-")
 }

@@ -7,8 +7,8 @@ use serde_json::Value;
 use sumac_client::{Disclosed, DisclosureFile};
 use sumac_trace::{ReceiptStatus, Verifier};
 
-use super::printer::{Printer, short};
-use super::stage::{Published, file_name};
+use super::printer::{Printer, file_name, short};
+use super::stage::Published;
 use crate::remote::reply_text;
 
 /// Saves each disclosure of the story, checks the file against its trace, and returns what it shows.

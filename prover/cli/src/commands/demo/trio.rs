@@ -9,7 +9,6 @@ use sumac_kvstore::Disk;
 use sumac_vault::{Cipher, DEFAULT_MAX_RECORDS, Folder, Options, Server};
 
 use super::printer::Printer;
-use crate::vault_args::with_free_ports;
 
 pub(super) struct Trio {
     root: PathBuf,
@@ -21,7 +20,7 @@ impl Trio {
     /// Makes a vault in `folder`, and starts its parties.
     pub(super) async fn start(printer: &Printer<'_>, folder: &Path) -> Result<Self> {
         let (root, cipher) = (folder.join("vault"), Cipher::default());
-        let addresses = with_free_ports(["127.0.0.1:0"; 3].map(String::from))?;
+        let addresses = ["127.0.0.1:0"; 3].map(String::from);
         let file = sumac_vault::init(
             &Disk::real(),
             &root,
@@ -38,7 +37,7 @@ impl Trio {
         for number in 0..3 {
             trio.start_party(number).await?;
         }
-        let [first, second, third] = addresses;
+        let [first, second, third] = trio.file.parties.each_ref().map(|it| &it.address);
         printer.fact(format!(
             "a vault's parties listen on {first}, {second} and {third}"
         ))?;

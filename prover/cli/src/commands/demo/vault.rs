@@ -5,16 +5,13 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::{Context as _, Result, anyhow, bail, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 use serde_json::{Value, json};
-use sumac_circuits::internal::Host;
-use sumac_circuits::{Program, Script, Story, Suite};
-use sumac_client::Fr;
+use sumac_circuits::{Program, Script, Suite};
 use sumac_client::vault::{Disclosures, Label};
-use sumac_operator::InitOptions;
 
 use super::printer::Printer;
-use super::stage::{Published, Stage};
+use super::stage::{self, Published, Stage};
 use super::third_party;
 use super::trio::Trio;
 use crate::context::Context;
@@ -76,13 +73,10 @@ fn serve(
         Suite::default(),
         folder,
     )?);
-    let make = |root: &Path, params: &[Fr]| {
-        sumac_operator::init(root, &keys, params.into(), &InitOptions::default())?;
-        Ok(())
-    };
+    let make = stage::plain(&keys);
     let mut stage = Stage::new(printer, keys.clone(), folder, &make)?;
-    (script(&mut Story::new(&mut stage)).and_then(|()| stage.disclose()))
-        .map_err(|error| anyhow!("the demo's script failed: {error}"))?;
+    stage.play(script)?;
+    stage.play(|story| story.disclose())?;
     let mut services = stage.close()?.into_iter();
     (services.find(|it| !it.disclosures.is_empty())).context("the demo's script sent no request")
 }

@@ -15,7 +15,7 @@ use super::servers::Servers;
 use crate::context::Context;
 use crate::registry_args::RegistryArgs;
 use crate::serving::{
-    AccessArgs, Scrapes, TlsArgs, address, interval, listening_text, serve_metrics, stop_signal,
+    AccessArgs, Scrapes, TlsArgs, address, interval, listening_text, stop_signal, until_stopped,
     url,
 };
 
@@ -138,11 +138,7 @@ impl Serving {
             "url": url, "listen": listen, "dictionary": id, "block": block, "metrics": metrics,
         });
         context.print(&json, listening_text(&url, metrics))?;
-        tokio::select! {
-            () = stop => {}
-            () = server.ended() => {}
-            () = serve_metrics(scrapes, server.metrics()) => {}
-        }
+        until_stopped(stop, server.ended(), scrapes, server.metrics()).await;
         server.shutdown().await?;
         tracing::info!("stopped");
         Ok(ExitCode::SUCCESS)

@@ -11,7 +11,7 @@ use sumac_registry_server::{Limits, Options, Registry};
 
 use crate::context::Context;
 use crate::serving::{
-    AccessArgs, Scrapes, address, interval, listening_text, serve_metrics, stop_signal, url,
+    AccessArgs, Scrapes, address, interval, listening_text, stop_signal, until_stopped, url,
 };
 
 /// Run a registry until SIGTERM or Ctrl-C. It takes its witnesses from DIR/policy
@@ -82,11 +82,7 @@ pub(super) async fn run(args: Args, context: &Context) -> Result<ExitCode> {
     tracing::info!(registry = %id, "serving");
     let json = json!({ "url": url, "listen": listen, "registry": id, "metrics": metrics });
     context.print(&json, listening_text(&url, metrics))?;
-    tokio::select! {
-        () = stop => {}
-        () = registry.ended() => {}
-        () = serve_metrics(scrapes, registry.metrics()) => {}
-    }
+    until_stopped(stop, registry.ended(), scrapes, registry.metrics()).await;
     registry.shutdown().await?;
     tracing::info!("stopped");
     Ok(ExitCode::SUCCESS)

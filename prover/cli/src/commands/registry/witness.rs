@@ -11,7 +11,7 @@ use sumac_registry_server::{Witness, WitnessOptions};
 
 use crate::context::Context;
 use crate::registry_args::RegistryArgs;
-use crate::serving::{Scrapes, TlsArgs, address, listening_text, serve_metrics, stop_signal, url};
+use crate::serving::{Scrapes, TlsArgs, address, listening_text, stop_signal, until_stopped, url};
 
 /// Run a replaying witness until SIGTERM or Ctrl-C
 ///
@@ -54,11 +54,7 @@ pub(super) async fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let json = json!({ "url": url, "listen": listen, "key": key, "metrics": metrics });
     let text = listening_text(&url, metrics);
     context.print(&json, format!("{text}\nwitness replay {key} {url}"))?;
-    tokio::select! {
-        () = stop => {}
-        () = witness.ended() => {}
-        () = serve_metrics(scrapes, witness.metrics()) => {}
-    }
+    until_stopped(stop, witness.ended(), scrapes, witness.metrics()).await;
     witness.shutdown().await?;
     Ok(ExitCode::SUCCESS)
 }

@@ -1,18 +1,16 @@
 //! `sumac vault init`, `keygen` and `assemble`
 
-use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context as _, Result, anyhow, bail};
+use anyhow::{Result, anyhow};
 use serde_json::json;
-use sumac_client::internal::Draft;
+use sumac_client::internal::NewFile;
 use sumac_client::vault::Member;
 use sumac_kvstore::Disk;
 use sumac_vault::{Cipher, DEFAULT_MAX_RECORDS, PARTY_FILE, VAULT_FILE};
 
 use crate::context::Context;
-use crate::vault_args::with_free_ports;
 
 /// Make all three parties of a vault, as DIR/0, DIR/1 and DIR/2, and the clients' DIR/vault.toml
 ///
@@ -78,13 +76,7 @@ impl Init {
         let addresses = self.listen.try_into().map_err(|given: Vec<_>| {
             anyhow!("--listen takes three addresses, and got {}", given.len())
         })?;
-        let (
-            addresses,
-            Terms {
-                cipher,
-                max_records,
-            },
-        ) = (with_free_ports(addresses)?, self.terms);
+        let (cipher, max_records) = (self.terms.cipher, self.terms.max_records);
         let file = sumac_vault::init(&Disk::real(), &self.dir, &addresses, cipher, max_records)?;
         let (path, dir) = (self.dir.join(VAULT_FILE), self.dir.display());
         let path = path.display().to_string();
@@ -100,8 +92,7 @@ impl Init {
 
 impl Keygen {
     pub(super) fn run(self, context: &Context) -> Result<ExitCode> {
-        let [address] = with_free_ports([self.listen])?;
-        let Member { address, .. } = sumac_vault::make_key(&Disk::real(), &self.dir, &address)?;
+        let Member { address, .. } = sumac_vault::make_key(&Disk::real(), &self.dir, &self.listen)?;
         let path = self.dir.join(PARTY_FILE).display().to_string();
         let text =
             format!("Made a key. Send {path} to the other two operators, and back up key.pem.");
@@ -116,12 +107,7 @@ impl Assemble {
         let (parties, terms) = ([read(0)?, read(1)?, read(2)?], self.terms);
         let text = sumac_vault::assemble(parties, terms.cipher, terms.max_records)?.to_toml();
         let path = self.out.display().to_string();
-        match Draft::beside(&self.out).and_then(|draft| draft.publish(&self.out, text.as_bytes())) {
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-                bail!("{path} exists, and is not replaced; choose another name")
-            }
-            written => written.with_context(|| format!("cannot write {path}"))?,
-        }
+        NewFile::create(&self.out, "a vault's file")?.write_text(&text)?;
         let text = format!("Made {path}. Each party needs it as {VAULT_FILE} in its folder.");
         context.print(&json!({ "vault": path }), text)?;
         Ok(ExitCode::SUCCESS)

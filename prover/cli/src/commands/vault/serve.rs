@@ -10,7 +10,7 @@ use sumac_kvstore::Disk;
 use sumac_vault::{Folder, Options, Server};
 
 use crate::context::Context;
-use crate::serving::{Scrapes, TokenArgs, address, listening_text, serve_metrics, stop_signal};
+use crate::serving::{Scrapes, TokenArgs, address, listening_text, stop_signal, until_stopped};
 
 /// Run one party of a vault, until SIGTERM or Ctrl-C. It serves while the other two run as well
 ///
@@ -61,11 +61,7 @@ impl Args {
         let (listen, url) = (server.address(), format!("https://{}", server.address()));
         let json = json!({ "url": url, "listen": listen, "party": party, "metrics": metrics });
         context.print(&json, listening_text(&url, metrics))?;
-        tokio::select! {
-            () = stop => {}
-            () = server.ended() => {}
-            () = serve_metrics(scrapes, server.metrics()) => {}
-        }
+        until_stopped(stop, server.ended(), scrapes, server.metrics()).await;
         server.shutdown().await?;
         tracing::info!("stopped");
         Ok(ExitCode::SUCCESS)
