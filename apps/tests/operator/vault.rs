@@ -175,6 +175,49 @@ fn a_party_that_is_down_or_damaged_is_named_and_its_start_mends_it() {
 }
 
 #[test]
+fn an_idle_party_whose_data_is_removed_is_refilled_by_itself() {
+    let site = Site::new();
+    let unserved = json(&mut site.0.sumac(&["check", "v/2"]), 1);
+    assert_eq!(unserved["damaged"], json!(["v/2/data"]));
+    let mut parties = site.serve_all(&[]);
+    assert!(site.put("note", b"kept"));
+    fs::remove_dir_all(site.0.path("v/2/data")).unwrap();
+    wait_for("the refill", || {
+        let checked = site.0.sumac(&["check", "v/2"]).output().unwrap();
+        checked.status.success().then_some(())
+    });
+
+    parties[1] = None;
+    fs::remove_dir_all(site.0.path("v/1/data")).unwrap();
+    parties[1] = site.serve(1, &[]);
+    assert_eq!(site.get("note").unwrap(), b"kept");
+}
+
+#[test]
+fn the_status_tells_what_the_parties_files_say_and_that_they_differ() {
+    let site = Site::new();
+    let mut parties = site.serve_all(&[]);
+    assert_eq!(site.get("note"), None);
+    let text = fs::read_to_string(site.0.path("v/vault.toml")).unwrap();
+    fs::write(site.0.path("v/vault.toml"), text.replace("1048576", "8192")).unwrap();
+    assert_eq!(
+        json(&mut site.vault(&["status"]), 0)["max_records"],
+        1 << 20
+    );
+
+    parties[1] = None;
+    fs::remove_file(site.0.path("v/1/vault.toml")).unwrap();
+    let order = ["v/2/party.toml", "v/1/party.toml", "v/0/party.toml"];
+    json(site.vault(&["assemble", "v/1/vault.toml"]).args(order), 0);
+    parties[1] = site.serve(1, &[]);
+    wait_for("the cause", || {
+        let status = json(&mut site.vault(&["status"]), 1);
+        let state = status["parties"][1]["state"].as_str()?;
+        state.contains("the same vault.toml").then_some(())
+    });
+}
+
+#[test]
 fn three_operators_make_their_own_keys_and_ask_for_a_token() {
     let site = Site(Scratch::new());
     for folder in ["v/0", "v/1", "v/2"] {
@@ -226,6 +269,7 @@ fn mistakes_are_named_before_anything_is_made_or_sent() {
         ),
         (vec!["init", "v", "--listen", ANY_PORTS], "not empty"),
         (vec!["serve", "v"], "no party's folder"),
+        (vec!["serve", "v/vault.toml"], "is a file"),
         (vec!["put", "label", "long"], "more than 4096 bytes"),
         (vec!["put", "label", "missing"], "cannot read missing"),
         (vec!["get", " "], "1 to 256 characters"),

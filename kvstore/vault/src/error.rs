@@ -19,8 +19,9 @@ pub enum Error {
     Disagreement(usize),
     /// What the vault has acknowledged cannot be put together.
     #[error(
-        "no two parties hold the newest state whole, so two have lost files; nothing is \
-         overwritten. Put back their `data` folders as they last were"
+        "no two parties hold the newest state whole, and nothing is overwritten. Check that \
+         vault.toml lists the parties in their old order, and that each has its own `data` folder \
+         as it last was"
     )]
     Lost,
     /// One party's disk is not of the vault that the other two hold.

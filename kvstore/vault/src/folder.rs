@@ -52,6 +52,11 @@ impl Folder {
 
     /// Reads the key and the vault's file.
     pub fn open(disk: &Disk, root: &Path) -> Result<Self> {
+        if root.is_file() {
+            return Err(Error::Invalid(format!(
+                "{root:?} is a file; give a party's folder"
+            )));
+        }
         require_whole(disk, root)?;
         let (key_path, path) = (root.join(KEY_FILE), root.join(VAULT_FILE));
         if !disk.exists(&key_path)? {

@@ -78,6 +78,11 @@ impl Writer {
         Ok(())
     }
 
+    /// Fails if the file has been removed, replaced or cut short.
+    pub(crate) fn require_in_place(&self) -> Result<()> {
+        Ok(self.file.require_in_place()?)
+    }
+
     fn write(&mut self) -> Result<()> {
         self.file.write_at(self.offset, &self.unwritten)?;
         self.offset += self.unwritten.len() as u64;

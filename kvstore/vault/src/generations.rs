@@ -94,10 +94,16 @@ impl Generations {
     /// Finds the damaged files. The next start has the other two parties mend them.
     pub(crate) fn check(&self) -> Findings {
         let mut found = Findings::default();
-        for name in self.names().unwrap_or_else(|error| {
+        let names = self.names().unwrap_or_else(|error| {
             found.vital.push(error);
             Vec::new()
-        }) {
+        });
+        if names.is_empty() {
+            let detail =
+                "it holds no generation, which is right only if the vault has never served";
+            found.spare.push(Error::damaged(&self.path, detail));
+        }
+        for name in names {
             let (_, damage, torn) = self.inspect(name);
             // A party that is running may have deleted it meanwhile.
             if self.path.join(name.to_string()).exists() {

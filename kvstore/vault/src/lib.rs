@@ -29,7 +29,7 @@ mod tests;
 
 pub use error::{Error, Result};
 pub use folder::{DEFAULT_MAX_RECORDS, Folder, PARTY_FILE, VAULT_FILE, assemble, init, make_key};
-pub use links::Links;
+pub use links::{Links, Missing};
 pub use replica::{Answers, Replica};
 pub use restart::Settings;
 pub use server::{Options, Server};

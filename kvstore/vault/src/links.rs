@@ -39,7 +39,17 @@ pub struct Links {
     accepted: mpsc::Receiver<Wire>,
     /// The newest connection from the previous party that no run has used.
     previous: Option<Wire>,
+    previous_party: usize,
     _accepting: JoinSet<()>,
+}
+
+/// What keeps a run from starting.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Missing {
+    /// The parties that are not connected.
+    pub(crate) parties: Vec<usize>,
+    /// One that answers, but with or for another certificate.
+    pub(crate) stranger: Option<usize>,
 }
 
 struct Dialler {
@@ -65,6 +75,7 @@ impl Links {
             },
             accepted,
             previous: None,
+            previous_party: previous,
             _accepting: accepting,
         };
         let first_byte = GREETING;
@@ -77,9 +88,9 @@ impl Links {
         ))
     }
 
-    /// Waits until both peers are connected. Meanwhile it tells `report` which are not.
-    pub async fn gather(&mut self, mut report: impl FnMut(&[Peer])) -> TlsLink {
-        let (mut next, mut last_failure) = (None::<Wire>, String::new());
+    /// Waits until both peers are connected. Meanwhile it tells `report` what is missing.
+    pub async fn gather(&mut self, mut report: impl FnMut(Missing)) -> TlsLink {
+        let (mut next, mut last_failure, mut stranger) = (None::<Wire>, String::new(), None);
         loop {
             while let Ok(wire) = self.accepted.try_recv() {
                 self.previous = Some(wire);
@@ -91,15 +102,25 @@ impl Links {
                 (Some(previous), Some(next)) => return TlsLink::new([previous, next]),
                 wires => (self.previous, next) = wires,
             }
-            let is_missing = |peer: &Peer| [&self.previous, &next][*peer as usize].is_none();
-            report(&Vec::from_iter(Peer::BOTH.into_iter().filter(is_missing)));
+            let wires = [
+                (self.previous_party, &self.previous),
+                (self.next.party, &next),
+            ];
+            let absent = wires.into_iter().filter(|(_, wire)| wire.is_none());
+            report(Missing {
+                parties: absent.map(|(party, _)| party).collect(),
+                stranger,
+            });
             if next.is_some() {
                 _ = timeout(REDIAL, self.redialled()).await;
                 continue;
             }
             match self.next.dial().await {
-                Ok(wire) => next = Some(wire),
+                Ok(wire) => (next, stranger) = (Some(wire), None),
                 Err(error) => {
+                    // That is how a failure of TLS itself comes, at either end.
+                    stranger =
+                        (error.kind() == io::ErrorKind::InvalidData).then_some(self.next.party);
                     let (Dialler { party, address, .. }, error) = (&self.next, error.to_string());
                     if error != last_failure {
                         tracing::info!(party, address, error, "cannot reach a party; trying on");

@@ -112,6 +112,11 @@ impl Replica {
         Ok(())
     }
 
+    /// Fails if the journal is gone, so that an idle party is refilled before another loses its own.
+    pub(crate) fn require_journal(&self) -> Result<()> {
+        Ok(self.journal.require_in_place()?)
+    }
+
     /// The party, for agreeing on the next batch.
     pub fn party(&mut self) -> &mut Party {
         self.memory.party()

@@ -85,11 +85,12 @@ impl Server {
         };
         let (links, diversion) = Links::new(&folder)?;
         let listener = (Listener::public(&listening).await?).with_diversion(diversion);
+        let standing = Standing::new(folder.file().max_records);
         let runner = Runner {
             disk: options.disk,
             folder: Arc::new(folder),
             queue: Arc::default(),
-            standing: Arc::new(Mutex::new(Standing::new())),
+            standing: Arc::new(Mutex::new(standing)),
         };
         let (queue, standing) = (runner.queue.clone(), runner.standing.clone());
         let calls = Calls::new(queue, standing, options.tokens, options.rate);
@@ -136,7 +137,8 @@ impl Runner {
         stop: CancellationToken,
     ) -> Result<()> {
         let (mut pause, mut last_failure) = (PAUSES.0, String::new());
-        while let Some(link) = stop.run_until_cancelled(links.gather(self.waiting())).await {
+        let waiting = |missing| self.standing.lock().phase = Phase::Waiting(missing);
+        while let Some(link) = stop.run_until_cancelled(links.gather(waiting)).await {
             let error = self.run_until_broken(link, &mut links, &stop).await?;
             self.queue.close();
             if self.standing.lock().is_serving() {
@@ -155,13 +157,6 @@ impl Runner {
             pause = PAUSES.1.min(2 * pause);
         }
         Ok(())
-    }
-
-    fn waiting(&self) -> impl Fn(&[Peer]) {
-        |peers| {
-            let parties = peers.iter().map(|peer| peer.of(self.folder.number()));
-            self.standing.lock().phase = Phase::Waiting(parties.collect());
-        }
     }
 
     /// Runs on a thread of its own, and returns what has ended the run.
@@ -205,17 +200,13 @@ impl Runner {
             settings,
         )?;
         self.queue.open();
-        tracing::info!(
-            size = replica.size(),
-            batches = replica.batches(),
-            "serving"
-        );
         let mut was_idle = true;
         loop {
-            *self.standing.lock() = Standing::serving(&replica);
+            self.standing.lock().serve(&replica);
             let batch = self.queue.next_batch(replica.party(), was_idle)?;
             was_idle = batch.is_empty();
             if was_idle {
+                replica.require_journal()?;
                 continue;
             }
             let parts: Vec<_> = batch.iter().map(|it| it.part.as_slice()).collect();
@@ -230,7 +221,7 @@ impl Runner {
     }
 
     fn gauges(&self) -> Vec<Reading> {
-        let (standing, most) = (self.standing.lock().clone(), self.folder.file().max_records);
+        let standing = self.standing.lock().clone();
         let (serving, waiting) = (standing.is_serving().into(), self.queue.len() as u64);
         let own = [
             ("serving", "1 while all three parties serve.", serving),
@@ -239,7 +230,11 @@ impl Runner {
                 "The power of two that covered the records at the last cleansing.",
                 standing.size,
             ),
-            ("max_records", "The size at which the vault is full.", most),
+            (
+                "max_records",
+                "The size at which the vault is full.",
+                standing.max_records,
+            ),
             (
                 "batches",
                 "Batches that the vault has run.",

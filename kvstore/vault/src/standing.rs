@@ -5,12 +5,12 @@ use std::fmt;
 use sumac_proto::vault::v1::StatusReply;
 
 use crate::Error;
+use crate::links::Missing;
 use crate::replica::Replica;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Phase {
-    /// For the parties with these numbers.
-    Waiting(Vec<usize>),
+    Waiting(Missing),
     Restoring,
     Serving,
 }
@@ -21,29 +21,31 @@ pub(crate) struct Standing {
     /// Why the last run ended, unless by a lost link. It names no path, as clients see it.
     trouble: Option<String>,
     pub(crate) size: u64,
-    pub(crate) is_full: bool,
+    pub(crate) max_records: u64,
     pub(crate) batches: u64,
 }
 
 impl Standing {
-    pub(crate) fn new() -> Self {
+    pub(crate) fn new(max_records: u64) -> Self {
         Self {
-            phase: Phase::Waiting(Vec::new()),
+            phase: Phase::Waiting(Missing::default()),
             trouble: None,
             size: 0,
-            is_full: false,
+            max_records,
             batches: 0,
         }
     }
 
-    pub(crate) fn serving(replica: &Replica) -> Self {
-        Self {
-            phase: Phase::Serving,
-            trouble: None,
-            size: replica.size(),
-            is_full: replica.is_full(),
-            batches: replica.batches(),
+    /// Notes how a run stands between two batches, and logs what is new.
+    pub(crate) fn serve(&mut self, replica: &Replica) {
+        let (size, batches) = (replica.size(), replica.batches());
+        if !self.is_serving() || size != self.size {
+            tracing::info!(size, batches, "serving");
+            if replica.is_full() {
+                tracing::warn!("the vault is full; raise `max_records` in all three vault.toml");
+            }
         }
+        (self.phase, self.trouble, self.size, self.batches) = (Phase::Serving, None, size, batches);
     }
 
     pub(crate) fn is_serving(&self) -> bool {
@@ -52,7 +54,7 @@ impl Standing {
 
     /// Notes what has ended a run.
     pub(crate) fn fail(&mut self, error: &Error) {
-        self.phase = Phase::Waiting(Vec::new());
+        self.phase = Phase::Waiting(Missing::default());
         self.trouble = match error {
             Error::Protocol(sumac_doram::Error::Link(_)) => None,
             Error::Disk(error) if error.is_disk_full() => Some("its disk is full".into()),
@@ -66,7 +68,7 @@ impl Standing {
             serving: self.is_serving(),
             state: self.to_string(),
             size: self.size,
-            full: self.is_full,
+            max_records: self.max_records,
         }
     }
 }
@@ -74,7 +76,18 @@ impl Standing {
 impl fmt::Display for Standing {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (&self.trouble, &self.phase) {
-            (_, Phase::Waiting(parties)) if parties.len() == 1 => {
+            (
+                _,
+                Phase::Waiting(Missing {
+                    stranger: Some(party),
+                    ..
+                }),
+            ) => write!(
+                f,
+                "it and party {party} refuse each other's certificate; all three must be started with \
+                 the same vault.toml"
+            ),
+            (_, Phase::Waiting(Missing { parties, .. })) if parties.len() == 1 => {
                 write!(f, "waiting for party {}", parties[0])
             }
             (Some(trouble), _) => f.write_str(trouble),

@@ -80,6 +80,11 @@ pub enum Error {
     #[error("the service refused: {0}")]
     Refused(String),
 
+    /// A vault refused, for this reason. The request has stored nothing.
+    #[doc(hidden)]
+    #[error("the vault refused: {0}")]
+    VaultRefused(String),
+
     /// A disclosure's file is not as it was written.
     #[error("the disclosure has been altered: {0}")]
     Altered(String),

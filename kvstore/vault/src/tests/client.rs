@@ -172,9 +172,9 @@ async fn a_full_vault_tells_its_client_so_and_still_reads_and_deletes() {
 
     let (vault, name) = (site.client(1).await, label("a"));
     let refusal = vault.put(&name, b"").await.unwrap_err().to_string();
-    assert!(refusal.contains("the vault is full"), "{refusal}");
+    assert!(refusal.contains("it is full"), "{refusal}");
     assert_eq!(vault.get(&name).await.unwrap(), None);
     vault.delete(&name).await.unwrap();
     let end = Disclosures::end_of(vault).await;
-    assert!(matches!(end, Err(Error::Refused(_))));
+    assert!(matches!(end, Err(Error::VaultRefused(_))));
 }

@@ -74,7 +74,7 @@ async fn a_call_needs_a_token_and_each_token_has_its_own_rate() {
             ..Settings::default()
         };
         let refusal = site.client_with(1, &settings).await.get(&label("a")).await;
-        assert!(matches!(refusal, Err(Error::Refused(it)) if it.contains("token")));
+        assert!(matches!(refusal, Err(Error::VaultRefused(it)) if it.contains("token")));
         assert!((standings(&site.file, &settings).await.iter()).all(Result::is_err));
     }
 

@@ -94,30 +94,40 @@ async fn call(args: Args, context: &Context) -> Result<ExitCode> {
         Some(list) => keep(list, reply.disclosure(), folder_of(wallet)).await,
         None => Ok(()),
     };
-    let files = saved.and(disclosed.transpose());
-    kept.and(files.map_err(Into::into)).with_context(|| {
+    let ran = || {
         format!(
             "the request ran, with the receipt {}",
             hex::encode(reply.receipt().to_bytes())
         )
-    })?;
-    Ok(status)
+    };
+    match (saved.and(disclosed.transpose()), kept) {
+        (Ok(_), Err((error, Some(path)))) => Err(error).context(format!(
+            "the request ran, and its disclosure is in {}, for `sumac vault keep` to store later",
+            path.display()
+        )),
+        (_, Err((error, _))) => Err(error)
+            .context("the vault has no disclosure of it")
+            .with_context(ran),
+        (files, Ok(())) => files.map(|_| status).with_context(ran),
+    }
 }
 
-/// Appends a disclosure to its wallet's list. Until the vault has it, it lies in `folder`.
-async fn keep(list: &mut Disclosures, disclosure: &Disclosure, folder: &Path) -> Result<()> {
+/// Appends a disclosure to its wallet's list. Until the vault has it, it lies in `folder`, in the file
+/// that comes with an error.
+async fn keep(
+    list: &mut Disclosures,
+    disclosure: &Disclosure,
+    folder: &Path,
+) -> Result<(), (Error, Option<PathBuf>)> {
     let path = folder.join(disclosure_folder::file_name(disclosure));
     let is_new = !path.exists();
-    let is_saved = disclosure_folder::save(&path, disclosure).is_ok();
-    match list.append(disclosure).await {
-        Err(error) if is_saved => Err(error).with_context(|| {
-            let path = path.display();
-            format!("its disclosure is in {path}, which `sumac vault keep` can store later")
-        }),
-        Err(error) => Err(error).context("its disclosure is not in the vault"),
-        Ok(()) if is_new && is_saved => Ok(fs::remove_file(&path)?),
-        Ok(()) => Ok(()),
-    }
+    let saved = disclosure_folder::save(&path, disclosure)
+        .ok()
+        .map(|()| path);
+    (list.append(disclosure).await).map_err(|error| (error, saved.clone()))?;
+    // A file that stays is only a spare copy.
+    _ = saved.filter(|_| is_new).map(fs::remove_file);
+    Ok(())
 }
 
 /// Prints the reply to a request that has run, and gives the exit status.

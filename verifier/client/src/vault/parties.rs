@@ -81,7 +81,14 @@ impl Parties {
             let id = id.clone();
             let mut client = VaultClient::new(connection.channel.clone());
             let call = client.access(connection.authorized(AccessRequest { id, part }));
-            Ok::<_, Status>(connection.timed(call).await?.into_inner())
+            match connection.timed(call).await {
+                Err(status) if status.code() == Code::Unauthenticated => {
+                    Err(Status::unauthenticated(format!(
+                        "party {number} wants a valid token, in SUMAC_VAULT_TOKEN; ask its operator"
+                    )))
+                }
+                reply => reply.map(tonic::Response::into_inner),
+            }
         };
         let attempt = || async {
             let replies: [AccessReply; 3] = tokio::try_join!(send(0), send(1), send(2))?.into();
@@ -107,35 +114,36 @@ impl Parties {
     /// The first party to answer may only be waiting for another, so all are asked.
     async fn diagnose(&self, status: &Status) -> Error {
         if status.code() == Code::Unauthenticated {
-            return Error::Refused(status.message().to_owned());
+            return Error::VaultRefused(status.message().to_owned());
         }
         let settings = Settings {
             timeout: DIAGNOSIS,
             ..self.settings.clone()
         };
-        let standings = standings(&self.file, &settings).await;
-        let troubles = standings
+        let mut states = Vec::new();
+        for (number, standing) in standings(&self.file, &settings)
+            .await
             .into_iter()
             .enumerate()
-            .filter_map(|(number, it)| {
-                let (is_up, trouble) = match it {
-                    Ok(reply) if reply.serving => return None,
-                    Ok(reply) => (true, reply.state),
-                    Err(cause) => (false, cause),
-                };
-                Some((is_up, number, trouble))
-            });
-        let troubles: Vec<_> = troubles.collect();
-        let describe = |(_, number, trouble): &_| format!("party {number}: {trouble}");
-        let cause = match troubles.iter().min() {
-            Some((false, number, trouble)) => return unanswered(&self.file, *number, trouble),
-            Some(_) => Vec::from_iter(troubles.iter().map(describe)).join("; "),
-            None => failure::cause(status),
+        {
+            match standing {
+                Err(cause) => return unanswered(&self.file, number, &cause),
+                Ok(reply) if reply.serving => {}
+                Ok(reply) => states.push((number, reply.state)),
+            }
+        }
+        states.dedup_by(|(_, state), (_, before)| state == before);
+        let states = states
+            .iter()
+            .map(|(number, state)| format!("party {number}: {state}"));
+        let cause = match Vec::from_iter(states).join("; ") {
+            states if states.is_empty() => failure::cause(status),
+            states => states,
         };
         Error::Unreachable {
             url: "the vault".into(),
             cause,
-            advice: ALL_MUST_RUN.into(),
+            advice: "try again once `sumac vault status` says that it is serving".into(),
         }
     }
 }

@@ -108,9 +108,8 @@ impl Vault {
 
 pub(super) fn not_written(is_full: bool) -> Error {
     match is_full {
-        true => Error::Refused(
-            "the vault is full, so it only reads and deletes; its operators can raise `max_records`"
-                .into(),
+        true => Error::VaultRefused(
+            "it is full, and only reads and deletes; its operators can raise `max_records`".into(),
         ),
         false => Error::bad_answer("the vault did not write, and has no reason"),
     }

@@ -92,7 +92,13 @@ impl List {
             context.print(&json, text)?;
         }
         if seen.is_empty() {
-            context.note("the vault has no such disclosure of this wallet");
+            context.note(format!(
+                "the wallet's list has no disclosure{}",
+                match self.after {
+                    0 => String::new(),
+                    after => format!(" after the first {after}"),
+                }
+            ));
         }
         Ok(())
     }

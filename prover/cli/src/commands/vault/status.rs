@@ -7,6 +7,7 @@ use serde_json::json;
 use sumac_client::vault::{VaultFile, standings};
 
 use crate::context::Context;
+use crate::output;
 use crate::vault_args::VaultArgs;
 
 const TIMEOUT_SECONDS: u64 = 5;
@@ -38,20 +39,19 @@ impl Args {
         }
         let serving = parties.iter().all(|party| party["serving"] == true);
         let reply = standings[0].as_ref().ok().filter(|_| serving);
-        let (size, most) = (reply.map(|it| it.size), file.max_records);
-        let full = reply.map(|it| it.full);
-        lines.push(match reply {
-            Some(reply) if reply.full => format!("The vault is full, at its size of {most}."),
-            Some(reply) => format!(
-                "The vault's size is {}, and it is full at {most}.",
-                reply.size
-            ),
+        let (size, most) = reply.map(|it| (it.size, it.max_records)).unzip();
+        let full = reply.map(|it| it.size >= it.max_records);
+        lines.push(match size.zip(most) {
+            Some((size, most)) if size >= most => {
+                format!("The vault is full, at its size of {size}.")
+            }
+            Some((size, most)) => format!("The vault's size is {size}, and it is full at {most}."),
             None => "The vault answers only while all three are serving.".to_owned(),
         });
         let json = json!({
             "serving": serving, "size": size, "max_records": most, "full": full, "parties": parties,
         });
-        context.print(&json, lines.join("\n"))?;
+        output::unless_unread(context.print(&json, lines.join("\n")))?;
         Ok(u8::from(!serving).into())
     }
 }
