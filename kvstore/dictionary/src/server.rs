@@ -9,7 +9,7 @@ use std::time::Duration;
 use sumac_circuits::Program;
 use sumac_client::dictionary::Dictionary;
 use sumac_dictionary::{Genesis, Key, SignedHeader, Snapshot};
-use sumac_server::metrics::{Gauges, Reading, disk_free};
+use sumac_server::metrics::{Reading, disk_free, gauges};
 use sumac_server::{Listener, Tasks, blocking};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
@@ -171,10 +171,8 @@ impl Server {
 
     /// Its metrics, for Prometheus.
     pub fn metrics(&self) -> prometheus_client::registry::Registry {
-        let mut metrics = prometheus_client::registry::Registry::with_prefix("sumac_dictionary");
         let monitor = self.monitor.clone();
-        metrics.register_collector(Box::new(Gauges(move || monitor.gauges())));
-        metrics
+        gauges("sumac_dictionary", move || monitor.gauges())
     }
 
     /// Waits until it stops by itself. [`Self::shutdown`] then says why.

@@ -1,13 +1,12 @@
 //! A validator with a folder. It keeps commitments and its window, and no archive.
 
-use std::fs::{File, TryLockError};
 use std::path::Path;
 
 use sumac_circuits::Program;
 use sumac_client::Endpoint;
 use sumac_client::dictionary::Dictionary;
 use sumac_dictionary::{DictionaryId, SignedDigest, Snapshot, Validator};
-use sumac_kvstore::Disk;
+use sumac_kvstore::{Disk, FolderLock, lock_folder};
 use sumac_trace::Hash;
 use tokio_util::sync::CancellationToken;
 
@@ -20,7 +19,7 @@ use crate::{Error, Result};
 pub struct Stateless {
     follower: Follower,
     dictionary: Dictionary,
-    _lock: File,
+    _lock: FolderLock,
 }
 
 impl Stateless {
@@ -48,11 +47,7 @@ impl Stateless {
                 Folder::make(disk, root, genesis.clone(), |folder| save(folder, &start))?
             }
         };
-        let lock = File::open(root)?;
-        match lock.try_lock() {
-            Err(TryLockError::WouldBlock) => Err(sumac_kvstore::Error::InUse(root.to_owned()))?,
-            locked => locked.map_err(std::io::Error::from)?,
-        }
+        let lock = lock_folder(disk, root)?;
         folder.make_durable()?;
         let follower = Follower {
             validator: load(&folder)?,

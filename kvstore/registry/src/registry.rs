@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use sumac_kvstore::Store;
 use sumac_registry::RegistryId;
-use sumac_server::metrics::{Gauges, Reading, disk_free};
+use sumac_server::metrics::{Reading, disk_free, gauges};
 use sumac_server::{Listener, Tasks, blocking};
 use tokio::sync::{Notify, Semaphore, watch};
 
@@ -155,10 +155,8 @@ impl Registry {
 
     /// Its metrics, for Prometheus.
     pub fn metrics(&self) -> prometheus_client::registry::Registry {
-        let mut metrics = prometheus_client::registry::Registry::with_prefix("sumac_registry");
         let monitor = self.monitor.clone();
-        metrics.register_collector(Box::new(Gauges(move || monitor.gauges())));
-        metrics
+        gauges("sumac_registry", move || monitor.gauges())
     }
 
     /// Waits until it stops by itself. [`Self::shutdown`] then says why.

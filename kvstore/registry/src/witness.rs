@@ -17,7 +17,7 @@ use sumac_client::Endpoint;
 use sumac_kvstore::{Disk, make_whole, require_whole};
 use sumac_registry::internal::{Checkpoint, Note, NoteKey, REPLAYING, Replay};
 use sumac_registry::{Policy, SigningKey};
-use sumac_server::metrics::Gauges;
+use sumac_server::metrics::gauges;
 use sumac_server::{Listener, Readiness, Tasks, Web, blocking, plain_text};
 use sumac_trace::internal::system_time;
 use tokio::sync::Mutex;
@@ -119,12 +119,10 @@ impl Witness {
 
     /// Its metrics, for Prometheus.
     pub fn metrics(&self) -> prometheus_client::registry::Registry {
-        let mut metrics = prometheus_client::registry::Registry::with_prefix("sumac_witness");
         let shared = self.shared.clone();
         let help = "Commits that it has cosigned, with commit 0.";
         let read = move || vec![("size", help, shared.size.load(Ordering::Relaxed))];
-        metrics.register_collector(Box::new(Gauges(read)));
-        metrics
+        gauges("sumac_witness", read)
     }
 
     /// Waits until it stops by itself. [`Self::shutdown`] then says why.

@@ -79,6 +79,13 @@ pub type Reading = (&'static str, &'static str, u64);
 /// Gives what a function reads at each scrape, and the CPU time of the process.
 pub struct Gauges<F>(pub F);
 
+/// The metrics of a server that has only what `read` gives, with `prefix` before each name.
+pub fn gauges(prefix: &str, read: impl Fn() -> Vec<Reading> + Send + Sync + 'static) -> Registry {
+    let mut metrics = Registry::with_prefix(prefix);
+    metrics.register_collector(Box::new(Gauges(read)));
+    metrics
+}
+
 impl<F: Fn() -> Vec<Reading> + Send + Sync + 'static> Collector for Gauges<F> {
     fn encode(&self, mut out: DescriptorEncoder) -> fmt::Result {
         for (name, help, value) in self.0() {

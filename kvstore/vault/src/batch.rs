@@ -1,14 +1,14 @@
 //! A batch of requests on shares, and how each request runs (clause O15).
 
-use sumac_client::vault::layout::{ADDRESS_BYTES, IF_ABSENT, RECORDS, REQUEST_BYTES, VALUE_BYTES};
+use sumac_client::vault::layout::{
+    ACCESSES, ADDRESS_BYTES, IF_ABSENT, RECORDS, REQUEST_BYTES, VALUE_BYTES,
+};
 use sumac_doram::{Doram, Party, Result, Shared};
 
 use crate::fault::{Fault, planted};
 
 /// The most requests of a batch, which share one sync of the journal.
 pub(crate) const MAX_REQUESTS: usize = 8;
-/// The accesses of a request.
-const ACCESSES: usize = 1 + RECORDS;
 
 /// All that the outcome of some requests depends on, apart from the memory.
 pub(crate) struct Batch {

@@ -24,11 +24,12 @@ use crate::{Error, Result};
 pub const VAULT_FILE: &str = "vault.toml";
 /// The name of the file that describes one party.
 pub const PARTY_FILE: &str = "party.toml";
+/// The name of the folder with a party's shares.
+pub const DATA_FOLDER: &str = "data";
 /// The size at which a vault is full, unless its file says otherwise.
 pub const DEFAULT_MAX_RECORDS: u64 = 1 << 20;
 
 const KEY_FILE: &str = "key.pem";
-const DATA: &str = "data";
 const MAX_KEY_BYTES: u64 = 16 << 10;
 
 /// A party's folder, whose key is one of those that its vault's file lists.
@@ -131,7 +132,7 @@ impl Folder {
     }
 
     pub(crate) fn data(&self) -> PathBuf {
-        self.root.join(DATA)
+        self.root.join(DATA_FOLDER)
     }
 
     pub(crate) fn settings(&self) -> Settings {

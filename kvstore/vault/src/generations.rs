@@ -14,7 +14,6 @@ use crate::frames::{Reader, Writer};
 
 const TABLE_PREFIX: &str = "table-";
 
-#[derive(Clone)]
 pub(crate) struct Generations {
     disk: Disk,
     path: PathBuf,
@@ -132,16 +131,14 @@ impl Generations {
             needed.extend(tables.iter().map(|(build, _)| table_file(name.run, *build)));
         }
         let files = self.disk.list(&self.path)?;
-        for prefix in [Name::PREFIX, TABLE_PREFIX] {
+        let remove = |prefix: &str| {
             let is_needless = |file: &&String| file.starts_with(prefix) && !needed.contains(*file);
-            for file in files.iter().filter(is_needless) {
-                self.disk.remove(&self.path.join(file))?;
-            }
-            if prefix == Name::PREFIX {
-                self.disk.sync_dir(&self.path)?;
-            }
-        }
-        Ok(())
+            (files.iter().filter(is_needless))
+                .try_for_each(|it| self.disk.remove(&self.path.join(it)))
+        };
+        remove(Name::PREFIX)?;
+        self.disk.sync_dir(&self.path)?;
+        Ok(remove(TABLE_PREFIX)?)
     }
 
     fn names(&self) -> Result<Vec<Name>> {

@@ -28,7 +28,9 @@ mod standing;
 mod tests;
 
 pub use error::{Error, Result};
-pub use folder::{DEFAULT_MAX_RECORDS, Folder, PARTY_FILE, VAULT_FILE, assemble, init, make_key};
+pub use folder::{
+    DATA_FOLDER, DEFAULT_MAX_RECORDS, Folder, PARTY_FILE, VAULT_FILE, assemble, init, make_key,
+};
 pub use links::{Links, Missing};
 pub use replica::{Answers, Replica};
 pub use restart::Settings;

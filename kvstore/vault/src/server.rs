@@ -11,7 +11,7 @@ use rand::rngs::OsRng;
 use sumac_doram::Peer;
 use sumac_kvstore::{Disk, FolderLock, lock_folder};
 use sumac_proto::vault::v1::AccessReply;
-use sumac_server::metrics::{Gauges, Reading, disk_free};
+use sumac_server::metrics::{Reading, disk_free, gauges};
 use sumac_server::{Listener, Tasks, Tokens, blocking};
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
@@ -111,10 +111,8 @@ impl Server {
 
     /// Its metrics, for Prometheus.
     pub fn metrics(&self) -> prometheus_client::registry::Registry {
-        let mut metrics = prometheus_client::registry::Registry::with_prefix("sumac_vault");
         let runner = self.runner.clone();
-        metrics.register_collector(Box::new(Gauges(move || runner.gauges())));
-        metrics
+        gauges("sumac_vault", move || runner.gauges())
     }
 
     /// Waits until it stops by itself. [`Self::shutdown`] then says why.

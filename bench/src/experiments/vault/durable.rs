@@ -8,14 +8,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use futures_util::future::try_join_all;
-use sumac_client::vault::layout::CHUNK_BYTES;
+use sumac_client::vault::layout::{ACCESSES, CHUNK_BYTES};
 use sumac_client::vault::{Settings, standings};
 use sumac_doram::{Cipher, Params};
 
 use super::goals::{Costs, Goal, power_of_two};
 use super::protocol::{Ask, Usage};
 use super::replicas;
-use super::requests::{ACCESSES, Client};
+use super::requests::Client;
 use super::trio::{self, Trio};
 use crate::harness::{Bench, wait_for};
 use crate::measure;
@@ -48,7 +48,10 @@ pub(crate) fn run(bench: &Bench) -> Result<Findings> {
     let requests = (size / filling * filling).div_ceil(ACCESSES);
 
     let mut trio = Trio::new(bench, params.cipher)?;
-    let data = trio.folders.each_ref().map(|folder| folder.join("data"));
+    let data = trio
+        .folders
+        .each_ref()
+        .map(|folder| folder.join(sumac_vault::DATA_FOLDER));
     serve(bench, &trio)?;
     let connect = |seed| Client::connect(&trio.file, seed as u64, records / CLIENTS);
     let mut clients = bench.block_on(try_join_all((0..CLIENTS).map(connect)))?;

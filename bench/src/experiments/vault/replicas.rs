@@ -7,13 +7,12 @@ use std::thread;
 use anyhow::{Result, anyhow, ensure};
 use rand::Rng;
 use rand::rngs::OsRng;
-use sumac_client::vault::layout::REQUEST_BYTES;
+use sumac_client::vault::layout::{ACCESSES, REQUEST_BYTES};
 use sumac_doram::ChannelLink;
 use sumac_kvstore::Disk;
 use sumac_vault::{Replica, Settings};
 
 use super::meter::{Meter, Notes, Part, Timing, Traffic};
-use super::requests::ACCESSES;
 
 /// Runs a cycle's `requests` on the data of three stopped servers. Each is a batch of its own, which
 /// takes the most rounds.

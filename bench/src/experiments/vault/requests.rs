@@ -8,9 +8,6 @@ use rand_chacha::ChaCha8Rng;
 use sumac_client::vault::layout::{ADDRESS_BYTES, CHUNK_BYTES, READ, RECORDS, VALUE_BYTES, WRITE};
 use sumac_client::vault::{Parties, Settings, VaultFile};
 
-/// The accesses of a request.
-pub(super) const ACCESSES: usize = 1 + RECORDS;
-
 pub(super) struct Client {
     parties: Parties,
     rng: ChaCha8Rng,

@@ -73,9 +73,11 @@ async fn call(args: Args, context: &Context) -> Result<ExitCode> {
     let mut list = match &args.vault {
         Some(path) => {
             let settings = vault_args::settings(args.vault_token, args.server.waits());
-            let vault = vault_args::connect(path, &settings, wallet).await;
-            let end = async { anyhow::Ok(Disclosures::end_of(vault?).await?) };
-            Some(end.await.context("the request was not sent")?)
+            let unsent = "the request was not sent";
+            let vault = vault_args::connect(path, &settings, wallet)
+                .await
+                .context(unsent)?;
+            Some(Disclosures::end_of(vault).await.context(unsent)?)
         }
         None => None,
     };

@@ -4,6 +4,8 @@
 pub const ID_BYTES: usize = 16;
 /// The records that every request reads or writes.
 pub const RECORDS: usize = 17;
+/// The accesses of a request: it reads its first record before it goes through all.
+pub const ACCESSES: usize = 1 + RECORDS;
 /// The bytes of a record's address.
 pub const ADDRESS_BYTES: usize = 16;
 /// The bytes that a record holds.

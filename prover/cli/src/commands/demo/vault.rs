@@ -109,7 +109,7 @@ async fn tell(
          them, and refill it when it returns.",
     )?;
     trio.stop_party(1).await?;
-    fs::remove_dir_all(trio.folder(1).join("data"))?;
+    fs::remove_dir_all(trio.folder(1).join(sumac_vault::DATA_FOLDER))?;
     let Err(refusal) = trio.connect(&wallet).await else {
         bail!("the vault answers without party 1");
     };
