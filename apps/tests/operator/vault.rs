@@ -296,6 +296,22 @@ fn funded() -> (Service, Server) {
     (service, server)
 }
 
+#[test]
+fn a_service_stays_one_with_a_vaults_file_in_its_folder() {
+    let service = Service::init_with("ledger", Suite::Mimc, Backend::Spartan, &[]);
+    fs::copy(
+        Site::new().0.path("v/vault.toml"),
+        service.dir.join("vault.toml"),
+    )
+    .unwrap();
+    let _server = service.serve(&[]);
+    assert_eq!(service.status()["executed"], 0);
+    assert_eq!(
+        json(&mut service.command(&["check"]), 0)["damaged"],
+        json!([])
+    );
+}
+
 fn list(site: &Site, service: &Service) -> Vec<Value> {
     let mut list = site.vault(&["list", "--disclosures", "found", "--wallet"]);
     lines(list.arg(&service.wallet))

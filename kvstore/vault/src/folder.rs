@@ -44,11 +44,11 @@ pub struct Folder {
 }
 
 impl Folder {
-    /// Whether `root` is meant to be a party's folder, or to hold three.
+    /// Whether `root` is meant to be a party's folder, or to hold three. Every other server's has a
+    /// store, and its operator may keep a vault's file beside that.
     pub fn is_at(root: &Path) -> bool {
-        [VAULT_FILE, PARTY_FILE]
-            .iter()
-            .any(|name| root.join(name).exists())
+        let has = |name: &str| root.join(name).exists();
+        (has(VAULT_FILE) || has(PARTY_FILE)) && !has("store")
     }
 
     /// Reads the key and the vault's file.
