@@ -7,6 +7,7 @@ mod common;
 
 mod access;
 mod admission;
+mod browsers;
 mod commands;
 mod dictionary;
 mod evidence;

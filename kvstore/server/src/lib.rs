@@ -7,6 +7,7 @@
 //! This crate is internal to Sumac, and its API may change in any release.
 
 mod access;
+mod browsers;
 mod calls;
 mod connections;
 mod error;
@@ -20,6 +21,7 @@ mod tasks;
 mod web;
 
 pub use access::{Tls, Tokens};
+pub use browsers::WebOrigin;
 pub use calls::{Readiness, Submitter, Submitters};
 pub use connections::Diversion;
 pub use error::{Error, Result};

@@ -18,6 +18,7 @@ use tonic_health::ServingStatus;
 use tonic_health::pb::health_server::{self, HealthServer};
 use tonic_health::server::{HealthReporter, HealthService};
 
+use crate::browsers::{self, WebOrigin};
 use crate::calls::{CallLimit, Readiness, Submitters};
 use crate::connections::{Diversion, connections};
 use crate::limits::{
@@ -38,6 +39,7 @@ pub struct Listener {
     connections: usize,
     server: Server,
     web: Option<Arc<dyn Web>>,
+    web_origins: Vec<WebOrigin>,
     diversion: Option<Diversion>,
 }
 
@@ -46,7 +48,10 @@ impl Listener {
     pub async fn public(options: &Options) -> Result<Self> {
         options.check()?;
         let mut listener = Self::bind(options.listen, options.connections).await?;
-        listener.server = listener.server.timeout(CALL_TIMEOUT);
+        // Browsers speak HTTP/2 only under TLS.
+        let server = (listener.server).accept_http1(!options.web_origins.is_empty());
+        listener.server = server.timeout(CALL_TIMEOUT);
+        listener.web_origins = options.web_origins.clone();
         if let Some(tls) = &options.tls {
             listener.server = listener
                 .server
@@ -79,6 +84,7 @@ impl Listener {
             connections,
             server,
             web: None,
+            web_origins: Vec::new(),
             diversion: None,
         })
     }
@@ -160,6 +166,9 @@ impl Listener {
         if let Some(web) = self.web.take() {
             let router = routes.into_axum_router();
             routes = router.fallback_service(WebService(limit.count(web))).into();
+        }
+        if !self.web_origins.is_empty() {
+            routes = browsers::open_to(&self.web_origins, routes);
         }
         let reporting = report_health(&reporter, name, application, &stop);
         tokio::try_join!(self.serve(routes, stop.clone()), reporting).map(drop)

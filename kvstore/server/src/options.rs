@@ -2,7 +2,7 @@
 
 use std::net::{Ipv4Addr, SocketAddr};
 
-use crate::{Error, Result, Tls, Tokens};
+use crate::{Error, Result, Tls, Tokens, WebOrigin};
 
 /// How a server is reached. The default is a free port of loopback, open to all who reach it.
 #[derive(Clone, Debug)]
@@ -15,6 +15,8 @@ pub struct Options {
     pub insecure_plaintext: bool,
     /// Who may make the calls that ask for a token, unless everyone may.
     pub tokens: Option<Tokens>,
+    /// The origins whose pages may call with gRPC-Web. With none, the server does not speak it.
+    pub web_origins: Vec<WebOrigin>,
     /// The most open connections. A further one takes the place of a stranger's, if there is one.
     pub connections: usize,
 }
@@ -43,6 +45,7 @@ impl Default for Options {
             tls: None,
             insecure_plaintext: false,
             tokens: None,
+            web_origins: Vec::new(),
             connections: Self::CONNECTIONS,
         }
     }

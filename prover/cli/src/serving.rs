@@ -60,8 +60,8 @@ impl TlsArgs {
             listen,
             tls,
             insecure_plaintext: self.insecure_plaintext,
-            tokens: None,
             connections,
+            ..Options::default()
         })
     }
 }

@@ -14,6 +14,7 @@ use sumac_operator::{
     RegistryChoice, Service, share_freed_memory,
 };
 use sumac_proving::{Keys, Manifest};
+use sumac_server::WebOrigin;
 use tokio::net::TcpListener;
 
 use crate::context::Context;
@@ -54,6 +55,11 @@ pub(crate) struct Args {
 
     #[command(flatten)]
     access: AccessArgs,
+
+    /// Let web pages from this origin call with gRPC-Web, such as https://bank.example. May be
+    /// repeated
+    #[arg(long, value_name = "ORIGIN", help_heading = "Access")]
+    web_origin: Vec<WebOrigin>,
 
     #[command(flatten)]
     history: HistoryArgs,
@@ -154,6 +160,7 @@ impl Args {
         options.server = self
             .access
             .options(self.listen, self.limits.max_connections)?;
+        options.server.web_origins = self.web_origin.clone();
         options.batch_wait = Duration::from_millis(self.batch_wait);
         let unless_zero = |seconds: u32| (seconds > 0).then(|| Duration::from_secs(seconds.into()));
         options.audit_interval = match self.audit_interval.map(unless_zero) {
