@@ -5,5 +5,6 @@ mod calls;
 mod fuzz;
 mod mock;
 mod samples;
+mod vectors;
 
 pub(crate) use self::samples::{schema, wallet};

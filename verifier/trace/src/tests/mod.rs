@@ -13,6 +13,7 @@ mod rules;
 mod spartan;
 mod stand_in;
 mod time;
+mod vectors;
 
 use std::sync::LazyLock;
 
