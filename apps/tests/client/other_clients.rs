@@ -6,7 +6,7 @@ use serde_json::Value;
 use sumac_client::ReceiptFile;
 use sumac_trace::{ReceiptStatus, Verifier};
 
-use crate::common::{Backend, Service, Suite, json};
+use crate::common::{Auditor, Backend, Server, Service, Suite, json};
 
 #[track_caller]
 fn output(command: &mut Command) -> String {
@@ -24,53 +24,91 @@ fn output(command: &mut Command) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
-/// Runs the Python example, and returns the status of its receipt after an audit.
-fn python_pays(service: &Service, url: &str) -> ReceiptStatus {
-    let receipt = service.path("receipt");
+/// One of the Python client's examples, to run in the service's scratch folder.
+fn python(example: &str, service: &Service, server: &Server) -> Command {
+    let examples = Path::new(env!("CARGO_MANIFEST_DIR")).join("../clients/python/examples");
     let mut python = Command::new("sumac-python");
-    python.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("../clients/python/examples/ledger.py"));
-    python.args([
-        "--server",
-        url,
-        "--service",
-        &service.id.to_string(),
-        "--asset",
-        "EUR",
-    ]);
-    let printed = output(
-        python
-            .arg("--wallet")
-            .arg(&service.wallet)
-            .arg("--receipt")
-            .arg(&receipt),
-    );
-    assert!(printed.contains("4 retire rejected: "), "{printed}");
-    assert!(
-        printed.contains("5 balance ok: 99999999999999999750\n"),
-        "{printed}"
-    );
+    python.arg(examples.join(example));
+    python.args(["--server", &server.url]);
+    python.args(["--service", &service.id.to_string()]);
+    python.current_dir(service.path(""));
+    python
+}
 
-    assert_eq!(service.audit(), 6);
+/// Python makes six requests, and saves the receipt of one.
+fn python_pays(service: &Service, server: &Server) {
+    let mut ledger = python("ledger.py", service, server);
+    ledger.args(["--asset", "EUR", "--receipt", "receipt"]);
+    let printed = output(ledger.arg("--wallet").arg(&service.wallet));
+    for line in [
+        "4 retire rejected: ",
+        "5 balance ok: 99999999999999999750\n",
+    ] {
+        assert!(printed.contains(line), "{printed}");
+    }
+}
+
+fn status_of_receipt(service: &Service) -> ReceiptStatus {
+    let receipt = ReceiptFile::read(service.path("receipt")).unwrap();
     let mut verifier = Verifier::new(File::open(service.trace()).unwrap(), service.id);
-    verifier
-        .check_receipt(&ReceiptFile::read(receipt).unwrap())
-        .unwrap()
-        .0
+    verifier.check_receipt(&receipt).unwrap().0
+}
+
+/// Python sends what `sumac` has signed, pays twice in order, and reads the payee's side.
+fn python_streams_and_reads(service: &Service, server: &Server) {
+    let sign = ["sign", "supply", "asset=EUR", "--as", "bob"];
+    fs::write(service.path("saved"), output(server.client().args(sign))).unwrap();
+    let mut customer = python("customer.py", service, server);
+    customer.args(["--asset", "EUR", "--saved", "saved"]);
+    customer.args(["--disclosure", "python.disclosure"]);
+    assert_eq!(
+        output(customer.arg("--wallet").arg(&service.wallet)),
+        "7 published {'asset': 'EUR', 'supply': 100000000000000000000}\n\
+         8 paid\n9 paid\nbalance 12 as of 9\n8 transfer of 5\n9 transfer of 7\n"
+    );
+}
+
+fn python_and_rust_take_each_others_files(backend: Backend) {
+    let service = Service::init_with("ledger", Suite::Mimc, backend, &[]);
+    let server = service.serve(&["--history"]);
+    json(&mut service.command(&["govern", "operator-key"]), 0);
+    python_pays(&service, &server);
+    python_streams_and_reads(&service, &server);
+    let path = service.path("rust.disclosure");
+    let disclose = [
+        "balance",
+        "asset=EUR",
+        "--disclosure",
+        path.to_str().unwrap(),
+    ];
+    assert_eq!(server.call("bob", &disclose)["result"], "250");
+
+    assert_eq!(service.audit(), 10);
+    assert_eq!(status_of_receipt(&service), ReceiptStatus::Audited);
+    let auditor = Auditor::of(&service, "auditor");
+    auditor.attest(&server);
+    let checked = auditor.check(&server, "python.disclosure", 0);
+    assert_eq!(checked["args"]["amount"], "7");
+
+    let mut confirm = python("confirm.py", &service, &server);
+    confirm.args(["--attestation", "auditor.attestation"]);
+    let printed = output(confirm.args(["--auditor", &auditor.key]).arg(path));
+    let shown = format!("{} balance {{'asset': 'EUR'}}", service.address("bob"));
+    assert!(printed.starts_with("audited: request 10 "), "{printed}");
+    assert!(printed.contains(&shown), "{printed}");
+    assert_eq!(printed.contains("one party"), backend == Backend::Groth16);
 }
 
 #[test]
 #[ignore = "needs python; .ci/run runs it"]
-fn the_python_clients_requests_end_in_a_verified_trace() {
-    let service = Service::init("ledger", Suite::Mimc, &[]);
-    let server = service.serve(&[]);
-    assert!(matches!(
-        python_pays(&service, &server.url),
-        ReceiptStatus::Audited
-    ));
-    assert_eq!(
-        server.call("bob", &["balance", "asset=EUR"])["result"],
-        "250"
-    );
+fn python_and_rust_take_each_others_files_under_groth16() {
+    python_and_rust_take_each_others_files(Backend::Groth16);
+}
+
+#[test]
+#[ignore = "needs python; .ci/run runs it"]
+fn python_and_rust_take_each_others_files_under_spartan() {
+    python_and_rust_take_each_others_files(Backend::Spartan);
 }
 
 #[test]
@@ -79,24 +117,10 @@ fn the_python_client_follows_the_governor_and_speaks_poseidon() {
     let service = Service::init("ledger", Suite::Poseidon, &[]);
     let server = service.serve(&[]);
     json(&mut service.command(&["govern", "operator-key"]), 0);
-    assert!(matches!(
-        python_pays(&service, &server.url),
-        ReceiptStatus::Audited
-    ));
+    python_pays(&service, &server);
+    assert_eq!(service.audit(), 6);
+    assert_eq!(status_of_receipt(&service), ReceiptStatus::Audited);
     assert_eq!(service.verify().charter.amendments().len(), 1);
-}
-
-#[test]
-#[ignore = "needs python; .ci/run runs it"]
-fn the_python_client_finds_out_that_a_service_runs_spartan() {
-    let service = Service::init_with("ledger", Suite::Mimc, Backend::Spartan, &[]);
-    let server = service.serve(&[]);
-    json(&mut service.command(&["govern", "operator-key"]), 0);
-    assert_eq!(python_pays(&service, &server.url), ReceiptStatus::Audited);
-    assert_eq!(
-        server.call("bob", &["balance", "asset=EUR"])["result"],
-        "250"
-    );
 }
 
 #[test]
@@ -104,20 +128,10 @@ fn the_python_client_finds_out_that_a_service_runs_spartan() {
 fn the_python_client_signs_windows_and_speaks_the_later_types() {
     for backend in crate::common::BACKENDS {
         let service = crate::custody::custodian(backend);
-        let (server, id) = (service.serve(&[]), service.id.to_string());
-        let mut python = Command::new("sumac-python");
-        python.arg(
-            Path::new(env!("CARGO_MANIFEST_DIR")).join("../clients/python/examples/custody.py"),
-        );
-        python.args([
-            "--server",
-            &server.url,
-            "--service",
-            &id,
-            "--founder",
-            "sue",
-        ]);
-        let printed = output(python.arg("--wallet").arg(&service.wallet));
+        let server = service.serve(&[]);
+        let mut custody = python("custody.py", &service, &server);
+        custody.args(["--founder", "sue"]);
+        let printed = output(custody.arg("--wallet").arg(&service.wallet));
         assert_eq!(service.audit(), 7);
         let time = service.verify().as_of.unwrap();
         let last = format!("7 release NotPending {time}\n");

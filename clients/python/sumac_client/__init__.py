@@ -1,15 +1,29 @@
-"""A small client for Sumac services. Start with `Client`."""
+"""A client for Sumac services. Start with `Client`."""
 
-from .client import Client, Reply, Request
+from .client import Client
+from .confirmation import Confirmation
+from .disclosure import Disclosure
+from .ed25519 import Key
 from .errors import BadAnswer, Forgotten, Refused, SumacError, Unreachable
+from .names import spelled
+from .ordered import OrderedStream
+from .reads import Answer, HistoryPage
+from .reply import Disclosed, Reply
+from .request import Request
 from .values import Value, random_blinding
-from .wallet import Key, Wallet
+from .wallet import Wallet
 
 __all__ = [
+    "Answer",
     "BadAnswer",
     "Client",
+    "Confirmation",
+    "Disclosed",
+    "Disclosure",
     "Forgotten",
+    "HistoryPage",
     "Key",
+    "OrderedStream",
     "Refused",
     "Reply",
     "Request",
@@ -18,4 +32,5 @@ __all__ = [
     "Value",
     "Wallet",
     "random_blinding",
+    "spelled",
 ]

@@ -10,9 +10,10 @@ class Unreachable(SumacError):
 
 
 class Refused(SumacError):
-    """The service will not run the request. `kind` is its `sumac-refusal`, or the gRPC code.
+    """The service will not run the request, or answer the read.
 
-    The request has not run, unless this is a `Forgotten`.
+    `kind` is its `sumac-refusal`, or the gRPC code. The request has not run, unless this is a
+    `Forgotten`.
     """
 
     def __init__(self, kind: str, message: str) -> None:

@@ -7,7 +7,7 @@ from itertools import count
 
 from .curve import Point, Q, combine
 from .hashes import Leaf, P, pack_request, pack_response
-from .wallet import label
+from .wire import label
 
 
 @cache

@@ -1,61 +1,69 @@
-"""What a status shows of a request.
+"""Whether a request may have run.
 
 "Refused" invites a user to sign anew, so it is said only of a request whose every sending was
 turned away. A proxy can make any code, and the service's own refusals, but for `expired`, say
 nothing of another sending: that one may have run, or may yet arrive.
 """
 
-from collections.abc import Sequence
-from typing import cast
+from threading import Lock
+from typing import Self
 
-import grpc
+from grpc import StatusCode
 
 from .errors import Forgotten, Refused, Unreachable
+from .status import Status
 
-MAX_PAUSE_SECONDS = 60.0
-REFUSALS = (
-    grpc.StatusCode.INVALID_ARGUMENT,
-    grpc.StatusCode.UNAUTHENTICATED,
-    grpc.StatusCode.FAILED_PRECONDITION,
-    grpc.StatusCode.OUT_OF_RANGE,
-)
-NO_REPLY = (grpc.StatusCode.ALREADY_EXISTS, grpc.StatusCode.DATA_LOSS)
+NO_REPLY = (StatusCode.ALREADY_EXISTS, StatusCode.DATA_LOSS)
 
 
 class Sendings:
-    """The sendings of one message that were not turned away."""
+    """The sendings of one request. Unless it `is_new`, one that nobody saw may have run."""
 
-    def __init__(self) -> None:
-        # Unlike a number, a list can be changed by several threads without a lock.
-        self._open: list[None] = []
+    def __init__(self, *, is_new: bool = False) -> None:
+        self._lock = Lock()
+        self._open = 0 if is_new else 1
+        self._is_answered = self._is_expired = False
+
+    def __deepcopy__(self, _: object) -> Self:
+        """A copy is the same request, so what becomes of one holds for both."""
+        return self
+
+    def __reduce__(self) -> tuple[type[Self], tuple[()]]:
+        """A pickle and its original can each be sent without the other's knowledge."""
+        self.begin()
+        return type(self), ()
+
+    @property
+    def may_have_run(self) -> bool:
+        return self._is_answered or (self._open > 0 and not self._is_expired)
 
     def begin(self) -> None:
         """Comes before each sending, so that it counts even if the sender is interrupted."""
-        self._open.append(None)
+        with self._lock:
+            self._open += 1
 
-    def failed(self, error: grpc.RpcError) -> float | None:
-        """The seconds to wait for an overloaded service, or `None` if the answer was lost.
+    def answered(self) -> None:
+        self._is_answered = True
 
-        It raises an error if sending the same message again will not help.
-        """
-        trailers = dict(cast(Sequence[tuple[str, str]], error.trailing_metadata() or ()))
-        refusal, millis = trailers.get("sumac-refusal"), trailers.get("sumac-retry-after-ms", "")
-        code, details = error.code(), error.details() or ""
-        if refusal == "overloaded" and millis.isdecimal():
-            self._open.pop()
-            return min(max(float(millis), 10) / 1000, MAX_PAUSE_SECONDS)
-        if code in NO_REPLY:
+    def ended(self, status: Status) -> None:
+        """One sending got no reply, and its call ended so."""
+        if status.turns_away:
+            with self._lock:
+                self._open -= 1
+
+    def raise_if_final(self, status: Status) -> None:
+        """Raises the error for a status about this request, unless sending it again may help."""
+        if status.refusal == "forgotten":
+            raise Forgotten(status.details)
+        if status.code in NO_REPLY:
             raise Unreachable(
-                f"the request may have run, and its reply is gone ({code.name}: {details!r}); "
+                f"the request may have run, and its reply is gone ({status}); "
                 "look for its id in the trace, and never sign it anew on this answer alone"
-            ) from None
-        if code not in REFUSALS:
-            return None
-        if refusal == "forgotten":
-            raise Forgotten(details) from None
-        self._open.pop()
-        if self._open and refusal != "expired":
-            raise Unreachable(
-                f"an earlier sending may have run, and this one got {code.name}: {details!r}"
-            ) from None
-        raise Refused(refusal or code.name, details) from None
+            )
+        if not status.turns_away or status.refusal == "overloaded":
+            return
+        if status.refusal == "expired":
+            self._is_expired = True
+        if self.may_have_run:
+            raise Unreachable(f"another sending may have run, and this one got {status}")
+        raise Refused(status.kind, status.details)

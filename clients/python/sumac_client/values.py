@@ -14,6 +14,8 @@ Type: TypeAlias = Any
 
 WIDTHS = {"bool": 1, "code": 48, "address": 160, "field": FIELD_BITS, "blinding": FIELD_BITS}
 CODE = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,5}")
+RAW_CODE = re.compile(r"0x[0-9a-fA-F]{12}")
+"""How a code that spells no text is written."""
 TEXT = re.compile(r"[ -~]*")
 LEAF_BYTES = 10
 
@@ -70,6 +72,8 @@ def flatten(kind: Type, value: Value) -> list[int]:
             return [int(value)]
         case "code", str() if CODE.fullmatch(value):
             return [int.from_bytes(value.encode().ljust(6, b"\0"))]
+        case "code", str() if RAW_CODE.fullmatch(value):
+            return [int(value, 16)]
         case "address", str():
             return [address.to_leaf(value)]
         case {"uint": _} | "field" | "blinding", int() if not isinstance(value, bool):
@@ -124,6 +128,12 @@ def unflatten(kind: Type, leaves: Iterator[int]) -> Value:
                 raise ValueError("an option that is none must be zero")
             return None
     return next(leaves)
+
+
+def read(kind: Type, leaves: Sequence[int]) -> Value:
+    """The value that these leaves are. It raises `ValueError` if they are none of this type."""
+    fit(kind, leaves)
+    return unflatten(kind, iter(leaves))
 
 
 def _string(kind: Type, leaves: Iterator[int]) -> bytes:

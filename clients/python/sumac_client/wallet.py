@@ -2,30 +2,21 @@
 
 import hmac
 import json
+import secrets
 import unicodedata
-from os import PathLike
-from pathlib import Path
+import warnings
+from contextlib import suppress
 from typing import Self
 
-from Crypto.Signature import eddsa
+from . import address, files
+from .ed25519 import Key
+from .files import AnyPath
+from .names import ADDRESS_START, spelled
+from .wire import label
 
-from . import address
-
-
-def label(name: str) -> bytes:
-    """What a hashed or signed message starts with."""
-    return f"sumac/v1/{name}\0".encode()
-
-
-class Key:
-    """An Ed25519 signing key."""
-
-    def __init__(self, seed: bytes) -> None:
-        self._key = eddsa.import_private_key(seed)
-        self.public: bytes = self._key.public_key().export_key(format="raw")
-
-    def sign(self, message: bytes) -> bytes:
-        return eddsa.new(self._key, "rfc8032").sign(message)
+SECRET_BYTES, CHECK_BYTES = 32, 4
+MAX_LITERAL_CHARS = 32
+"""Version 0.1.0 took any name up to this length, and respelled no mark in it."""
 
 
 class Wallet:
@@ -35,22 +26,51 @@ class Wallet:
         self._secret = secret
 
     @classmethod
-    def open(cls, path: str | PathLike[str]) -> Self:
-        match json.loads(Path(path).read_bytes()):
+    def create(cls, path: AnyPath) -> Self:
+        """Makes a wallet in a new file that only its owner can read. It never replaces a file."""
+        wallet = cls(secrets.token_bytes(SECRET_BYTES))
+        stored = {"secret": wallet._secret.hex(), "check": wallet._check()}
+        files.create(path, json.dumps({"format": "sumac-wallet", "version": 1, **stored}))
+        return wallet
+
+    @classmethod
+    def open(cls, path: AnyPath) -> Self:
+        match files.parse(files.read(path)):
             case {"format": "sumac-wallet", "version": 1, "secret": str(secret), "check": check}:
-                wallet = cls(bytes.fromhex(secret))
-                if wallet._derive("wallet-check", "")[:4].hex() == check:
-                    return wallet
+                with suppress(ValueError):
+                    if (wallet := cls(bytes.fromhex(secret)))._check() == check:
+                        return wallet
         raise ValueError(f"{path} is not a Sumac wallet of version 1, or it is damaged")
 
     def key(self, name: str) -> Key:
-        name = unicodedata.normalize("NFC", " ".join(name.split()))
-        if not 0 < len(name) <= 32 or name.lower().startswith("sumac1"):
-            raise ValueError("a name has 1 to 32 characters, and is not an address")
-        return Key(self._derive("wallet-key", name))
+        """The key of a name. Pass what people have typed through `spelled` first.
+
+        A name of up to 32 characters keeps the key that version 0.1.0 gave it, with a warning if
+        other clients would respell or refuse it.
+        """
+        return Key(self._derive("wallet-key", _spelling(name)))
 
     def address(self, name: str) -> str:
-        return address.of_key(self.key(name).public)
+        return address.of_key(Key(self._derive("wallet-key", _spelling(name))).public)
+
+    def _check(self) -> str:
+        return self._derive("wallet-check", "")[:CHECK_BYTES].hex()
 
     def _derive(self, purpose: str, name: str) -> bytes:
         return hmac.digest(self._secret, label(purpose) + name.encode(), "sha256")
+
+
+def _spelling(text: str) -> str:
+    """Money may lie under a key of version 0.1.0, so a name that it took is never respelled."""
+    literal = unicodedata.normalize("NFC", " ".join(text.split()))
+    if not 0 < len(literal) <= MAX_LITERAL_CHARS or literal.lower().startswith(ADDRESS_START):
+        return spelled(text)
+    with suppress(ValueError):
+        if spelled(literal) == literal:
+            return literal
+    warnings.warn(
+        "other Sumac clients respell or refuse this name, so only Python has its key; "
+        "use sumac_client.spelled(name), unless the key is in use already",
+        stacklevel=3,
+    )
+    return literal

@@ -1,25 +1,13 @@
-"""The curve, the commitments and the release of the Spartan backend."""
+"""The curve and the commitments of the Spartan backend."""
 
-import json
 import random
 import unittest
-from dataclasses import replace
 
-from example import ERA, METHOD, REQUEST, SERVICE, WALLET, R, answer, leaves, number, raw
+from example import SERVICE, SPARTAN, R, leaves, number, raw, signed
 
-from sumac_client import BadAnswer, hashes, layouts, pedersen
-from sumac_client.client import check_reply
+from sumac_client import hashes, pedersen
 from sumac_client.curve import IDENTITY, Point, Q, combine
 from sumac_client.hashes import P
-from sumac_client.service_pb2 import SubmitRequest
-
-
-def release(version: int, rest: bytes) -> bytes:
-    schema = json.dumps({"methods": [{"name": "transfer", **METHOD}]}).encode()
-    return bytes([version]) + len(schema).to_bytes(4) + schema + rest
-
-
-SPARTAN = layouts.Release.decode(release(2, b"\x01\x01the circuits"))
 
 
 class Curve(unittest.TestCase):
@@ -49,14 +37,13 @@ class WorkedExample(unittest.TestCase):
         blocks = hashes.pack_response(0, [(750, 64)])
         blinding = pedersen.response_blinding(R, raw("spartan.id"), blocks)
         commitment = SPARTAN.commit_request(R, leaves())
-        signed = layouts.sign_request(WALLET.key("alice"), SERVICE, "transfer", commitment, 1000)
         for name, value in {
             "generator.G0": pedersen.generator(b"G", 0).compress(),
             "generator.G1": pedersen.generator(b"G", 1).compress(),
             "generator.H": pedersen.generator(b"H", 0).compress(),
             "request.point": pedersen.point(R, hashes.pack_request(leaves())),
             "request.spartan": commitment.to_bytes(32),
-            "spartan.id": signed[1],
+            "spartan.id": signed(SPARTAN).id(SERVICE),
             "response.block0": blocks[0].to_bytes(32),
             "response.blinding": blinding.to_bytes(32),
             "response.point": pedersen.point(blinding, blocks),
@@ -69,37 +56,3 @@ class WorkedExample(unittest.TestCase):
         self.assertEqual(pedersen.point(0, [0]), raw("identity.point"))
         self.assertEqual(SPARTAN.commit_request(0, []), number("identity.spartan"))
         self.assertEqual(pedersen.point(P - 1, range(P - 1, P - 21, -1)), raw("long.point"))
-
-    def test_the_reply_is_accepted_and_no_lie_is(self) -> None:
-        era, receipt = replace(ERA, release=SPARTAN), raw("spartan.receipt")
-        request = replace(REQUEST, id=raw("spartan.id"))
-        self.assertEqual(check_reply(SERVICE, [era], request, answer(receipt=receipt)).result, 750)
-        other_r = replace(request, message=SubmitRequest(blinding=(R + 1).to_bytes(32)))
-        lies = [
-            (era, request, answer(result=751, receipt=receipt)),
-            (era, request, answer(result=750 + P, receipt=receipt)),
-            (era, request, answer(status=1, receipt=receipt)),
-            (era, other_r, answer(receipt=receipt)),
-            # Each backend's receipt, from a service of the other.
-            (ERA, request, answer(receipt=receipt)),
-            (era, REQUEST, answer()),
-        ]
-        for position, (in_force, sent, reply) in enumerate(lies):
-            with self.subTest(position), self.assertRaisesRegex(BadAnswer, "response is not"):
-                check_reply(SERVICE, [in_force], sent, reply)
-
-
-class Releases(unittest.TestCase):
-    def test_version_1_is_groth16_whatever_follows_the_suite(self) -> None:
-        groth16 = layouts.Release.decode(release(1, b"\x01\x01the keys"))
-        self.assertEqual(groth16.commit_request(R, leaves()), number("request.mimc"))
-
-    def test_what_this_client_does_not_know_is_named(self) -> None:
-        for encoded, cause in [
-            (release(0, b"\x01\x01"), "version 0"),
-            (release(3, b"\x01\x01"), "version 3"),
-            (release(2, b"\x01\x02"), "backend 2"),
-            (release(2, b"\x01"), "cut short"),
-        ]:
-            with self.subTest(cause), self.assertRaisesRegex(BadAnswer, cause):
-                layouts.Release.decode(encoded)

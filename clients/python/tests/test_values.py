@@ -1,13 +1,8 @@
-"""The later types, and the time."""
+"""The later types."""
 
 import unittest
-from copy import deepcopy
-from dataclasses import replace
 
-from example import ERA, REQUEST, SERVICE, WALLET, answer
-
-from sumac_client import BadAnswer, Value, layouts, values
-from sumac_client.client import check_reply
+from sumac_client import Value, values
 
 SIDE = {"enum": ["Buy", "Sell", "Both"]}
 
@@ -55,11 +50,3 @@ class Values(unittest.TestCase):
         for kind, leaves in [(SIDE, [3]), ({"option": SIDE}, [0, 1]), ({"text": 2}, [0x41])]:
             with self.subTest(leaves), self.assertRaises(ValueError):
                 values.unflatten(kind, iter(leaves))
-
-    def test_a_receipt_without_the_time_that_was_signed_for_is_refused(self) -> None:
-        message = deepcopy(REQUEST.message)
-        key = WALLET.key("alice")
-        message.signed, _ = layouts.sign_request(key, SERVICE, "transfer", 0, 9, window=(3, 8))
-        self.assertEqual(layouts.window(message.signed), (3, 8))
-        with self.assertRaises(BadAnswer):
-            check_reply(SERVICE, [ERA], replace(REQUEST, message=message), answer())
