@@ -16,4 +16,5 @@ mod output;
 mod payment_files;
 mod proxy;
 mod submit;
+mod typescript;
 mod upgrade;

@@ -46,7 +46,7 @@ export function formatDisclosureFile(disclosure: Disclosure): string {
 
 /** Counts the names in valid JSON. `JSON.parse` hides a member behind a later one of its name. */
 function countNames(json: string): number {
-  const strings = [...json.matchAll(/"(?:[^"\\]+|\\.)*"\s*(:?)/g)];
+  const strings = [...json.matchAll(/"[^"\\]*(?:\\.[^"\\]*)*"\s*(:?)/g)];
   return strings.filter(([, colon]) => colon).length;
 }
 

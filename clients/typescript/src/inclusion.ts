@@ -5,12 +5,19 @@ import type { Attestation } from "./attestation.js";
 import { hash, labelled, Reader, u8 } from "./bytes.js";
 import { type Outcome, readOutcome } from "./receipt.js";
 import { demand } from "./rules.js";
+import { verifies } from "./signatures.js";
 
 const MAX_STEPS = 64;
 
 interface Step {
   readonly isLeft: boolean;
   readonly sibling: Uint8Array;
+}
+
+/** An outcome that is proven to be in the attested trace. */
+export interface Inclusion {
+  readonly outcome: Outcome;
+  isClosedBy(operator: Uint8Array): boolean;
 }
 
 type Join = (left: Uint8Array, right: Uint8Array) => Uint8Array;
@@ -28,8 +35,7 @@ function climb(leaf: Uint8Array, steps: readonly Step[], join: Join): Uint8Array
   return steps.reduce(up, leaf);
 }
 
-/** The outcome that `bytes` prove to be in the attested trace. */
-export function provenOutcome(bytes: Uint8Array, attestation: Attestation): Outcome {
+export function checkInclusion(bytes: Uint8Array, attestation: Attestation): Inclusion {
   const proof = Reader.whole(bytes, "the inclusion proof", (reader) => ({
     version: reader.oneOf("version", [1]),
     outcome: readOutcome(reader),
@@ -38,11 +44,10 @@ export function provenOutcome(bytes: Uint8Array, attestation: Attestation): Outc
     signature: reader.take(64),
     toRoot: readSteps(reader),
   }));
-  // The auditor has checked the signature of each close under its root.
-  const close = labelled("close", attestation.service, proof.end.bytes, proof.signature);
-  const top = climb(sha256(concatBytes(u8(0), close)), proof.toRoot, joinCloses);
+  const close = labelled("close", attestation.service, proof.end.bytes);
+  const top = climb(sha256(concatBytes(u8(0), close, proof.signature)), proof.toRoot, joinCloses);
   demand(equalBytes(top, attestation.root), "V60", "the server's proof has no attested close");
   const root = climb(hash("leaf", proof.outcome.bytes), proof.toClose, joinRequests);
   demand(equalBytes(root, proof.end.root), "V61", "the server's proof does not lead to its close");
-  return proof.outcome;
+  return { outcome: proof.outcome, isClosedBy: (key) => verifies(key, close, proof.signature) };
 }

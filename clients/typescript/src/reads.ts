@@ -37,12 +37,15 @@ export interface Page {
   readonly keptAfter: bigint;
 }
 
+/** An answer that is read. It gives its value only if that holds under a charter. */
+type Unchecked<T> = (charter: Charter) => T;
+
 export interface Question<T> {
   readonly kind: "query" | "history";
   readonly bytes: Uint8Array;
   /** The seconds for which the server may hold its answer back. */
   readonly wait: number;
-  readAnswer(reader: Reader, charter: Charter): T;
+  readAnswer(reader: Reader): Unchecked<T>;
 }
 
 export interface Read {
@@ -51,23 +54,22 @@ export interface Read {
   readonly digest: Uint8Array;
 }
 
-export function queryOf(name: string, leaves: readonly bigint[]): Question<Answer> {
-  const readAnswer = (reader: Reader, charter: Charter): Answer => {
-    const [asOf, time] = [reader.u64(), reader.flag() ? reader.u64() : undefined];
+function readQueryAnswer(reader: Reader, name: string): Unchecked<Answer> {
+  const [asOf, time] = [reader.u64(), reader.flag() ? reader.u64() : undefined];
+  const response = readResponse(reader);
+  return (charter) => {
     const method = findMethod(latestRegime(charter).release, name);
     demand(method !== undefined, "V11", "the answer is to a method that the program lacks");
     const isTimed = method.timed ?? false;
     demand(isTimed === (time !== undefined), "V69", "only a timed method has a time, and must");
-    return { asOf, time, ...decodeResponse(method, readResponse(reader), "V1") };
+    return { asOf, time, ...decodeResponse(method, response, "V1") };
   };
-  const bytes = concatBytes(nameBytes(name), leavesBytes(leaves));
-  return { kind: "query", bytes, wait: 0, readAnswer };
 }
 
-export function historyOf(after: bigint, limit: number, wait: number): Question<Page> {
-  const readAnswer = (reader: Reader, charter: Charter): Page => {
-    const [keptAfter, through, hasMore] = [reader.u64(), reader.u64(), reader.flag()];
-    const disclosures = reader.list(MAX_PAGE, readDisclosure);
+function readPage(reader: Reader, after: bigint, limit: number): Unchecked<Page> {
+  const [keptAfter, through, hasMore] = [reader.u64(), reader.u64(), reader.flag()];
+  const disclosures = reader.list(MAX_PAGE, readDisclosure);
+  return (charter) => {
     demand(disclosures.length <= limit, "V68", "the page is longer than was asked");
     let last = after;
     for (const { receipt } of disclosures) {
@@ -79,12 +81,16 @@ export function historyOf(after: bigint, limit: number, wait: number): Question<
     const requests = disclosures.map((disclosure) => new Reply(charter, disclosure));
     return { requests, through, hasMore, keptAfter };
   };
-  return {
-    kind: "history",
-    bytes: concatBytes(u64(after), u32(limit), u8(wait)),
-    wait,
-    readAnswer,
-  };
+}
+
+export function queryOf(name: string, leaves: readonly bigint[]): Question<Answer> {
+  const bytes = concatBytes(nameBytes(name), leavesBytes(leaves));
+  return { kind: "query", bytes, wait: 0, readAnswer: (reader) => readQueryAnswer(reader, name) };
+}
+
+export function historyOf(after: bigint, limit: number, wait: number): Question<Page> {
+  const bytes = concatBytes(u64(after), u32(limit), u8(wait));
+  return { kind: "history", bytes, wait, readAnswer: (reader) => readPage(reader, after, limit) };
 }
 
 export function signRead(
@@ -104,12 +110,13 @@ export function checkAnswer<T>(
   read: Read,
   reply: Uint8Array,
 ): T {
-  const answer = Reader.whole(reply.subarray(0, -64), "the answer", (reader) => {
-    reader.oneOf("version", [1]);
-    return reader.rest();
-  });
-  const signed = labelled(`${question.kind}-answer`, read.digest, answer);
-  const isSigned = verifies(latestRegime(charter).operator, signed, reply.subarray(-64));
+  const { answer, signature } = Reader.whole(reply, "the answer", (reader) => ({
+    version: reader.oneOf("version", [1]),
+    answer: reader.spanned(() => ({ check: question.readAnswer(reader) })),
+    signature: reader.take(64),
+  }));
+  const signed = labelled(`${question.kind}-answer`, read.digest, answer.bytes);
+  const isSigned = verifies(latestRegime(charter).operator, signed, signature);
   demand(isSigned, "V67", "the answer is not signed by the operator, for this read");
-  return Reader.whole(answer, "the answer", (reader) => question.readAnswer(reader, charter));
+  return answer.check(charter);
 }

@@ -98,6 +98,11 @@ export class Reply {
     return this.#disclosure;
   }
 
+  /** @internal The key that signed its receipt. */
+  get operator(): Uint8Array {
+    return this.#regime.operator;
+  }
+
   /** @internal Checks it again, unless `charter` has the very regime that it was checked under. */
   under(charter: Charter): Reply {
     const isSame = regimeAt(charter, this.seq) === this.#regime;

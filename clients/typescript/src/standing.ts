@@ -5,7 +5,7 @@ import { type Attestation, attestedPart } from "./attestation.js";
 import type { Charter } from "./charter.js";
 import { type Disclosure, invalidity } from "./disclosure.js";
 import { InvalidDisclosure } from "./errors.js";
-import { provenOutcome } from "./inclusion.js";
+import { checkInclusion, type Inclusion } from "./inclusion.js";
 import { Reply } from "./reply.js";
 import { blaming, demand, Violation } from "./rules.js";
 
@@ -72,6 +72,16 @@ export function openAttested(
   return openDisclosure(seq <= attestation.lastSeq ? part : charter, shown);
 }
 
+/** False if the outcome is the receipt's. An outcome that says nothing of it breaks V62. */
+function contradicts({ outcome, isClosedBy }: Inclusion, reply: Reply): boolean {
+  const promised = reply.disclosure.receipt.outcome;
+  if (equalBytes(outcome.bytes, promised.bytes)) return false;
+  const isRelated = outcome.seq === promised.seq || equalBytes(outcome.request, promised.request);
+  demand(isRelated, "V62", "the server's proof is of another request");
+  demand(isClosedBy(reply.operator), "V62", "the server's proof is from another operator's key");
+  return true;
+}
+
 /** `prove` asks the server for an inclusion proof, which it may deny that it has. */
 export async function standingOf(
   reply: Reply,
@@ -83,13 +93,9 @@ export async function standingOf(
   if (audited) {
     const proof = await prove();
     demand(proof !== undefined, "V61", "the server denies a request that the auditor has seen");
-    const [proven, promised] = [
-      provenOutcome(proof, attestation),
-      reply.disclosure.receipt.outcome,
-    ];
-    const isRelated = proven.seq === promised.seq || equalBytes(proven.request, promised.request);
-    demand(isRelated, "V62", "the server's proof is of another request");
-    if (!equalBytes(proven.bytes, promised.bytes)) return { status: "contradicted", ...opened };
+    if (contradicts(checkInclusion(proof, attestation), reply)) {
+      return { status: "contradicted", ...opened };
+    }
   }
   if (reply.rejected !== undefined) return { status: "rejected", audited, ...opened };
   return { status: audited ? "audited" : "pending", ...opened };

@@ -4,7 +4,7 @@ import type { Terms } from "./signed-request.js";
 import { integer } from "./values.js";
 
 const SECONDS_BEFORE = 60n;
-const SECONDS_AFTER = 300n;
+const SECONDS_AFTER = 300;
 /** The end of the year 9999. A later time was most likely given in milliseconds. */
 const MAX_TIME = 253_402_300_799n;
 
@@ -32,7 +32,7 @@ export function windowFor(method: Method, asked: Window | undefined): Terms["win
   const seconds = (time: unknown, end: string): bigint =>
     integer(time, 0n, MAX_TIME, `the ${end} time, in seconds`);
   const earliest = seconds(asked?.earliest ?? now - SECONDS_BEFORE, "earliest");
-  const start = earliest > now ? earliest : now;
+  const start = Math.max(Number(earliest), Number(now));
   const latest = seconds(asked?.latest ?? start + SECONDS_AFTER, "latest");
   if (latest < earliest) throw new InputError("the window's latest time is before its earliest");
   return { earliest, latest };
