@@ -1,0 +1,55 @@
+import { useSignal } from "@preact/signals";
+import type { VNode } from "preact";
+import type { Account } from "../account.js";
+import { explain, title } from "../words.js";
+import { BalanceList } from "./balances.js";
+import { HistoryList } from "./history.js";
+import { Unanswered } from "./outbox.js";
+import { Button, Heading, Notice, useAction } from "./parts.js";
+
+function OwnAddress({ address }: { readonly address: string }): VNode {
+  const { run, failure } = useAction();
+  const isCopied = useSignal(false);
+  const copy = async (): Promise<void> => {
+    await navigator.clipboard.writeText(address);
+    isCopied.value = true;
+  };
+  return (
+    <section aria-labelledby="address">
+      <h2 id="address">Your address</h2>
+      <div class="row spread">
+        <code>{address}</code>
+        {isSecureContext && (
+          <Button onPress={() => run(copy)}>{isCopied.value ? "Copied" : "Copy"}</Button>
+        )}
+      </div>
+      {failure}
+      <p class="note">
+        Give it to whoever pays you. It lets nobody spend your money or see your balance.
+      </p>
+    </section>
+  );
+}
+
+export function AccountScreen({ account }: { readonly account: Account }): VNode {
+  const problems = Object.values(account.problems.value).filter((error) => error !== undefined);
+  const news = account.news.value;
+  return (
+    <>
+      <Heading>{`Account: ${account.key.name}`}</Heading>
+      {[...new Set(problems.map(explain))].map((text) => (
+        <Notice key={text} tone="bad">
+          What is shown may be out of date. <bdi>{text}</bdi>
+        </Notice>
+      ))}
+      <p class="unseen" role="status">
+        {news &&
+          `${title(news.method)}, request ${news.seq}, was ${news.rejected === undefined ? "accepted" : "rejected"}.`}
+      </p>
+      <Unanswered outbox={account.outbox} />
+      <OwnAddress address={account.key.address} />
+      <BalanceList balances={account.balances} />
+      <HistoryList account={account} />
+    </>
+  );
+}
