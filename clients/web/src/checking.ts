@@ -11,7 +11,7 @@ import {
 import type { Auditor } from "./auditor.js";
 import { readText } from "./files.js";
 import type { Storage } from "./storage.js";
-import { explain, UNCHECKED, type Wording, wordingOf } from "./words.js";
+import { explainBriefly, UNCHECKED, type Wording, wordingOf } from "./words.js";
 
 export interface Checker {
   readonly client: Client;
@@ -58,7 +58,10 @@ function refused(error: unknown): Checked {
       detail: reason,
     };
   }
-  return { wording: error instanceof InputError ? NO_DISCLOSURE : FAILED, detail: explain(error) };
+  return {
+    wording: error instanceof InputError ? NO_DISCLOSURE : FAILED,
+    detail: explainBriefly(error),
+  };
 }
 
 export async function checkFile(

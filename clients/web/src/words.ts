@@ -1,6 +1,6 @@
 // What the page says of names, errors and standings.
 
-import { BadAnswer, Forgotten, Refused, type Standing, type Unreachable } from "sumac-client";
+import { BadAnswer, Forgotten, Refused, type Standing, Unreachable } from "sumac-client";
 
 export type Tone = "good" | "wait" | "bad" | "plain";
 
@@ -11,6 +11,9 @@ export interface Wording {
 }
 
 const NEEDS_TOKEN = "The service wants an access token. Enter yours under Settings.";
+
+export const RESENDING_IS_SAFE =
+  "The request may have run. Sending it again is safe: it never runs twice.";
 
 function capitalised(text: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1);
@@ -40,7 +43,7 @@ export function moment(milliseconds: number): string {
 
 export function explain(error: unknown): string {
   const refusal =
-    error instanceof Refused ? error.kind : (error as Unreachable | undefined)?.refusal;
+    error instanceof Refused ? error.kind : error instanceof Unreachable && error.refusal;
   if (refusal === "unauthenticated") return NEEDS_TOKEN;
   const message = error instanceof Error ? error.message : String(error);
   if (error instanceof Refused) return `The service says: “${message}”`;
@@ -48,9 +51,15 @@ export function explain(error: unknown): string {
   return sentence(message);
 }
 
+/** For a service that has been reached before, where the cause is of no use to a customer. */
+export function explainBriefly(error: unknown): string {
+  const isSilent = error instanceof Unreachable && error.refusal === undefined;
+  return isSilent ? "The service does not answer." : explain(error);
+}
+
 /** What became of a request whose sending ended in `error`. */
 export function fate(error: unknown): Wording & { readonly mayRun: boolean } {
-  const why = explain(error);
+  const why = explainBriefly(error);
   if (error instanceof Refused && error.kind === "expired") {
     const text = "It did not run in time, and now never will. You can make a new request.";
     return { tone: "bad", title: "Expired", text, mayRun: false };
@@ -60,9 +69,9 @@ export function fate(error: unknown): Wording & { readonly mayRun: boolean } {
   }
   const advice =
     error instanceof Forgotten
-      ? "It may have run. Ask the operator before you make a new request."
-      : "It may have run. Sending it again is safe: it never runs twice.";
-  return { tone: "wait", title: "No answer", text: `${advice} ${why}`, mayRun: true };
+      ? "The request may have run. Ask the operator before you make a new request."
+      : RESENDING_IS_SAFE;
+  return { tone: "wait", title: "No answer", text: `${why} ${advice}`, mayRun: true };
 }
 
 export const UNCHECKED: Wording = {

@@ -1,7 +1,7 @@
 import { useSignal } from "@preact/signals";
 import type { VNode } from "preact";
 import type { Account } from "../account.js";
-import { explain, title } from "../words.js";
+import { explainBriefly, title } from "../words.js";
 import { BalanceList } from "./balances.js";
 import { HistoryList } from "./history.js";
 import { Unanswered } from "./outbox.js";
@@ -37,7 +37,7 @@ export function AccountScreen({ account }: { readonly account: Account }): VNode
   return (
     <>
       <Heading>{`Account: ${account.key.name}`}</Heading>
-      {[...new Set(problems.map(explain))].map((text) => (
+      {[...new Set(problems.map(explainBriefly))].map((text) => (
         <Notice key={text} tone="bad">
           What is shown may be out of date. <bdi>{text}</bdi>
         </Notice>

@@ -2,7 +2,7 @@
 
 import { useSignal } from "@preact/signals";
 import type { VNode } from "preact";
-import { useEffect } from "preact/hooks";
+import { useEffect, useRef } from "preact/hooks";
 import { type Checked, type Checker, checkFile } from "../checking.js";
 import { grouped, moment, sentence, title } from "../words.js";
 import { Button, FileField, Heading, Notice } from "./parts.js";
@@ -28,6 +28,7 @@ function Cautions({ checked }: { readonly checked: Checked }): VNode {
         <li>
           See that the kind of request, the addresses and the amounts are those that you expect.
         </li>
+        <li>Amounts count in the smallest unit: 250 may be 2.50.</li>
         <li>Anyone can pass the file on. It does not show who gave it to you.</li>
         <li>It may have been shown before. Keep a note of each request's id.</li>
       </ul>
@@ -100,6 +101,10 @@ export function CheckScreen({ checker }: { readonly checker: Checker }): VNode {
     return () => leaving.abort();
   }, [checker]);
   const current = shown.value;
+  const result = useRef<HTMLDivElement>(null);
+  useEffect(() => {
+    if (current?.checked) result.current?.scrollIntoView();
+  }, [current]);
   return (
     <>
       <Heading>Check a disclosure</Heading>
@@ -114,10 +119,10 @@ export function CheckScreen({ checker }: { readonly checker: Checker }): VNode {
           onFile={check}
         />
       </section>
-      <div class="stack" role="status">
+      <div class="stack" role="status" ref={result}>
         {current && (
           <p>
-            {current.checked ? "Checked" : "Checking"}{" "}
+            {current.checked ? "The verdict on" : "Checking"}{" "}
             <bdi>
               <code>{current.file.name}</code>
             </bdi>

@@ -1,7 +1,7 @@
 import { useSignal } from "@preact/signals";
 import type { VNode } from "preact";
 import type { Outbox, Outgoing } from "../outbox.js";
-import { fate, title, type Wording } from "../words.js";
+import { fate, RESENDING_IS_SAFE, title, type Wording } from "../words.js";
 import { Badge, Button, Notice, useAction } from "./parts.js";
 import { Members } from "./values.js";
 
@@ -13,7 +13,7 @@ const SENDING: Wording = {
 const HELD: Wording = {
   tone: "wait",
   title: "No answer",
-  text: "It may have run. Sending it again is safe: it never runs twice.",
+  text: RESENDING_IS_SAFE,
 };
 
 function Entry({ outbox, entry }: { readonly outbox: Outbox; readonly entry: Outgoing }): VNode {

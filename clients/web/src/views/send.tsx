@@ -53,7 +53,9 @@ function Review({
           second one.
         </Notice>
       )}
-      <p class="note">Once it is sent, it cannot be taken back.</p>
+      <p class="note">
+        Amounts count in the smallest unit. Once it is sent, it cannot be taken back.
+      </p>
       {failure}
       <div class="row">
         <Button isPrimary onPress={() => run(send)}>

@@ -108,5 +108,5 @@ export async function drop(page: Page, name: string, contents: string | Buffer):
     { name, bytes: [...Buffer.from(contents)] },
   );
   await page.dispatchEvent("main", "drop", { dataTransfer });
-  await see(page, `Checked ${name}`);
+  await see(page, `The verdict on ${name}`);
 }

@@ -46,7 +46,7 @@ test("no reload, second tab or double click pays twice", async (t) => {
   });
   await pay(page, 100);
   await button(page, "Sign and send").dblclick();
-  await see(page, "It may have run");
+  await see(page, "The request may have run");
   await inspect(page, "unanswered");
   assert.equal(await site.executed(), 3);
   const second = await context.newPage();
