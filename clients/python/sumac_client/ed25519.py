@@ -12,6 +12,7 @@ FIELD = 2**255 - 19
 ORDER = 2**252 + 27742317777372353535851937790883648493
 COFACTOR = 8
 SIGN_BIT = 1 << 255
+IDENTITY = 1
 KEY_BYTES, SIGNATURE_BYTES = 32, 64
 BASE = eddsa.import_public_key(b"\x58" + b"\x66" * 31).pointQ
 
@@ -28,13 +29,13 @@ class Key:
 
 
 def point(encoded: bytes) -> "EccPoint | None":
-    """The point of any encoding. The library takes only the canonical one."""
+    """The point of any encoding, up to a part of small order, which the cofactor takes away."""
     number = int.from_bytes(encoded, "little")
+    # The library takes only canonical encodings, and in some versions no point of order 2 or 4.
     y = number % SIGN_BIT % FIELD
-    # At these two, x is 0 and has no sign.
-    sign = 0 if y in (1, FIELD - 1) else number & SIGN_BIT
+    canonical = IDENTITY if y in (0, 1, FIELD - 1) else y | number & SIGN_BIT
     try:
-        return eddsa.import_public_key((y | sign).to_bytes(KEY_BYTES, "little")).pointQ
+        return eddsa.import_public_key(canonical.to_bytes(KEY_BYTES, "little")).pointQ
     except ValueError:
         return None
 

@@ -79,6 +79,10 @@ class Names(unittest.TestCase):
             with self.subTest(text), warnings.catch_warnings(action="error"):
                 self.assertEqual(WALLET.key(text).public, key_of(spelling))
 
+    def test_nfc_knows_characters_that_are_newer_than_the_interpreter(self) -> None:
+        # Unicode 16 composes these two.
+        self.assertEqual(spelled("\U000105d2\u0307"), "\U000105c9")
+
     def test_what_no_release_takes_is_refused_with_its_cause(self) -> None:
         for text, cause in [(" ", "1 to 256"), ("Sumac1x", "address"), ("`" * 33, "U.0060")]:
             self.assertRaisesRegex(ValueError, cause, WALLET.key, text)
