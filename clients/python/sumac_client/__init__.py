@@ -5,7 +5,6 @@ from .confirmation import Confirmation
 from .disclosure import Disclosure
 from .ed25519 import Key
 from .errors import BadAnswer, Forgotten, Refused, SumacError, Unreachable
-from .names import spelled
 from .ordered import OrderedStream
 from .reads import Answer, HistoryPage
 from .reply import Disclosed, Reply
@@ -32,5 +31,4 @@ __all__ = [
     "Value",
     "Wallet",
     "random_blinding",
-    "spelled",
 ]

@@ -17,6 +17,7 @@ from .wire import label
 SECRET_BYTES, CHECK_BYTES = 32, 4
 MAX_LITERAL_CHARS = 32
 """Version 0.1.0 took any name up to this length, and respelled no mark in it."""
+LEGACY = "If you used it with version 0.1.0, `Wallet.legacy_key` has that key"
 
 
 class Wallet:
@@ -43,15 +44,17 @@ class Wallet:
         raise ValueError(f"{path} is not a Sumac wallet of version 1, or it is damaged")
 
     def key(self, name: str) -> Key:
-        """The key of a name. Pass what people have typed through `spelled` first.
-
-        A name of up to 32 characters keeps the key that version 0.1.0 gave it, with a warning if
-        other clients would respell or refuse it.
-        """
+        """The key that `sumac` gives a name. It raises `ValueError` if `sumac` refuses it."""
         return Key(self._derive("wallet-key", _spelling(name)))
 
     def address(self, name: str) -> str:
         return address.of_key(Key(self._derive("wallet-key", _spelling(name))).public)
+
+    def legacy_key(self, name: str) -> Key:
+        """The key that version 0.1.0 gave a name, to move what lies under it."""
+        if (literal := _literal(name)) is None:
+            raise ValueError("version 0.1.0 did not take this name")
+        return Key(self._derive("wallet-key", literal))
 
     def _check(self) -> str:
         return self._derive("wallet-check", "")[:CHECK_BYTES].hex()
@@ -60,17 +63,20 @@ class Wallet:
         return hmac.digest(self._secret, label(purpose) + name.encode(), "sha256")
 
 
-def _spelling(text: str) -> str:
-    """Money may lie under a key of version 0.1.0, so a name that it took is never respelled."""
+def _literal(text: str) -> str | None:
+    """The spelling of version 0.1.0, unless that refused `text`."""
     literal = unicodedata.normalize("NFC", " ".join(text.split()))
-    if not 0 < len(literal) <= MAX_LITERAL_CHARS or literal.lower().startswith(ADDRESS_START):
-        return spelled(text)
-    with suppress(ValueError):
-        if spelled(literal) == literal:
-            return literal
-    warnings.warn(
-        "other Sumac clients respell or refuse this name, so only Python has its key; "
-        "use sumac_client.spelled(name), unless the key is in use already",
-        stacklevel=3,
-    )
-    return literal
+    is_taken = 0 < len(literal) <= MAX_LITERAL_CHARS
+    return literal if is_taken and not literal.lower().startswith(ADDRESS_START) else None
+
+
+def _spelling(text: str) -> str:
+    literal = _literal(text)
+    try:
+        # Programs pass lines with their ends, which version 0.1.0 took for spaces.
+        name = spelled(literal or text)
+    except ValueError as error:
+        raise ValueError(f"{error}. {LEGACY}" if literal else error) from None
+    if literal not in (None, name):
+        warnings.warn(f"this name is respelled, as `sumac` does. {LEGACY}", stacklevel=3)
+    return name

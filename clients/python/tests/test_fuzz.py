@@ -12,10 +12,11 @@ from typing import Any
 import stand_in
 from vectors import cases, charter, raw
 
-from sumac_client import Disclosure, Request, Wallet, address, request, spelled, values
+from sumac_client import Disclosure, Request, Wallet, address, request, values
 from sumac_client.attestation import Attestation
 from sumac_client.charter import Charter
 from sumac_client.confirmation import confirm
+from sumac_client.names import spelled
 from sumac_client.reads import SignedRead
 from sumac_client.release import Release
 from sumac_client.reply import check_reply

@@ -11,7 +11,8 @@ from unittest.mock import patch
 
 from stand_in import WALLET
 
-from sumac_client import Key, Wallet, spelled
+from sumac_client import Key, Wallet
+from sumac_client.names import spelled
 
 
 def key_of(spelling: str) -> bytes:
@@ -63,17 +64,22 @@ class Files(unittest.TestCase):
 
 
 class Names(unittest.TestCase):
-    def test_a_name_of_the_first_release_keeps_its_key_and_warns_if_others_differ(self) -> None:
-        for name in ["O\u2019Brien", "Smith\u2013Jones", "a\u200bb", "=cmd", "#N/A", "\U0001f642"]:
-            with self.subTest(name), self.assertWarnsRegex(UserWarning, "spelled") as caught:
-                self.assertEqual(WALLET.key(name).public, key_of(name))
+    def test_a_key_that_only_the_first_release_gave_is_pointed_out_and_can_be_had(self) -> None:
+        for text, name in [("O\u2019Brien", "O'Brien"), ("a\u200bb", "ab")]:
+            with self.subTest(text), self.assertWarnsRegex(UserWarning, "legacy_key") as caught:
+                self.assertEqual(WALLET.key(text).public, key_of(name))
             self.assertEqual(caught.filename, __file__)
+            self.assertEqual(WALLET.legacy_key(text).public, key_of(text))
+        for text in ["=cmd", "#N/A", "\U0001f642"]:
+            self.assertRaisesRegex(ValueError, "legacy_key", WALLET.key, text)
+            self.assertEqual(WALLET.legacy_key(text).public, key_of(text))
+        self.assertRaisesRegex(ValueError, "did not take", WALLET.legacy_key, "n" * 33)
 
     def test_a_name_whose_key_all_clients_share_gets_no_warning(self) -> None:
         for text, spelling in [
             (" Jose\u0301\xa0 Li ", "Jos\xe9 Li"),
             ("ann\tlee\n", "ann lee"),
-            (spelled("O\u2019Brien"), "O'Brien"),
+            ("O'Brien", "O'Brien"),
             ("O\u2019Brien" + "n" * 26, "O'Brien" + "n" * 26),
         ]:
             with self.subTest(text), warnings.catch_warnings(action="error"):
