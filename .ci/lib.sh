@@ -10,6 +10,7 @@ slow_tests=(
     an_honest_hash_beside_a_weakened_key_fails_whichever_files_come_with_it
     chromium_lays_out_both_reports_wide_and_narrow
     registry::peers::
+    old_binaries::
 )
 
 scratch=$(mktemp -d)
