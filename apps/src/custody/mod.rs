@@ -20,6 +20,7 @@ pub struct Params {
 
 /// Who may do what.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Data)]
+#[non_exhaustive]
 pub enum Role {
     /// Appoints to roles, seats the board, and sets each asset's terms.
     Admin,

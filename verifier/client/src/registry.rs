@@ -34,8 +34,8 @@ use sumac_registry::internal::{
     Ask, Checkpoint, MAX_POLICY_BYTES, MAX_UPDATE_BYTES, Replay, Spot, open_checkpoint,
 };
 pub use sumac_registry::{
-    Action, Breach, Change, Descriptor, EntryId, Evidence, Group, Groups, Invalid, Policy, Promise,
-    Reader, RegistryId, Rule, Unfit, Update, UpdateId,
+    Action, Breach, Change, Conviction, Descriptor, EntryId, Evidence, Group, Groups, Invalid,
+    Policy, Promise, Reader, RegistryId, Rule, Unfit, Update, UpdateId,
 };
 use sumac_trace::Hash;
 use sumac_trace::internal::system_time;

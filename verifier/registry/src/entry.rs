@@ -68,6 +68,7 @@ impl Wire for Group {
 
 /// Who may change an entry.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Groups {
     /// They approve values.
     pub writers: Group,
@@ -75,6 +76,13 @@ pub struct Groups {
     pub keepers: Group,
 }
 fields!(Groups: writers, keepers);
+
+impl Groups {
+    /// A group for each role.
+    pub fn new(writers: Group, keepers: Group) -> Self {
+        Self { writers, keepers }
+    }
+}
 
 impl<G: Into<Group>> From<G> for Groups {
     /// One group for both.
@@ -89,6 +97,7 @@ impl<G: Into<Group>> From<G> for Groups {
 
 /// All that an entry starts from. Its hash is the entry's id.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Descriptor {
     /// The entry is made after this commit, and its readers start there. Take the newest one.
     pub floor: u64,
@@ -100,14 +109,19 @@ pub struct Descriptor {
 fields!(Descriptor: floor, name, groups);
 
 impl Descriptor {
+    /// The descriptor with these fields.
+    pub fn new(floor: u64, name: [u8; 32], groups: Groups) -> Self {
+        Self {
+            floor,
+            name,
+            groups,
+        }
+    }
+
     /// The descriptor whose name is a hash of `text`, as `sumac registry put` makes it.
     pub fn named(floor: u64, text: &str, groups: Groups) -> Self {
         let name = Label::EntryName.start().raw(text.as_bytes()).hash();
-        Self {
-            floor,
-            name: name.to_bytes(),
-            groups,
-        }
+        Self::new(floor, name.to_bytes(), groups)
     }
 
     /// The entry's id in a registry.

@@ -25,6 +25,16 @@ pub struct Evidence {
     pub(crate) charge: Charge,
 }
 
+/// What evidence shows of a registry.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Conviction {
+    /// The rule that it has broken.
+    pub rule: Rule,
+    /// How, in words.
+    pub detail: String,
+}
+
 /// An entry's paths in the commit before, and in the commit itself.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Move {
@@ -65,7 +75,7 @@ impl Evidence {
     }
 
     /// Checks the evidence against the policy's log, and says which rule was broken and how.
-    pub fn check(&self, policy: &Policy) -> Result<(Rule, String), Invalid> {
+    pub fn check(&self, policy: &Policy) -> Result<Conviction, Invalid> {
         let (registry, commit) = (policy.registry(), self.commit);
         ensure(
             self.checkpoint.is_signed(policy.log()),
@@ -78,23 +88,7 @@ impl Evidence {
             "the commits are not under the checkpoint",
         )?;
         match &self.charge {
-            Charge::Fork(other) => {
-                ensure(
-                    other.is_signed(policy.log()),
-                    "the registry did not sign both",
-                )?;
-                ensure(
-                    (is_rival || self.span.end() == Some(other.size)) && commit == other.commit(),
-                    "the checkpoints are not compared at one size",
-                )?;
-                let root = match is_rival {
-                    true => self.checkpoint.root,
-                    false => self.span.edge_after(usize::MAX).root(),
-                };
-                ensure(root != other.root, "the checkpoints agree")?;
-                let detail = format!("it signed two logs that differ by commit {commit}");
-                Ok((Rule::Signed, detail))
-            }
+            Charge::Fork(other) => self.forked(policy, other, is_rival),
             Charge::Early(entry, descriptor, path) => {
                 let floor = descriptor.as_ref().filter(|it| it.id(registry) == *entry);
                 self.require_path(Some(commit), *entry, path)?;
@@ -104,7 +98,10 @@ impl Evidence {
                 )?;
                 let detail =
                     format!("entry {entry} is in commit {commit}, which is not after its floor");
-                Ok((Rule::Chained, detail))
+                Ok(Conviction {
+                    rule: Rule::Chained,
+                    detail,
+                })
             }
             Charge::Removed(Move {
                 entry,
@@ -115,10 +112,11 @@ impl Evidence {
                 self.require_path(Some(commit), *entry, after)?;
                 let is_removed = before.head(*entry).is_some() && after.head(*entry).is_none();
                 ensure(is_removed, "the entry is not removed")?;
-                Ok((
-                    Rule::Chained,
-                    format!("commit {commit} removes entry {entry}"),
-                ))
+                let detail = format!("commit {commit} removes entry {entry}");
+                Ok(Conviction {
+                    rule: Rule::Chained,
+                    detail,
+                })
             }
             Charge::Misapplied(update, moves) => self.misapplied(policy, update, moves),
             Charge::Dropped(promise, update, entry, path) => {
@@ -132,9 +130,40 @@ impl Evidence {
                 let is_dropped = update.change(*entry).is_some() && path.head(*entry) != Some(id);
                 ensure(is_dropped, "the promise is kept")?;
                 let detail = format!("it promised update {id} for commit {commit}, which lacks it");
-                Ok((Rule::Promised, detail))
+                Ok(Conviction {
+                    rule: Rule::Promised,
+                    detail,
+                })
             }
         }
+    }
+
+    /// `is_rival` says that `other` has the size of its own checkpoint.
+    fn forked(
+        &self,
+        policy: &Policy,
+        other: &Checkpoint,
+        is_rival: bool,
+    ) -> Result<Conviction, Invalid> {
+        let commit = self.commit;
+        ensure(
+            other.is_signed(policy.log()),
+            "the registry did not sign both",
+        )?;
+        ensure(
+            (is_rival || self.span.end() == Some(other.size)) && commit == other.commit(),
+            "the checkpoints are not compared at one size",
+        )?;
+        let root = match is_rival {
+            true => self.checkpoint.root,
+            false => self.span.edge_after(usize::MAX).root(),
+        };
+        ensure(root != other.root, "the checkpoints agree")?;
+        let detail = format!("it signed two logs that differ by commit {commit}");
+        Ok(Conviction {
+            rule: Rule::Signed,
+            detail,
+        })
     }
 
     fn misapplied(
@@ -142,7 +171,7 @@ impl Evidence {
         policy: &Policy,
         update: &Update,
         moves: &[Move; 2],
-    ) -> Result<(Rule, String), Invalid> {
+    ) -> Result<Conviction, Invalid> {
         let (id, commit) = (update.id(policy.registry()), self.commit);
         let mut heads = Vec::new();
         for Move {
@@ -176,7 +205,8 @@ impl Evidence {
         } else {
             (Rule::Atomic, format!("without its change to entry {entry}"))
         };
-        Ok((rule, format!("update {id} lands in commit {commit} {how}")))
+        let detail = format!("update {id} lands in commit {commit} {how}");
+        Ok(Conviction { rule, detail })
     }
 
     fn require_path(

@@ -32,7 +32,7 @@ mod update;
 pub use breach::Breach;
 pub use entries::Unfit;
 pub use entry::{Descriptor, Group, Groups};
-pub use evidence::Evidence;
+pub use evidence::{Conviction, Evidence};
 pub use policy::Policy;
 pub use promise::Promise;
 pub use reader::Reader;

@@ -52,6 +52,7 @@ enum Voter {
 
 impl Policy {
     /// How old a cosignature may be, unless [`Self::max_age`] says otherwise.
+    #[doc(hidden)]
     pub const MAX_AGE: Duration = Duration::from_secs(600);
 
     /// Takes cosignatures up to this old. An idle registry renews them every minute.

@@ -1,10 +1,19 @@
 //! The entry in which a Sumac service publishes its closes.
 
 use sumac_trace::internal::Binding;
-use sumac_trace::{PublicKey, ServiceId};
+use sumac_trace::{Genesis, PublicKey, ServiceId};
 
 use crate::entry::{Descriptor, Groups};
 use crate::update::{Action, Change, Update};
+
+impl Descriptor {
+    /// The entry in which the service of `genesis` publishes its closes. A [`Reader`](crate::Reader)
+    /// of it gives the [heads](crate::Reader::heads) that the service's trace is held against.
+    pub fn of_service(genesis: &Genesis) -> Self {
+        let floor = genesis.header().binding.map_or(0, |binding| binding.floor);
+        service_entry(genesis.id(), genesis.governor(), floor)
+    }
+}
 
 /// The entry of a service whose genesis has `governor`. One that names no registry has floor 0.
 pub fn service_entry(service: ServiceId, governor: PublicKey, floor: u64) -> Descriptor {

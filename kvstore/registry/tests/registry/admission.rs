@@ -56,7 +56,7 @@ async fn a_writer_who_changes_the_entry_in_every_commit_cannot_outrun_a_recall()
         let (writers, keepers) = (key(writer).public_key().into(), key(1).public_key().into());
         let action = Action::Recall {
             term,
-            groups: Groups { writers, keepers },
+            groups: Groups::new(writers, keepers),
         };
         let update = Update::new(u64::MAX, [Change::new(site.id, &entry("a"), None, action)]);
         update.unwrap().approved_by(site.id, &key(1))

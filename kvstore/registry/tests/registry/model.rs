@@ -34,10 +34,7 @@ fn groups([writers, keepers]: &[(u8, Vec<u8>); 2]) -> Groups {
     let of = |(threshold, holders): &(u8, Vec<u8>)| {
         Group::new(*threshold, holders.iter().map(|it| key(*it).public_key())).unwrap()
     };
-    Groups {
-        writers: of(writers),
-        keepers: of(keepers),
-    }
+    Groups::new(of(writers), of(keepers))
 }
 
 struct Model {
@@ -130,10 +127,7 @@ async fn seeded_updates_agree_with_a_plain_map() {
     let descriptors = plains.iter().enumerate().map(named).enumerate();
     let mut model = Model {
         descriptors: descriptors
-            .map(|(index, it)| Descriptor {
-                name: [index as u8; 32],
-                ..it
-            })
+            .map(|(index, it)| Descriptor::new(it.floor, [index as u8; 32], it.groups))
             .collect(),
         map: (0..).zip(plains).collect(),
         open: 1,
@@ -199,10 +193,8 @@ async fn long_histories_come_in_pages_and_a_budget_stops_between_them() {
     assert_eq!((reader.values().unwrap().len(), reader.head()), (16, head));
     assert_eq!(running.client.audit(|_, _| {}).await.unwrap().updates, 16);
 
-    let early = Descriptor {
-        floor: 17,
-        ..entry("early")
-    };
+    let mut early = entry("early");
+    early.floor = 17;
     let update = running.next(&early, Action::Value(Vec::new()), 1).await;
     assert!(matches!(
         running.client.put(&update).await,

@@ -172,7 +172,12 @@ async fn a_stale_copy_promises_nothing_and_a_fork_is_never_cosigned() {
             panic!("a reader has followed both logs");
         };
         assert_eq!(
-            breach.evidence().unwrap().check(&site.policy()).unwrap().0,
+            breach
+                .evidence()
+                .unwrap()
+                .check(&site.policy())
+                .unwrap()
+                .rule,
             Rule::Signed
         );
         running.server.shutdown().await.unwrap();

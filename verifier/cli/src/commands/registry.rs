@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::anyhow;
 use indicatif::ProgressBar;
 use serde_json::json;
-use sumac_client::registry::{EntryId, Evidence, Group, Reader, read_policy};
+use sumac_client::registry::{Conviction, EntryId, Evidence, Group, Reader, read_policy};
 
 use crate::console::{Console, Status, counted, grouped};
 use crate::files;
@@ -84,7 +84,7 @@ pub(super) fn run(args: &Args, console: Console) -> anyhow::Result<Status> {
             let policy = read_policy(policy).map_err(|error| anyhow!("{error}"))?;
             let evidence = Evidence::from_bytes(&files::read(file)?);
             let (status, json, text) = match evidence.and_then(|it| it.check(&policy)) {
-                Ok((rule, detail)) => (
+                Ok(Conviction { rule, detail, .. }) => (
                     Status::Valid,
                     json!({ "status": "convicted", "rule": rule.to_string(), "detail": detail }),
                     format!(

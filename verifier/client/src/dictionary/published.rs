@@ -14,11 +14,11 @@ pub fn entry(genesis: &Genesis, registry: RegistryId) -> Result<Descriptor, Erro
             "the dictionary's genesis names the registry {}, and the policy is of {registry}",
             binding.registry
         ))),
-        binding => Ok(Descriptor {
-            floor: binding.map_or(0, |binding| binding.floor),
-            name: genesis.id().to_bytes(),
-            groups: genesis.sequencer().into(),
-        }),
+        binding => Ok(Descriptor::new(
+            binding.map_or(0, |binding| binding.floor),
+            genesis.id().to_bytes(),
+            genesis.sequencer().into(),
+        )),
     }
 }
 

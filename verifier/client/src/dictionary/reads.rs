@@ -63,6 +63,7 @@ impl Proven {
     }
 }
 
+#[doc(hidden)]
 impl Endpoint {
     /// Connects to a dictionary's sequencer or archive. `archives` are further servers, with the same
     /// settings and no token. Without `pinned`, it takes this server's word for which dictionary it is.

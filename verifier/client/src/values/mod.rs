@@ -123,6 +123,7 @@ impl Problem {
     }
 }
 
+#[doc(hidden)]
 impl From<Problem> for Error {
     fn from(Problem { name, cause }: Problem) -> Self {
         Self::Input(format!("{}: {cause}", quoted(&name)))

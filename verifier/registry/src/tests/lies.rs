@@ -464,7 +464,7 @@ fn each_lie_is_refused_by_its_rule_and_by_no_other() {
         let evidence = breach
             .evidence()
             .map(|it| Evidence::from_bytes(&it.to_bytes()).unwrap());
-        let convicted = evidence.map(|evidence| evidence.check(&policy()).unwrap().0);
+        let convicted = evidence.map(|evidence| evidence.check(&policy()).unwrap().rule);
         assert_eq!(convicted, shown, "{name}");
         let outcome = without(rule, || tell(&mut Fake::new()));
         assert_eq!(outcome, Ok(()), "{name} is refused twice");
@@ -505,7 +505,7 @@ fn a_longer_fork_is_shown_by_one_path() {
     let earlier = reader.checkpoint().unwrap();
     let spot = |fake: &Fake| fake.spot(reader.entry(), earlier.commit()).unwrap();
     let evidence = spot(&other).fork(&policy(), earlier).unwrap();
-    assert_eq!(evidence.check(&policy()).unwrap().0, Rule::Signed);
+    assert_eq!(evidence.check(&policy()).unwrap().rule, Rule::Signed);
     shown.noise();
     assert_eq!(spot(&shown).fork(&policy(), earlier), None);
 }

@@ -6,6 +6,7 @@ use sumac_primitives::{Fr, field_from_bytes, field_to_bytes};
 use crate::rule::{Rule, Violation};
 
 /// A value with one fixed layout.
+#[doc(hidden)]
 pub trait Wire: Sized {
     /// Appends the value.
     fn write(&self, out: Writer) -> Writer;

@@ -135,6 +135,7 @@ impl<R: Read> Verifier<R> {
 
     /// Takes what the entry has gained since [`Self::published`]. If that fails, this verifier
     /// cannot judge the new values: make another, and read the trace from its start.
+    #[doc(hidden)]
     #[must_use]
     pub fn follow_registry(&mut self, heads: &Heads) -> bool {
         let closed = self.state.chain.as_ref().map_or(0, Chain::epochs);

@@ -13,7 +13,7 @@ use crate::rule::{Rule, Violation};
 /// How many closes are remembered for a registry that publishes them after they were read.
 pub const MAX_UNPUBLISHED: usize = 1 << 16;
 
-/// All that a service's entry in a registry has held. `sumac-registry` proves it.
+/// All that a service's entry in a registry has held. A `Reader` of `sumac-registry` proves it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Heads {
     values: Vec<Vec<u8>>,
@@ -22,6 +22,7 @@ pub struct Heads {
 
 impl Heads {
     /// Every value of the entry, oldest first, and the keys that may write it now.
+    #[doc(hidden)]
     pub fn new(values: Vec<Vec<u8>>, writers: Vec<PublicKey>) -> Self {
         Self { values, writers }
     }

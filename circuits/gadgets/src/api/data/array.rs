@@ -16,7 +16,7 @@ use crate::{
 /// for: two constraints, and one for each of its scalars.
 ///
 /// It is not in the prelude, where it would clash with a program's own `at`.
-pub trait Array {
+pub trait Array: Sealed {
     /// The variable for one element.
     type Element: Variable;
 
@@ -26,6 +26,11 @@ pub trait Array {
     /// Replaces the element at `index`.
     fn set_at<I: Unsigned>(&mut self, index: Uint<I>, value: Self::Element);
 }
+
+/// No other crate can name it, which seals [`Array`].
+pub trait Sealed {}
+
+impl<V: Variable, const N: usize> Sealed for [V; N] {}
 
 impl<V: Variable, const N: usize> Array for [V; N] {
     type Element = V;

@@ -18,7 +18,6 @@ use sumac_operator::{
     BackupOptions, InitOptions, Recovered, RegistryChoice, RegistryLink, RestoreOptions,
 };
 use sumac_proving::Keys;
-use sumac_registry::internal::service_entry;
 use sumac_registry_server::{self as server, Origin, Witness, WitnessOptions};
 use sumac_trace::internal::{Entry, Replay};
 use sumac_trace::{TraceError, Verifier};
@@ -258,10 +257,11 @@ impl Tale<'_> {
     /// Does what `sumac-verify trace` does with --registry, and says how that exits.
     fn verify(&self, what: &str, of: &Published, trace: &[u8]) -> Result<Value> {
         let replay = Replay::open(trace, Some(of.service))?;
-        let header = replay.chain().charter().genesis().header();
-        let binding = header.binding.context("the genesis names no registry")?;
-        let entry = service_entry(of.service, header.governor, binding.floor);
-        let mut reader = Reader::of(binding.registry, &entry).keeping_values();
+        let genesis = replay.chain().charter().genesis();
+        let registry = genesis
+            .registry()
+            .context("the genesis names no registry")?;
+        let mut reader = Reader::of(registry, &Descriptor::of_service(genesis)).keeping_values();
         self.runtime
             .block_on(self.registry.read(&mut reader, u64::MAX))?;
         let heads = reader.heads().context("the entry is not read to its end")?;
