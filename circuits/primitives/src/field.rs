@@ -26,6 +26,17 @@ pub fn field_from_bytes(bytes: &[u8]) -> Option<Fr> {
     Fr::from_bigint(BigInt([d, c, b, a].map(u64::from_be_bytes)))
 }
 
+/// The encodings of field elements, one after another.
+pub fn fields_to_bytes(values: &[Fr]) -> Vec<u8> {
+    let each = values.iter().copied().map(field_to_bytes);
+    Vec::from_iter(each).into_flattened()
+}
+
+/// Reads what [`fields_to_bytes`] wrote, and nothing else.
+pub fn fields_from_bytes(bytes: &[u8]) -> Option<Vec<Fr>> {
+    bytes.chunks(32).map(field_from_bytes).collect()
+}
+
 /// The big-endian number that 64 bytes are, reduced. arkworks takes a product for each byte.
 pub(crate) fn field_from_wide(bytes: &[u8; 64]) -> Fr {
     let digits = bytes.as_chunks().0.iter().copied().map(u128::from_be_bytes);

@@ -34,7 +34,8 @@ pub use code::Code;
 pub use commitment::{Blinding, Commitment};
 pub use error::Error;
 pub use field::{
-    FIELD_BITS, bit_range, field_from_bytes, field_to_bytes, fits, low_u128, power_of_two,
+    FIELD_BITS, bit_range, field_from_bytes, field_to_bytes, fields_from_bytes, fields_to_bytes,
+    fits, low_u128, power_of_two,
 };
 pub use hash::Suite;
 pub use message::MessageRole;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     BLOCK_BITS, Error, Fr, Packing, Seq, Type, bit_range, error::ensure, field_from_bytes,
-    field_to_bytes, fits, power_of_two,
+    field_to_bytes, fields_from_bytes, fields_to_bytes, fits, power_of_two,
 };
 
 /// A record's key: its table's tag above the leaves of the typed key, the first leaf highest.
@@ -65,7 +65,7 @@ impl Value {
 
     /// 32 bytes for each block.
     pub fn to_bytes(&self) -> Vec<u8> {
-        self.0.iter().copied().flat_map(field_to_bytes).collect()
+        fields_to_bytes(&self.0)
     }
 
     /// Reads what [`Self::to_bytes`] wrote, and nothing else.
@@ -73,11 +73,7 @@ impl Value {
         if bytes.is_empty() || bytes.len() > 32 * Self::MAX_BLOCKS {
             return None;
         }
-        bytes
-            .chunks(32)
-            .map(field_from_bytes)
-            .collect::<Option<_>>()
-            .map(Self)
+        fields_from_bytes(bytes).map(Self)
     }
 }
 

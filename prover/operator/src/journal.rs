@@ -4,8 +4,8 @@
 use prost::Message;
 use sumac_kvstore::{self as store, Commit};
 use sumac_primitives::{
-    Access, Address, Blinding, Commitment, ExecutedRequest, Fr, Key, OldRecord, Record, Response,
-    Seq, Value, field_from_bytes, field_to_bytes,
+    Access, Address, Blinding, Commitment, ExecutedRequest, Key, OldRecord, Record, Response, Seq,
+    Value, fields_from_bytes,
 };
 use sumac_trace::SignedRequest;
 use sumac_trace::internal::Executed;
@@ -93,13 +93,13 @@ impl Journalled {
             seq: Seq::new(commit.seq)?,
             caller: signed.caller(),
             blinding: Blinding::from_bytes(blinding)?,
-            args: leaves_from_bytes(args)?,
-            hints: leaves_from_bytes(&payload.hints)?,
+            args: fields_from_bytes(args)?,
+            hints: fields_from_bytes(&payload.hints)?,
             response: match payload.status.checked_sub(1) {
-                None => Response::Accepted(leaves_from_bytes(&payload.result)?),
+                None => Response::Accepted(fields_from_bytes(&payload.result)?),
                 Some(reason) => Response::Rejected(reason.try_into().ok()?),
             },
-            outputs: leaves_from_bytes(&payload.outputs)?,
+            outputs: fields_from_bytes(&payload.outputs)?,
             accesses: commit.changes.iter().map(access).collect::<Option<_>>()?,
         };
         Some(Self {
@@ -148,16 +148,4 @@ pub(crate) fn record(key: &store::Key, record: &store::Record) -> Option<Record>
 
 fn value(bytes: Option<&[u8]>) -> Option<Option<Value>> {
     bytes.map_or(Some(None), |bytes| Value::from_bytes(bytes).map(Some))
-}
-
-pub(crate) fn leaves_to_bytes(leaves: &[Fr]) -> Vec<u8> {
-    leaves
-        .iter()
-        .map(|leaf| field_to_bytes(*leaf))
-        .collect::<Vec<_>>()
-        .into_flattened()
-}
-
-pub(crate) fn leaves_from_bytes(bytes: &[u8]) -> Option<Vec<Fr>> {
-    bytes.chunks(32).map(field_from_bytes).collect()
 }

@@ -185,7 +185,7 @@ impl Registry {
         let waiting = GetRequest {
             questions: Vec::new(),
             wait_for: commit,
-            wait_ms: wait.as_millis().try_into().unwrap_or(u32::MAX),
+            wait_ms: retry::milliseconds(wait),
         };
         while self.get(waiting.clone()).await?.0.commit() < commit {
             tokio::time::sleep(retry::FIRST_PAUSE).await;

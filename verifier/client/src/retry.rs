@@ -20,6 +20,11 @@ const OVERLOAD_NOTICE: Duration = Duration::from_secs(10);
 /// so does one that speaks something else, of which the user should hear soon.
 pub(crate) const READ_PATIENCE: Duration = Duration::from_secs(2);
 
+/// A wait as a call states it.
+pub(crate) fn milliseconds(wait: Duration) -> u32 {
+    wait.as_millis().try_into().unwrap_or(u32::MAX)
+}
+
 /// The failures since the last reply.
 #[derive(Default)]
 pub(crate) struct Retry {

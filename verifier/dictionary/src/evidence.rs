@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use sumac_trace::Violation;
-use sumac_trace::internal::DictionaryId;
 use sumac_trace::internal::wire::{Label, Reader, Wire, Writer};
+use sumac_trace::internal::{DictionaryId, Invalid, ensure};
 
 use crate::block::Block;
 use crate::genesis::Genesis;
 use crate::header::SignedDigest;
 use crate::machine::StateMachine;
-use crate::rule::{Breach, Invalid, Rule, encoded, ensure};
+use crate::rule::{Breach, Rule, encoded};
 use crate::snapshot::Snapshot;
 use crate::validator::Validator;
 
@@ -59,7 +59,7 @@ impl Evidence {
         dictionary: DictionaryId,
         machine: &dyn StateMachine,
     ) -> Result<(u64, Breach), Invalid> {
-        let (id, unfounded) = (self.genesis.id(), |it: Breach| Invalid(it.to_string()));
+        let (id, unfounded) = (self.genesis.id(), |it: Breach| Invalid::new(it));
         ensure(
             id == dictionary,
             format_args!("it is about the dictionary {id}"),
@@ -69,7 +69,7 @@ impl Evidence {
                 let (snapshot, block) = &**both;
                 let validator = Validator::join(self.genesis.clone(), snapshot.clone());
                 match validator.map_err(unfounded)?.validate(block, machine) {
-                    Ok(_) => Err(Invalid("the block is valid".into())),
+                    Ok(_) => Err(Invalid::new("the block is valid")),
                     Err(breach) if breach.convicts() => Ok((block.head.number(), breach)),
                     Err(breach) => Err(unfounded(breach)),
                 }
@@ -78,7 +78,7 @@ impl Evidence {
                 let signed = first.check(&self.genesis).and(second.check(&self.genesis));
                 signed.map_err(unfounded)?;
                 let breach = first.check_same(second).err();
-                let breach = breach.ok_or_else(|| Invalid("its digests do not conflict".into()));
+                let breach = breach.ok_or_else(|| Invalid::new("its digests do not conflict"));
                 Ok((first.number, breach?))
             }
         }

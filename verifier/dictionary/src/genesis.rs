@@ -5,11 +5,13 @@ use std::ops::RangeInclusive;
 
 use sumac_primitives::{Fr, Schema, Suite};
 use sumac_trace::internal::wire::{Label, Reader, Wire, Writer};
-use sumac_trace::internal::{Binding, DictionaryId, MAX_OUTPUTS, read_schema, schema_json};
+use sumac_trace::internal::{
+    Binding, DictionaryId, Invalid, MAX_OUTPUTS, ensure, read_schema, schema_json,
+};
 use sumac_trace::{Hash, PublicKey, Violation};
 
 use crate::kzg::{Kzg, Setup};
-use crate::rule::{Invalid, encoded, ensure};
+use crate::rule::encoded;
 
 /// The program that a dictionary runs, as a validator and a reader know it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -77,9 +79,11 @@ impl Genesis {
             format_args!("a window has from {least} to {most} blocks"),
         )?;
         let valid = program.schema.validate();
-        valid.map_err(|error| Invalid(format!("the schema is not valid: {error}")))?;
+        valid.map_err(|error| Invalid::new(format!("the schema is not valid: {error}")))?;
         let fit = program.schema.check_params(&program.params);
-        fit.map_err(|error| Invalid(format!("the parameters do not fit the program: {error}")))?;
+        fit.map_err(|error| {
+            Invalid::new(format!("the parameters do not fit the program: {error}"))
+        })?;
         ensure(
             program.tables.len() == program.schema.tables.len()
                 && (program.tables.iter()).all(|name| name.len() <= u8::MAX.into()),

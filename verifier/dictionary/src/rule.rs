@@ -130,21 +130,6 @@ impl From<Violation> for Breach {
     }
 }
 
-/// Bytes or an argument that is not what it must be.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct Invalid(pub(crate) String);
-
-impl From<Violation> for Invalid {
-    fn from(violation: Violation) -> Self {
-        Self(violation.detail().to_owned())
-    }
-}
-
-pub(crate) fn ensure(holds: bool, otherwise: impl fmt::Display) -> Result<(), Invalid> {
-    (holds.then_some(())).ok_or_else(|| Invalid(otherwise.to_string()))
-}
-
 /// Gives a type with a layout its `to_bytes` and `from_bytes`. Errors call it `$what`.
 macro_rules! encoded {
     ($name:ident, $what:literal) => {
@@ -155,7 +140,7 @@ macro_rules! encoded {
             }
 
             /// Reads that encoding. It checks only the form.
-            pub fn from_bytes(bytes: &[u8]) -> Result<Self, $crate::rule::Invalid> {
+            pub fn from_bytes(bytes: &[u8]) -> Result<Self, sumac_trace::internal::Invalid> {
                 Ok(sumac_trace::internal::wire::decode(bytes, $what)?)
             }
         }

@@ -1,10 +1,8 @@
 //! What names an entry, and who may change it.
 
-use sumac_trace::internal::EntryId;
 use sumac_trace::internal::wire::{Label, Reader, Wire, Writer, fields};
+use sumac_trace::internal::{EntryId, Invalid, ensure};
 use sumac_trace::{PublicKey, RegistryId, Violation};
-
-use crate::rule::{Invalid, ensure};
 
 const MAX_KEYS: usize = 16;
 

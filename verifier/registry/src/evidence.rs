@@ -3,8 +3,8 @@
 //! An update's approvals are under no root, so a forged one is refused and leaves no evidence.
 
 use sumac_trace::Violation;
-use sumac_trace::internal::EntryId;
 use sumac_trace::internal::wire::{Label, Reader, Wire, Writer, decode, encode, fields};
+use sumac_trace::internal::{EntryId, Invalid, ensure};
 
 use crate::entry::Descriptor;
 use crate::log::Span;
@@ -12,7 +12,7 @@ use crate::note::Checkpoint;
 use crate::path::Path;
 use crate::policy::Policy;
 use crate::promise::Promise;
-use crate::rule::{Invalid, Rule, ensure};
+use crate::rule::Rule;
 use crate::update::Update;
 
 /// A small proof that a registry has broken a rule, which anyone can check with its key alone.

@@ -36,9 +36,9 @@ pub use evidence::{Conviction, Evidence};
 pub use policy::Policy;
 pub use promise::Promise;
 pub use reader::Reader;
-pub use rule::{Invalid, Rule};
+pub use rule::Rule;
 #[doc(inline)]
-pub use sumac_trace::internal::{EntryId, UpdateId};
+pub use sumac_trace::internal::{EntryId, Invalid, UpdateId};
 pub use sumac_trace::{PublicKey, RegistryId, SigningKey};
 pub use update::{Action, Change, Update};
 

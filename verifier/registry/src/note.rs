@@ -6,11 +6,9 @@ use std::fmt;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD as BASE64;
 use sha2::{Digest, Sha256};
-use sumac_trace::internal::Signature;
 use sumac_trace::internal::wire::{Label, fields};
+use sumac_trace::internal::{Invalid, Signature, ensure};
 use sumac_trace::{Hash, PublicKey, RegistryId, SigningKey};
-
-use crate::rule::{Invalid, ensure};
 
 /// The most bytes in a note, with all its signatures.
 pub const MAX_NOTE_BYTES: usize = 32 << 10;
@@ -51,8 +49,7 @@ impl NoteKey {
             let [found, key @ ..] = <[u8; 33]>::try_from(BASE64.decode(bytes).ok()?).ok()?;
             Some((name, hex::decode(id).ok()?, found, key))
         };
-        let cut =
-            || Invalid("this is no Ed25519 verifier key, which is written NAME+ID+KEY".into());
+        let cut = || Invalid::new("this is no Ed25519 verifier key, which is written NAME+ID+KEY");
         let (name, id, found, key) = parts().ok_or_else(cut)?;
         ensure(
             found == kind,
@@ -230,6 +227,6 @@ impl<'a> Note<'a> {
             (size > 0).then_some(Self { checkpoint, lines })
         };
         let malformed = "the checkpoint is malformed, or has no signature of the log's key";
-        parts().ok_or_else(|| Invalid(malformed.into()))
+        parts().ok_or_else(|| Invalid::new(malformed))
     }
 }

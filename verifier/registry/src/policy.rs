@@ -5,9 +5,9 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use sumac_trace::RegistryId;
+use sumac_trace::internal::{Invalid, ensure};
 
 use crate::note::NoteKey;
-use crate::rule::{Invalid, ensure};
 
 /// The most bytes in a policy's file.
 pub const MAX_POLICY_BYTES: u64 = 64 << 10;
@@ -143,9 +143,9 @@ impl FromStr for Policy {
         for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
             let words = line.split_whitespace();
             let words: Vec<_> = words.take_while(|word| !word.starts_with('#')).collect();
-            (draft.take(&words)).map_err(|why| Invalid(format!("line {number}: {why}")))?;
+            (draft.take(&words)).map_err(|why| Invalid::new(format!("line {number}: {why}")))?;
         }
-        let lacks = |line| Invalid(format!("the policy has no line `{line}`"));
+        let lacks = |line| Invalid::new(format!("the policy has no line `{line}`"));
         let log = draft.log.ok_or_else(|| lacks("log KEY"))?;
         Ok(Self {
             registry: log.registry(),
@@ -189,10 +189,9 @@ impl<'a> Draft<'a> {
                     "a policy has only one quorum; remove the other",
                 )
             }
-            _ => Err(Invalid(
+            _ => Err(Invalid::new(
                 "write `log KEY`, `witness NAME KEY [URL]`, `group NAME all|any|COUNT NAME…` or \
-                 `quorum NAME|none`, in lower case and in UTF-8"
-                    .into(),
+                 `quorum NAME|none`, in lower case and in UTF-8",
             )),
         }
     }
@@ -247,7 +246,7 @@ impl<'a> Draft<'a> {
     }
 
     fn find(&mut self, name: &str) -> Result<&mut (usize, bool), Invalid> {
-        let unknown = || Invalid(format!("no line above this one defines {name:?}"));
+        let unknown = || Invalid::new(format!("no line above this one defines {name:?}"));
         self.names.get_mut(name).ok_or_else(unknown)
     }
 }

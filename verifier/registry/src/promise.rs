@@ -2,11 +2,10 @@
 
 use sumac_trace::SigningKey;
 use sumac_trace::internal::wire::{Label, Reader, Wire, Writer, decode, encode};
-use sumac_trace::internal::{Signature, UpdateId};
+use sumac_trace::internal::{Invalid, Signature, UpdateId};
 use sumac_trace::{RegistryId, Violation};
 
 use crate::policy::Policy;
-use crate::rule::Invalid;
 
 const VERSION: u8 = 1;
 

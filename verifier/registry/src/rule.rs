@@ -2,8 +2,6 @@
 
 use std::fmt;
 
-use sumac_trace::Violation;
-
 /// A rule that a registry must keep. It displays as its number, such as `R4`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -61,21 +59,4 @@ impl fmt::Display for Rule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "R{}", *self as u8)
     }
-}
-
-/// Bytes, a text or an argument that is not what it must be.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct Invalid(pub(crate) String);
-
-impl From<Violation> for Invalid {
-    fn from(violation: Violation) -> Self {
-        Self(violation.detail().to_owned())
-    }
-}
-
-pub(crate) fn ensure(holds: bool, otherwise: impl fmt::Display) -> Result<(), Invalid> {
-    holds
-        .then_some(())
-        .ok_or_else(|| Invalid(otherwise.to_string()))
 }

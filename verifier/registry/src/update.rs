@@ -1,11 +1,10 @@
 //! Changes to entries, and the approvals of those who may make them.
 
 use sumac_trace::internal::wire::{Label, Reader, Wire, Writer, decode, encode, fields};
-use sumac_trace::internal::{EntryId, Signature, UpdateId};
+use sumac_trace::internal::{EntryId, Invalid, Signature, UpdateId, ensure};
 use sumac_trace::{PublicKey, RegistryId, SigningKey, Violation};
 
 use crate::entry::{Descriptor, Group, Groups};
-use crate::rule::{Invalid, ensure};
 
 const VERSION: u8 = 1;
 /// The most bytes in a value.

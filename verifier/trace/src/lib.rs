@@ -69,6 +69,7 @@ pub mod internal {
     pub use crate::layout::genesis::{Binding, Header};
     pub use crate::layout::hash::{DictionaryId, EntryId, TransactionId, UpdateId};
     pub use crate::layout::inclusion::Inclusion;
+    pub use crate::layout::invalid::{Invalid, ensure};
     pub use crate::layout::key::{Signature, all_signed};
     pub use crate::layout::primitives::MAX_LEAVES;
     pub use crate::layout::proposal::{Proposal, Subject};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use sumac_circuits::internal::{Execution, Invocation};
 use sumac_kvstore::{CommitError, MAX_PAYLOAD_BYTES, Transaction};
-use sumac_primitives::{Backend, Fr, MethodSchema, Response, Seq, Value};
+use sumac_primitives::{Backend, Fr, MethodSchema, Response, Seq, Value, fields_to_bytes};
 use sumac_proto::v1::SubmitRequest;
 
 use super::Admission;
@@ -12,7 +12,7 @@ use super::check::Decoded;
 use super::refused::Refused;
 use crate::clock::{Clock, Hold};
 use crate::counters::Stage;
-use crate::journal::{Payload, leaves_to_bytes};
+use crate::journal::Payload;
 use crate::replies::{Reply, Search};
 use crate::view;
 
@@ -274,20 +274,20 @@ impl Attempt<'_> {
             })
             .map_err(|error| Refused::Mistake(error.to_string()))?;
         let (status, result) = match &execution.response {
-            Response::Accepted(result) => (0, leaves_to_bytes(result)),
+            Response::Accepted(result) => (0, fields_to_bytes(result)),
             Response::Rejected(reason) => {
                 let zeros = vec![Fr::default(); method.result.widths().len()];
-                (u32::from(*reason) + 1, leaves_to_bytes(&zeros))
+                (u32::from(*reason) + 1, fields_to_bytes(&zeros))
             }
         };
         Ok(Payload {
             signed: request.signed.to_bytes(),
             opening: request.opening.clone(),
-            hints: leaves_to_bytes(&execution.hints),
+            hints: fields_to_bytes(&execution.hints),
             status,
             result,
             response: response.to_bytes().into(),
-            outputs: leaves_to_bytes(&execution.outputs),
+            outputs: fields_to_bytes(&execution.outputs),
             cells: match backend {
                 Backend::Groth16 => Vec::new(),
                 _ => execution.cells.clone(),

@@ -3,11 +3,11 @@
 use prost::Message;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
-use sumac_primitives::{Commitment, Seq};
+use sumac_primitives::{Commitment, Seq, fields_from_bytes};
 use sumac_proto::v1::SubmitReply;
 use sumac_trace::{Receipt, RequestId, ServiceId, SigningKey};
 
-use crate::journal::{Payload, leaves_from_bytes};
+use crate::journal::Payload;
 use crate::segment::{Part, fingerprint};
 
 /// All of a reply but its `seq`, which its place gives, and its signature, which is deterministic.
@@ -78,7 +78,7 @@ impl Reply {
             Seq::new(seq)?,
             RequestId::from_bytes(self.id[..].try_into().ok()?),
             Commitment::from_bytes(&self.response)?,
-            leaves_from_bytes(&self.outputs)?,
+            fields_from_bytes(&self.outputs)?,
         );
         Some(SubmitReply {
             receipt: receipt.to_bytes(),

@@ -134,10 +134,6 @@ fn signed_header(genesis: &Genesis, bytes: &[u8]) -> Result<SignedHeader, Error>
     Ok(head)
 }
 
-fn milliseconds(wait: Duration) -> u32 {
-    wait.as_millis().try_into().unwrap_or(u32::MAX)
-}
-
 impl Dictionary {
     /// Its genesis.
     pub fn genesis(&self) -> &Arc<Genesis> {
@@ -199,7 +195,7 @@ impl Dictionary {
         let request = ProveRequest {
             asks: asks.iter().map(Ask::to_bytes).collect(),
             at_least,
-            wait_ms: milliseconds(CATCH_UP.min(server.endpoint.timeout / 2)),
+            wait_ms: retry::milliseconds(CATCH_UP.min(server.endpoint.timeout / 2)),
         };
         let reply = server.call(patience, &request, |mut grpc, _, request| async move {
             grpc.prove(request).await
@@ -315,7 +311,7 @@ impl Dictionary {
             part: part.into(),
             from,
             count: (last.saturating_sub(from).saturating_add(1)).min(u32::MAX.into()) as u32,
-            wait_ms: milliseconds(wait * u32::from(waits)),
+            wait_ms: retry::milliseconds(wait * u32::from(waits)),
         };
         let reply = server.call(patience, &request, |mut grpc, _, request| async move {
             grpc.read(request).await

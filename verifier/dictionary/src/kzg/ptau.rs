@@ -7,9 +7,9 @@ use ark_bn254::{Fq, Fq2, G1Affine, G2Affine};
 use ark_ec::AffineRepr;
 use ark_ec::short_weierstrass::{Affine, SWCurveConfig};
 use ark_ff::{BigInt, BigInteger, PrimeField, Zero};
+use sumac_trace::internal::{Invalid, ensure};
 
 use super::setup::{Setup, domain};
-use crate::rule::{Invalid, ensure};
 
 const MAGIC_AND_VERSION: [u8; 8] = *b"ptau\x01\0\0\0";
 /// snarkjs writes eleven at most.
@@ -28,7 +28,7 @@ impl Setup {
         let sections = sections(file)?;
         let mut section = |id: u32, length: usize| {
             let found = sections.iter().find(|section| section.id == id);
-            let found = found.ok_or_else(|| Invalid(format!("it lacks section {id}")))?;
+            let found = found.ok_or_else(|| Invalid::new(format!("it lacks section {id}")))?;
             ensure(
                 found.length >= length as u64,
                 format_args!("it is too small: take one of power {}", width.ilog2()),
@@ -95,7 +95,7 @@ fn array<const N: usize>(file: &mut impl Read) -> Result<[u8; N], Invalid> {
 }
 
 fn unreadable(error: io::Error) -> Invalid {
-    Invalid(match error.kind() {
+    Invalid::new(match error.kind() {
         io::ErrorKind::UnexpectedEof => "it is cut short, or is not a .ptau file".into(),
         _ => error.to_string(),
     })

@@ -9,9 +9,8 @@ use ark_poly::{EvaluationDomain, Radix2EvaluationDomain};
 use rand::{CryptoRng, RngCore};
 use sumac_trace::Violation;
 use sumac_trace::internal::wire::{Reader, Wire, Writer};
+use sumac_trace::internal::{Invalid, ensure};
 use zeroize::Zeroizing;
-
-use crate::rule::{Invalid, ensure};
 
 /// What commitments to vectors of one length are made and checked with.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -102,7 +101,7 @@ impl Setup {
 pub(super) fn domain(width: usize) -> Result<Radix2EvaluationDomain<Fr>, Invalid> {
     let fits = width.is_power_of_two() && (2..=Setup::WIDTH).contains(&width);
     let domain = fits.then(|| Radix2EvaluationDomain::new(width)).flatten();
-    domain.ok_or_else(|| Invalid(format!("a bucket cannot have {width} slots")))
+    domain.ok_or_else(|| Invalid::new(format!("a bucket cannot have {width} slots")))
 }
 
 impl Wire for Setup {

@@ -1,11 +1,11 @@
 //! A reader as a file.
 
 use sumac_trace::internal::wire::{Label, Reader as Input, Wire, Writer, decode, encode, fields};
+use sumac_trace::internal::{Invalid, ensure};
 use sumac_trace::{Hash, Violation};
 
 use super::{Proven, Reader, Seen};
 use crate::policy::Policy;
-use crate::rule::{Invalid, ensure};
 use crate::update::MAX_VALUE_BYTES;
 
 fields!(Seen: edge, path, checkpoint);

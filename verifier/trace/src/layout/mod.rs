@@ -8,6 +8,7 @@ pub(crate) mod entry;
 pub(crate) mod genesis;
 pub(crate) mod hash;
 pub(crate) mod inclusion;
+pub(crate) mod invalid;
 pub(crate) mod key;
 pub(crate) mod label;
 pub(crate) mod primitives;

@@ -8,12 +8,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result};
 use sumac_client::vault::Label;
 use sumac_client::{Fr, Wallet};
-use sumac_primitives::{field_from_bytes, field_to_bytes};
+use sumac_primitives::{fields_from_bytes, fields_to_bytes};
 
 use super::printer::{Printer, file_name};
 use super::trio::Trio;
-
-const LEAF_BYTES: usize = 32;
 
 pub(super) struct Courier {
     trio: Trio,
@@ -54,7 +52,7 @@ impl Courier {
         let text = format!("{from}/{number}");
         let label: Label = text.parse()?;
 
-        let sent: Vec<u8> = leaves.iter().copied().flat_map(field_to_bytes).collect();
+        let sent = fields_to_bytes(leaves);
         self.trio.connect(&wallet).await?.put(&label, &sent).await?;
         let arrived = self.trio.connect(&wallet).await?.get(&label).await?;
         let arrived = arrived.context("the vault has lost a value")?;
@@ -62,8 +60,7 @@ impl Courier {
             "{from} puts {} bytes in the vault as `{text}`, and {to} gets them",
             arrived.len()
         ))?;
-        let leaves = arrived.chunks(LEAF_BYTES).map(field_from_bytes);
-        (leaves.collect::<Option<_>>()).context("the vault has changed a value")
+        fields_from_bytes(&arrived).context("the vault has changed a value")
     }
 
     pub(super) async fn stop(self) {

@@ -1,17 +1,15 @@
 //! Batches and mappers.
 
 use sumac_primitives::groth16::{BatchJob, Boundary, DigestBlinding, MapperJob};
-use sumac_primitives::{Blinding, Key, Record, Seq};
+use sumac_primitives::{Blinding, Key, Record, Seq, fields_from_bytes, fields_to_bytes};
 use sumac_proto::jobs::v1 as proto;
 
-use super::request::{
-    all, decode_fields, decode_request, decode_value, encode_fields, encode_request, encode_value,
-};
+use super::request::{all, decode_request, decode_value, encode_request, encode_value};
 
 pub(super) fn encode_batch(batch: &BatchJob) -> proto::Batch {
     proto::Batch {
         method: batch.method.into(),
-        params: encode_fields(&batch.params),
+        params: fields_to_bytes(&batch.params),
         requests: batch.requests.iter().map(encode_request).collect(),
         blinding: batch.blinding.to_bytes().into(),
     }
@@ -20,7 +18,7 @@ pub(super) fn encode_batch(batch: &BatchJob) -> proto::Batch {
 pub(super) fn decode_batch(batch: &proto::Batch) -> Option<BatchJob> {
     Some(BatchJob {
         method: batch.method.try_into().ok()?,
-        params: decode_fields(&batch.params)?,
+        params: fields_from_bytes(&batch.params)?,
         requests: all(&batch.requests, decode_request)?,
         blinding: DigestBlinding::from_bytes(&batch.blinding)?,
     })

@@ -7,11 +7,11 @@ mod spartan;
 mod tests;
 
 use prost::Message;
+use sumac_primitives::{fields_from_bytes, fields_to_bytes};
 use sumac_proto::jobs::v1 as proto;
 use sumac_trace::internal as trace;
 
 use self::groth16::{decode_batch, decode_mapper, encode_batch, encode_mapper};
-use self::request::{decode_fields, encode_fields};
 use crate::{Inputs, Job, Proof};
 
 /// The version of the protocol between operator and workers.
@@ -57,7 +57,7 @@ pub(super) fn encode_job(id: u64, job: &Job) -> proto::Job {
             id,
             attempt: 0,
             size: job.circuit().size().into(),
-            public_inputs: encode_fields(job.public_inputs()),
+            public_inputs: fields_to_bytes(job.public_inputs()),
             inputs: Some(match job.inputs() {
                 Inputs::Batch(batch) => proto::job::Inputs::Batch(encode_batch(batch)),
                 Inputs::Mapper(mapper) => proto::job::Inputs::Mapper(encode_mapper(mapper)),
@@ -92,7 +92,7 @@ pub(super) fn decode_job(job: &proto::Job) -> Result<Job, WireError> {
     let decode = || {
         let (size, public) = (
             job.size.try_into().ok()?,
-            decode_fields(&job.public_inputs)?,
+            fields_from_bytes(&job.public_inputs)?,
         );
         Some(match (job.version, job.inputs.as_ref()?) {
             (VERSION, proto::job::Inputs::Batch(batch)) => {

@@ -1,8 +1,8 @@
 //! Executed requests and their parts, which the jobs of both backends hold.
 
 use sumac_primitives::{
-    Access, Address, Blinding, ExecutedRequest, Fr, Key, OldRecord, Response, Seq, Value,
-    field_from_bytes, field_to_bytes,
+    Access, Address, Blinding, ExecutedRequest, Key, OldRecord, Response, Seq, Value,
+    fields_from_bytes, fields_to_bytes,
 };
 use sumac_proto::jobs::v1 as proto;
 
@@ -11,13 +11,13 @@ pub(super) fn encode_request(request: &ExecutedRequest) -> proto::Request {
         seq: request.seq.get(),
         caller: request.caller.to_bytes().into(),
         blinding: request.blinding.to_bytes().into(),
-        args: encode_fields(&request.args),
-        hints: encode_fields(&request.hints),
+        args: fields_to_bytes(&request.args),
+        hints: fields_to_bytes(&request.hints),
         response: Some(match &request.response {
-            Response::Accepted(result) => proto::request::Response::Result(encode_fields(result)),
+            Response::Accepted(result) => proto::request::Response::Result(fields_to_bytes(result)),
             Response::Rejected(reason) => proto::request::Response::Rejected((*reason).into()),
         }),
-        outputs: encode_fields(&request.outputs),
+        outputs: fields_to_bytes(&request.outputs),
         accesses: request.accesses.iter().map(encode_access).collect(),
     }
 }
@@ -27,13 +27,15 @@ pub(super) fn decode_request(request: &proto::Request) -> Option<ExecutedRequest
         seq: Seq::new(request.seq)?,
         caller: Address::from_bytes(request.caller.as_slice().try_into().ok()?),
         blinding: Blinding::from_bytes(&request.blinding)?,
-        args: decode_fields(&request.args)?,
-        hints: decode_fields(&request.hints)?,
+        args: fields_from_bytes(&request.args)?,
+        hints: fields_from_bytes(&request.hints)?,
         response: match request.response.as_ref()? {
-            proto::request::Response::Result(result) => Response::Accepted(decode_fields(result)?),
+            proto::request::Response::Result(result) => {
+                Response::Accepted(fields_from_bytes(result)?)
+            }
             proto::request::Response::Rejected(why) => Response::Rejected((*why).try_into().ok()?),
         },
-        outputs: decode_fields(&request.outputs)?,
+        outputs: fields_from_bytes(&request.outputs)?,
         accesses: all(&request.accesses, decode_access)?,
     })
 }
@@ -65,14 +67,6 @@ fn decode_access(access: &proto::Access) -> Option<Access> {
 
 pub(super) fn all<T, U>(items: &[T], decode: impl Fn(&T) -> Option<U>) -> Option<Vec<U>> {
     items.iter().map(decode).collect()
-}
-
-pub(super) fn encode_fields(fields: &[Fr]) -> Vec<u8> {
-    fields.iter().copied().flat_map(field_to_bytes).collect()
-}
-
-pub(super) fn decode_fields(bytes: &[u8]) -> Option<Vec<Fr>> {
-    bytes.chunks(32).map(field_from_bytes).collect()
 }
 
 pub(super) fn encode_value(value: Option<&Value>) -> Vec<u8> {

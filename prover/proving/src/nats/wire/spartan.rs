@@ -1,10 +1,10 @@
 //! Spartan's jobs. Whether their counts fit a circuit is for the prover to say.
 
 use sumac_primitives::spartan::{Inputs, Instance, Job, Part, Point, Seed, Split, Statement};
-use sumac_primitives::{Fr, field_from_bytes, field_to_bytes};
+use sumac_primitives::{Fr, field_from_bytes, field_to_bytes, fields_from_bytes, fields_to_bytes};
 use sumac_proto::jobs::v1 as proto;
 
-use super::request::{all, decode_fields, decode_request, encode_fields, encode_request};
+use super::request::{all, decode_request, encode_request};
 
 /// The field elements of one slot.
 const SPLIT_FIELDS: usize = 7;
@@ -12,7 +12,7 @@ const SPLIT_FIELDS: usize = 7;
 pub(super) fn encode(job: &Job) -> proto::Spartan {
     let statement = &job.statement;
     let instance = |instance: &Instance| proto::Instance {
-        public_inputs: encode_fields(&instance.public),
+        public_inputs: fields_to_bytes(&instance.public),
         early: instance
             .early
             .iter()
@@ -26,18 +26,18 @@ pub(super) fn encode(job: &Job) -> proto::Spartan {
         part: statement.part.to_bytes().into(),
         instances: statement.instances.iter().map(instance).collect(),
         total: statement.total.to_bytes().into(),
-        blindings: encode_fields(&job.blindings),
+        blindings: fields_to_bytes(&job.blindings),
         total_blinding: field_to_bytes(job.total_blinding).into(),
         inputs: Some(match &job.inputs {
             Inputs::Requests { params, requests } => {
                 proto::spartan::Inputs::Requests(proto::Requests {
-                    params: encode_fields(params),
+                    params: fields_to_bytes(params),
                     requests: requests.iter().map(encode_request).collect(),
                 })
             }
             Inputs::Splits(splits) => {
                 let fields = Vec::from_iter(splits.iter().flat_map(split_fields));
-                proto::spartan::Inputs::Splits(encode_fields(&fields))
+                proto::spartan::Inputs::Splits(fields_to_bytes(&fields))
             }
         }),
     }
@@ -46,7 +46,7 @@ pub(super) fn encode(job: &Job) -> proto::Spartan {
 pub(super) fn decode(job: &proto::Spartan) -> Option<Job> {
     let instance = |instance: &proto::Instance| {
         Some(Instance {
-            public: decode_fields(&instance.public_inputs)?,
+            public: fields_from_bytes(&instance.public_inputs)?,
             early: instance
                 .early
                 .chunks(32)
@@ -65,11 +65,11 @@ pub(super) fn decode(job: &proto::Spartan) -> Option<Job> {
         },
         inputs: match job.inputs.as_ref()? {
             proto::spartan::Inputs::Requests(inputs) => Inputs::Requests {
-                params: decode_fields(&inputs.params)?,
+                params: fields_from_bytes(&inputs.params)?,
                 requests: all(&inputs.requests, decode_request)?,
             },
             proto::spartan::Inputs::Splits(bytes) => {
-                let fields = decode_fields(bytes)?;
+                let fields = fields_from_bytes(bytes)?;
                 Inputs::Splits(
                     fields
                         .chunks(SPLIT_FIELDS)
@@ -78,7 +78,7 @@ pub(super) fn decode(job: &proto::Spartan) -> Option<Job> {
                 )
             }
         },
-        blindings: decode_fields(&job.blindings)?,
+        blindings: fields_from_bytes(&job.blindings)?,
         total_blinding: field_from_bytes(&job.total_blinding)?,
     })
 }
