@@ -15,7 +15,7 @@ pub const MAX_LEAVES: usize = 24;
 pub const MAX_BYTES: usize = MAX_LEAVES * LEAF_BYTES;
 
 /// The widths of the leaves of a string of `length` bytes.
-pub fn widths(length: usize) -> Vec<u32> {
+pub(crate) fn widths(length: usize) -> Vec<u32> {
     let bits = |leaf: usize| 8 * (length - leaf * LEAF_BYTES).min(LEAF_BYTES) as u32;
     (0..length.div_ceil(LEAF_BYTES)).rev().map(bits).collect()
 }

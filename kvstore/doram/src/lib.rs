@@ -32,5 +32,5 @@ pub use error::{Error, Result};
 pub use hierarchy::{Doram, Params};
 pub use link::{ChannelLink, Link, Peer, Step};
 pub use party::Party;
-pub use record::{ADDRESS_BYTES, Marked, record};
+pub use record::{Marked, record};
 pub use shared::Shared;

@@ -10,7 +10,7 @@
 use crate::shared::Shared;
 
 /// The bytes of an address.
-pub const ADDRESS_BYTES: usize = 16;
+pub(crate) const ADDRESS_BYTES: usize = 16;
 /// The byte with the dummy flag, the flag within it, and the flag's number among the bits.
 pub(crate) const FLAG_BYTE: usize = ADDRESS_BYTES - 1;
 pub(crate) const FLAG: u8 = 0x80;

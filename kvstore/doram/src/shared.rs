@@ -32,7 +32,8 @@ impl Shared {
     }
 
     /// The secret, from this view and that of the next party.
-    pub fn join(&self, next: &Self) -> Vec<u8> {
+    #[cfg(test)]
+    pub(crate) fn join(&self, next: &Self) -> Vec<u8> {
         let mut secret = xored(&self.0[0], &self.0[1]);
         xor(&mut secret, &next.0[1]);
         secret

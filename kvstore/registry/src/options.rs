@@ -44,7 +44,7 @@ impl Limits {
         writer_burst: 10_000,
     };
     /// The highest that [`Self::entries`] may be.
-    pub const MAX_ENTRIES: u32 = 1 << 30;
+    pub(crate) const MAX_ENTRIES: u32 = 1 << 30;
 }
 
 /// How a registry runs. The default listens on a free port of loopback, open to all who reach it.

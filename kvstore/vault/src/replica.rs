@@ -118,7 +118,7 @@ impl Replica {
     }
 
     /// The party, for agreeing on the next batch.
-    pub fn party(&mut self) -> &mut Party {
+    pub(crate) fn party(&mut self) -> &mut Party {
         self.memory.party()
     }
 
@@ -129,7 +129,7 @@ impl Replica {
 
     /// Whether it stores no more values. Below its limit the size can at most double before the next
     /// cleansing, so it never passes it.
-    pub fn is_full(&self) -> bool {
+    pub(crate) fn is_full(&self) -> bool {
         self.size() >= self.max_records
     }
 

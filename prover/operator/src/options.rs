@@ -194,7 +194,7 @@ impl Options {
     /// The default of [`Self::batch_wait`].
     pub const BATCH_WAIT: Duration = Duration::from_millis(10);
     /// What [`AuditInterval::Default`] means under Groth16.
-    pub const GROTH16_AUDIT_INTERVAL: Duration = Duration::from_secs(600);
+    pub(crate) const GROTH16_AUDIT_INTERVAL: Duration = Duration::from_secs(600);
     /// What it means under Spartan, unless the scans are slow.
     pub const SPARTAN_AUDIT_INTERVAL: Duration = Duration::from_secs(2);
     /// The default of [`Self::scrub_interval`].

@@ -140,7 +140,7 @@ pub struct AuditStatus {
 
 impl Status {
     /// The status that a service's files give. It takes no lock and writes nothing.
-    pub fn of_folder(folder: &Folder) -> Result<Self> {
+    pub(crate) fn of_folder(folder: &Folder) -> Result<Self> {
         let state = match folder.role()? {
             Role::Service => State::Stopped,
             Role::Mirror => State::Mirror,

@@ -13,7 +13,7 @@ use crate::transaction::Bundle;
 /// The most keys that a block's transactions declare in all, and the most transactions.
 pub const MAX_BLOCK_KEYS: usize = 16_384;
 /// The most bytes in a block's body.
-pub const MAX_BODY_BYTES: usize = 24 << 20;
+pub(crate) const MAX_BODY_BYTES: usize = 24 << 20;
 
 /// A transaction of a block, with what the sequencer says has come of it.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -61,7 +61,7 @@ encoded!(Genesis, "genesis");
 
 impl Genesis {
     /// The windows that a dictionary may have, in blocks.
-    pub const WINDOWS: RangeInclusive<u8> = 1..=100;
+    pub(crate) const WINDOWS: RangeInclusive<u8> = 1..=100;
     /// The usual window.
     pub const WINDOW: u8 = 10;
 

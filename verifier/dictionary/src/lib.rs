@@ -32,7 +32,7 @@ mod validation;
 mod validator;
 mod window;
 
-pub use block::{Block, Body, Bucket, Executed, MAX_BLOCK_KEYS, MAX_BODY_BYTES};
+pub use block::{Block, Body, Bucket, Executed, MAX_BLOCK_KEYS};
 pub use delta::{Commitments, Delta, Free, MAX_BUCKETS};
 pub use draft::{Draft, Run, Step};
 pub use evidence::Evidence;

@@ -52,9 +52,9 @@ pub mod internal {
     pub use crate::page::{Ask, Landed, MAX_PAGE_ITEMS, Page, Start, Step};
     pub use crate::path::{Diff, Leaf, Path, side};
     pub use crate::policy::{MAX_POLICY_BYTES, REPLAYING, Witness};
-    pub use crate::replay::{MAX_COMMIT_CHANGES, Replay};
+    pub use crate::replay::Replay;
     pub use crate::service::{appointment, service_entry};
     pub use crate::spot::Spot;
     pub use crate::trie::{Link, Place, Record, Sink, Trie};
-    pub use crate::update::{MAX_CHANGES, MAX_UPDATE_BYTES, MAX_VALUE_BYTES};
+    pub use crate::update::{MAX_CHANGES, MAX_UPDATE_BYTES};
 }

@@ -16,7 +16,7 @@ use crate::trie::Trie;
 use crate::update::{MAX_CHANGES, MAX_UPDATE_BYTES, Update};
 
 /// The most changes in one commit.
-pub const MAX_COMMIT_CHANGES: usize = 1 << 20;
+pub(crate) const MAX_COMMIT_CHANGES: usize = 1 << 20;
 /// How many updates have their signatures checked together.
 const BATCH: usize = 256;
 

@@ -8,7 +8,7 @@ use crate::entry::{Descriptor, Group, Groups};
 
 const VERSION: u8 = 1;
 /// The most bytes in a value.
-pub const MAX_VALUE_BYTES: usize = 256;
+pub(crate) const MAX_VALUE_BYTES: usize = 256;
 /// The most entries that one update changes.
 pub const MAX_CHANGES: usize = 64;
 /// The most bytes in an update, with its descriptors and approvals.

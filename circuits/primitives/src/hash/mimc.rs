@@ -9,7 +9,7 @@ use crate::Fr;
 
 /// `⌈log₅ p⌉`, the count for the cipher. MiMC's designers advise against this mode, and more rounds
 /// for those who use it (docs/security.md).
-pub const ROUNDS: usize = 110;
+pub(crate) const ROUNDS: usize = 110;
 
 /// The round constants: Keccak-256 of `"seed"`, hashed again for each round.
 pub static CONSTANTS: LazyLock<[Fr; ROUNDS]> = LazyLock::new(|| {

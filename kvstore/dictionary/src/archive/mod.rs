@@ -126,12 +126,12 @@ impl Archive {
     }
 
     /// The buckets that it keeps.
-    pub fn share(&self) -> Share {
+    pub(crate) fn share(&self) -> Share {
         self.share
     }
 
     /// The last block, now and as it changes.
-    pub fn head(&self) -> watch::Receiver<SignedHeader> {
+    pub(crate) fn head(&self) -> watch::Receiver<SignedHeader> {
         self.head.subscribe()
     }
 

@@ -72,7 +72,7 @@ impl Kzg {
     }
 
     /// The length of its vectors.
-    pub fn width(&self) -> usize {
+    pub(crate) fn width(&self) -> usize {
         self.roots.len()
     }
 

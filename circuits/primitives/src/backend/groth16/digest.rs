@@ -84,7 +84,7 @@ pub struct BlindedDigest(EdwardsProjective);
 
 impl BlindedDigest {
     /// The Edwards coordinates `[x, y]`, which are a proof's public inputs.
-    pub fn coordinates(self) -> [Fr; 2] {
+    pub(crate) fn coordinates(self) -> [Fr; 2] {
         let point = self.0.into_affine();
         [point.x, point.y]
     }
