@@ -1,4 +1,7 @@
 //! The macros of Sumac's program API. Use them through `sumac-circuits`.
+//!
+//! Start with `method.rs`, which makes a function into a method. `data.rs` and `reason.rs` hold the
+//! derives.
 
 mod data;
 mod method;

@@ -11,6 +11,7 @@ use sumac_registry::RegistryId;
 use sumac_server::metrics::{Reading, disk_free, gauges};
 use sumac_server::{Listener, Tasks, blocking};
 use tokio::sync::{Notify, Semaphore, watch};
+use tokio_util::sync::CancellationToken;
 
 use crate::admission::Admission;
 use crate::committer::{self, Committer};
@@ -44,19 +45,7 @@ struct Monitor {
 impl Registry {
     /// Locks the registry in `root`, runs its journal again, and starts to listen.
     pub async fn start(root: &Path, options: Options) -> Result<Self> {
-        if options.limits.entries > Limits::MAX_ENTRIES {
-            let most = Limits::MAX_ENTRIES;
-            return Err(Error::Invalid(format!(
-                "a registry holds at most {most} entries"
-            )));
-        }
-        options.server.check()?;
-        let folder = Folder::open(&options.disk, root)?;
-        if folder.status()?.is_backup {
-            return Err(Error::Invalid(format!(
-                "{root:?} is a backup, which is never served; make a registry from it with `sumac restore`"
-            )));
-        }
+        let folder = open(root, &options)?;
         let (identity, policy, own) = (folder.identity()?, folder.policy()?, folder.clone());
         let recover = move || {
             let store = Store::open(&own.disk, &own.store(), &sumac_kvstore::Options::default())?;
@@ -112,18 +101,7 @@ impl Registry {
         tasks.spawn(admission.run(jobs, threads, stop.clone()));
         tasks.spawn(committer.clone().run(confirmed));
         tasks.spawn(cosigning.run(stop.clone()));
-        tasks.spawn(async move {
-            while stop
-                .run_until_cancelled(tokio::time::sleep(WATCH))
-                .await
-                .is_some()
-            {
-                store
-                    .health()
-                    .or_else(|error| error.is_transient().then_some(()).ok_or(error))?;
-            }
-            Ok::<_, Error>(())
-        });
+        tasks.spawn(watch_store(store, stop));
         let monitor = Monitor {
             folder,
             limits: options.limits,
@@ -173,6 +151,35 @@ impl Registry {
         let closed = blocking(move || store.close()).await?;
         ended.and(closed.map_err(Error::from))
     }
+}
+
+/// The folder in `root`, if it can be served with these options.
+fn open(root: &Path, options: &Options) -> Result<Folder> {
+    if options.limits.entries > Limits::MAX_ENTRIES {
+        let most = Limits::MAX_ENTRIES;
+        return Err(Error::Invalid(format!(
+            "a registry holds at most {most} entries"
+        )));
+    }
+    options.server.check()?;
+    let folder = Folder::open(&options.disk, root)?;
+    if folder.status()?.is_backup {
+        return Err(Error::Invalid(format!(
+            "{root:?} is a backup, which is never served; make a registry from it with `sumac restore`"
+        )));
+    }
+    Ok(folder)
+}
+
+/// Fails once the store has failed for good.
+async fn watch_store(store: Arc<Store>, stop: CancellationToken) -> Result<()> {
+    let pause = || stop.run_until_cancelled(tokio::time::sleep(WATCH));
+    while pause().await.is_some() {
+        store
+            .health()
+            .or_else(|error| error.is_transient().then_some(()).ok_or(error))?;
+    }
+    Ok(())
 }
 
 impl Monitor {

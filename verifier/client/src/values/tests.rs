@@ -1,5 +1,7 @@
 use serde_json::json;
 
+use sumac_primitives::Type;
+
 use super::*;
 
 const MODULUS: &str =

@@ -1,6 +1,6 @@
 //! `sumac dictionary validate`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
@@ -8,7 +8,7 @@ use anyhow::{Context as _, Result, ensure};
 use serde_json::json;
 use sumac_client::dictionary::entry;
 use sumac_client::registry::{Reader, Registry};
-use sumac_dictionary::{DictionaryId, SignedDigest};
+use sumac_dictionary::{Breach, DictionaryId, SignedDigest};
 use sumac_dictionary_server::{Error, Stateless};
 use sumac_kvstore::Disk;
 use sumac_trace::Hash;
@@ -129,20 +129,7 @@ pub(super) async fn run(args: &Args, context: &Context) -> Result<ExitCode> {
             block,
             breach,
             evidence,
-        })) => {
-            let json = json!({
-                "status": "invalid", "block": block, "rule": breach.rule.to_string(),
-                "demands": breach.rule.text(), "detail": breach.detail,
-                "evidence": evidence.to_string_lossy(), "warnings": run.warnings,
-            });
-            let text = format!(
-                "INVALID: block {block}: {breach}.\nAnyone can check it: sumac dictionary evidence {} \
-                 --dictionary {}",
-                evidence.display(),
-                args.dictionary
-            );
-            context.print(&json, text).map(|()| ExitCode::FAILURE)
-        }
+        })) => run.print_fraud(block, &breach, &evidence),
         Err(Ok(other)) => Err(other.into()),
         Err(Err(other)) => Err(other),
     }
@@ -236,6 +223,21 @@ impl Run<'_> {
         self.stateless.check_passed(digest).await?;
         self.published = Some(digest.number);
         Ok(())
+    }
+
+    fn print_fraud(&self, block: u64, breach: &Breach, evidence: &Path) -> Result<ExitCode> {
+        let json = json!({
+            "status": "invalid", "block": block, "rule": breach.rule.to_string(),
+            "demands": breach.rule.text(), "detail": breach.detail,
+            "evidence": evidence.to_string_lossy(), "warnings": self.warnings,
+        });
+        let text = format!(
+            "INVALID: block {block}: {breach}.\nAnyone can check it: sumac dictionary evidence {} \
+             --dictionary {}",
+            evidence.display(),
+            self.stateless.validator().genesis().id()
+        );
+        self.context.print(&json, text).map(|()| ExitCode::FAILURE)
     }
 
     fn print(&self) -> Result<()> {

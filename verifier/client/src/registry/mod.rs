@@ -22,33 +22,27 @@
 //! # }
 //! ```
 
+mod audit;
+mod put;
+
 use std::path::Path;
 use std::sync::Arc;
 
 use sumac_proto::registry::v1::question::Kind;
 use sumac_proto::registry::v1::registry_client::RegistryClient;
-use sumac_proto::registry::v1::{
-    GetRequest, Outcome, PutRequest, Question, ReadUpdatesRequest, Reason,
-};
-use sumac_registry::internal::{
-    Ask, Checkpoint, MAX_POLICY_BYTES, MAX_UPDATE_BYTES, Replay, Spot, open_checkpoint,
-};
+use sumac_proto::registry::v1::{GetRequest, Question};
+use sumac_registry::internal::{Ask, Checkpoint, MAX_POLICY_BYTES, Spot, open_checkpoint};
 pub use sumac_registry::{
     Action, Breach, Change, Conviction, Descriptor, EntryId, Evidence, Group, Groups, Invalid,
     Policy, Promise, Reader, RegistryId, Rule, Unfit, Update, UpdateId,
 };
-use sumac_trace::Hash;
 use sumac_trace::internal::system_time;
 use tonic::transport::Channel;
 use tonic::{Code, Status};
 
+pub use self::audit::Audit;
 use crate::endpoint::Connection;
 use crate::{Endpoint, Error, advice, failure, files, retry};
-
-/// The most updates in one call.
-const MAX_PUT: usize = 256;
-/// The commits that an audit reads of each entry at fault, in search of evidence.
-const SUSPECT_BUDGET: u64 = 1 << 20;
 
 /// Reads a policy's file.
 pub fn read_policy(path: impl AsRef<Path>) -> Result<Policy, Error> {
@@ -74,18 +68,6 @@ pub struct Latest {
     pub head: Option<UpdateId>,
     /// What that update did to the entry.
     pub action: Option<Action>,
-}
-
-/// What a replay of every update has found to be in order.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Audit {
-    /// The last commit.
-    pub commit: u64,
-    /// How many entries it has.
-    pub entries: u64,
-    /// How many updates have made them.
-    pub updates: u64,
 }
 
 impl Endpoint {
@@ -119,64 +101,6 @@ impl Registry {
             head: spot.head(),
             action: change.map(|change| change.action().clone()),
         })
-    }
-
-    /// Sends an update, and returns the registry's promise. After any error, it is safe to send the
-    /// same update again.
-    pub async fn put(&self, update: &Update) -> Result<Promise, Error> {
-        self.put_all(std::slice::from_ref(update)).await?.remove(0)
-    }
-
-    /// The same for many, in few calls. Each is admitted or refused by itself.
-    pub async fn put_all(&self, updates: &[Update]) -> Result<Vec<Result<Promise, Error>>, Error> {
-        let mut outcomes = Vec::with_capacity(updates.len());
-        let mut encoded = updates.iter().map(Update::to_bytes).peekable();
-        while let Some(first) = encoded.next() {
-            if first.len() > MAX_UPDATE_BYTES {
-                let limit = format!("an update has at most {MAX_UPDATE_BYTES} bytes");
-                outcomes.push(Err(Error::Input(limit)));
-                continue;
-            }
-            let (mut bytes, mut some) = (first.len(), vec![first]);
-            while some.len() < MAX_PUT
-                && let Some(next) = encoded.next_if(|next| bytes + next.len() <= MAX_UPDATE_BYTES)
-            {
-                bytes += next.len();
-                some.push(next);
-            }
-            let sent = &updates[outcomes.len()..][..some.len()];
-            outcomes.extend(self.put_once(sent, some).await?);
-        }
-        Ok(outcomes)
-    }
-
-    async fn put_once(
-        &self,
-        updates: &[Update],
-        encoded: Vec<Vec<u8>>,
-    ) -> Result<Vec<Result<Promise, Error>>, Error> {
-        let id = self.policy.registry();
-        let request = PutRequest {
-            registry_id: id.to_bytes().into(),
-            updates: encoded,
-        };
-        let reply = self.call(|mut grpc| {
-            let request = self.connection.authorized(request.clone());
-            async move { grpc.put(request).await }
-        });
-        let outcomes: Vec<_> = reply.await?.outcomes.into_iter().map(promised).collect();
-        let is_own = |(outcome, update): (&Result<Promise, _>, &Update)| {
-            (outcome.as_ref().ok()).is_none_or(|promise| promise.update() == update.id(id))
-        };
-        let is_sound = outcomes.len() == updates.len()
-            && outcomes.iter().zip(updates).all(is_own)
-            && Promise::are_signed(&self.policy, outcomes.iter().flatten());
-        match is_sound {
-            true => Ok(outcomes),
-            false => Err(Error::bad_answer(
-                "it is not the registry's promise of that update",
-            )),
-        }
     }
 
     /// Waits, without limit, until a quorum has cosigned `commit`.
@@ -230,69 +154,6 @@ impl Registry {
         };
         let spot = self.spot(reader.entry(), earlier.commit()).await;
         breach.shown_by(spot.ok().and_then(|spot| spot.fork(&self.policy, earlier)))
-    }
-
-    /// Downloads every update up to the newest commit, and holds every entry to the rules. It needs
-    /// as much memory as the registry does. `progress` gets the commits so far, and their count.
-    pub async fn audit(&self, progress: impl FnMut(u64, u64)) -> Result<Audit, Error> {
-        let (checkpoint, _) = self.get(GetRequest::default()).await?;
-        let mut replay = Replay::new(self.policy.registry());
-        match self.replay(&mut replay, &checkpoint, progress).await {
-            Err(Error::Breach(breach)) => return Err(self.with_suspects(breach).await.into()),
-            other => other?,
-        }
-        let (entries, updates) = replay.counts();
-        Ok(Audit {
-            commit: checkpoint.commit(),
-            entries,
-            updates,
-        })
-    }
-
-    /// Updates are under no signature of the registry's, and an entry's paths are.
-    async fn with_suspects(&self, breach: Breach) -> Breach {
-        for entry in breach.suspects() {
-            let mut reader = Reader::new(self.policy.registry(), *entry);
-            match self.read(&mut reader, SUSPECT_BUDGET).await {
-                Err(Error::Breach(shown)) if shown.evidence().is_some() => return shown,
-                Ok(()) | Err(Error::Breach(_)) => {}
-                Err(_) => break,
-            }
-        }
-        breach
-    }
-
-    /// Takes `replay` to `checkpoint`.
-    #[doc(hidden)]
-    pub async fn replay(
-        &self,
-        replay: &mut Replay,
-        checkpoint: &Checkpoint,
-        mut progress: impl FnMut(u64, u64),
-    ) -> Result<(), Error> {
-        let end = checkpoint.size;
-        while let (commit, offset) = replay.position()
-            && commit < end
-        {
-            progress(commit, end);
-            let request = ReadUpdatesRequest {
-                commit,
-                offset,
-                end,
-            };
-            let reply = self.call(|mut grpc| async move { grpc.read_updates(request).await });
-            for part in reply.await?.parts {
-                replay.take(&part.updates)?;
-                if let Ok(root) = part.root.try_into() {
-                    replay.close(Hash::from_bytes(root))?;
-                }
-            }
-            if replay.position() == (commit, offset) {
-                let withheld = format!("it withholds the updates of commit {commit}");
-                return Err(Error::BadAnswer(withheld));
-            }
-        }
-        Ok(replay.reaches(checkpoint)?)
     }
 
     async fn spot(&self, entry: EntryId, commit: u64) -> Result<Spot, Error> {
@@ -354,23 +215,6 @@ pub fn question((entry, ask): (EntryId, Ask)) -> Question {
         kind: kind.into(),
         commit,
     }
-}
-
-fn promised(outcome: Outcome) -> Result<Promise, Error> {
-    Err(Error::Unfit(match outcome.reason() {
-        _ if !outcome.promise.is_empty() => {
-            return Promise::from_bytes(&outcome.promise).map_err(Error::bad_answer);
-        }
-        Reason::Unapproved => Unfit::Unapproved,
-        Reason::Superseded => Unfit::Superseded,
-        Reason::Expired => Unfit::Expired,
-        Reason::Stale => Unfit::Stale,
-        Reason::Early => Unfit::Early,
-        Reason::Busy => Unfit::Busy,
-        Reason::Unspecified | Reason::Malformed | Reason::Full => {
-            return Err(Error::Refused(outcome.message));
-        }
-    }))
 }
 
 fn failed(endpoint: &Endpoint, status: &Status) -> Error {
