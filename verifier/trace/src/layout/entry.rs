@@ -134,10 +134,6 @@ fields!(Cut: epoch, last_seq);
 
 /// One entry of a trace.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[allow(
-    clippy::large_enum_variant,
-    reason = "entries are handled one at a time"
-)]
 pub enum Entry {
     /// The first entry, and only that.
     Genesis(Genesis),
