@@ -2,7 +2,7 @@
 //! the state and writes the trace.
 //!
 //! [`init`] makes a service's [`Folder`], [`Recovered::open`] reads it after any stop or crash, and
-//! [`Recovered::start`] gives a running [`Service`]. Start reading there, in `service.rs`, which
+//! [`Recovered::start`] gives a running [`Service`]. Start reading there, in `service/`, which
 //! builds every part. A request then moves one way: `grpc` → `admission` → the store's journal →
 //! `pipeline` → `backend` → `trace`. The journal is the truth, and everything after it can be done
 //! again with the same result.
