@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::{Map, Value, json};
 use sumac_trace::Disclosure;
 
@@ -18,6 +20,17 @@ const MAX_FILE_BYTES: u64 = 1 << 20;
 #[derive(Debug)]
 pub struct DisclosureFile(NewFile);
 
+/// A map keeps the last of two members with one name, and a person might believe the first.
+#[derive(Deserialize)]
+#[expect(dead_code, reason = "reading it is the check")]
+struct EachOnce {
+    service: Option<IgnoredAny>,
+    seq: Option<IgnoredAny>,
+    caller: Option<IgnoredAny>,
+    method: Option<IgnoredAny>,
+    disclosure: Option<IgnoredAny>,
+}
+
 impl DisclosureFile {
     /// Checks that `path` is free and can be written. The file appears with [`Self::write`].
     pub fn create(path: impl AsRef<Path>) -> Result<Self, Error> {
@@ -33,8 +46,12 @@ impl DisclosureFile {
     /// may give [`Error::Altered`].
     pub fn read(path: impl AsRef<Path>) -> Result<Disclosure, Error> {
         let path = path.as_ref();
-        let stored = files::decode_versioned(&files::read(path, MAX_FILE_BYTES)?, FORMAT, VERSION);
-        decode(&stored.map_err(|problem| Error::file(path, problem))?).map_err(Error::Altered)
+        let bytes = files::read(path, MAX_FILE_BYTES)?;
+        let stored = files::decode_versioned(&bytes, FORMAT, VERSION);
+        let stored = stored.map_err(|problem| Error::file(path, problem))?;
+        files::decode_versioned::<EachOnce>(&bytes, FORMAT, VERSION)
+            .map_err(|_| Error::Altered("it has a member twice".into()))?;
+        decode(&stored).map_err(Error::Altered)
     }
 }
 

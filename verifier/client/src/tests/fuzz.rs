@@ -110,6 +110,11 @@ fn a_damaged_disclosure_file_shows_only_what_it_holds() {
             assert!(stored.iter().all(|(name, value)| honest[name] == *value));
         }
     }
+
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, text.replacen('{', r#"{"seq": 9, "#, 1)).unwrap();
+    let twice = crate::DisclosureFile::read(&file).unwrap_err().to_string();
+    assert!(twice.contains("a member twice"), "{twice}");
 }
 
 fn party(port: u16) -> vault::Member {
