@@ -83,7 +83,7 @@ impl Init {
         let addresses = file.parties.map(|party| party.address);
         let text = format!(
             "Made {dir}/0, {dir}/1 and {dir}/2. Give each to one operator, and keep no copy: whoever \
-             has two can read the vault. Clients need {path}."
+             has two sees who reads what. Clients need {path}."
         );
         context.print(&json!({ "vault": path, "parties": addresses }), text)?;
         Ok(ExitCode::SUCCESS)
