@@ -1,194 +1,23 @@
 //! What users stored with a release opens in every later one.
 //!
-//! Each folder beside this file was made by that release's own binary, and never changes. Its
-//! secrets protect nothing. `0.1.0` has a `kv` service that was killed with three requests audited
-//! and a fourth beyond the audit, without its sled index; its trace as an auditor fetched it; a
-//! receipt; and the wallet.
+//! Each numbered folder beside this file was made by that release's own binaries, and never changes.
+//! Each module says how its samples were made. Their secrets protect nothing, and their clock stood in
+//! January 2025. They lack what a start makes again: sled, its seal and `endpoint`. A path that one
+//! remembers lies under `/mnt/sumac-sample`, and the address of a registry or a witness has the port 0.
 
 #[path = "../common/mod.rs"]
 mod common;
+#[path = "../operator/scratch.rs"]
+mod scratch;
 
-use std::fmt::Write;
-use std::fs::{self, File};
-use std::path::{Path, PathBuf};
-
-use common::{Auditor, Service, Suite, json, lines};
-use serde_json::json;
-use sumac_circuits::internal::{Machine, Synthesizer};
-use sumac_client::{ReceiptFile, Wallet};
-use sumac_groth16::R1cs;
-use sumac_primitives::groth16::CircuitId;
-use sumac_proving::Circuits;
-use sumac_trace::internal::Replay;
-use sumac_trace::{ReceiptStatus, ServiceId, Verifier};
-
-const SERVICE: &str = "7141173c51cdeff544cfdab251294a81381a8db92931f5cebf9cb4ad26169f71";
-const ANN: &str = "sumac19knd3rhyd4a0nypw6elh07yy2kju7mjtrz80tg";
-
-fn pinned(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("tests/release/0.1.0")
-        .join(name)
-}
-
-fn id() -> ServiceId {
-    SERVICE.parse().unwrap()
-}
-
-#[test]
-fn its_trace_verifies_and_honours_its_receipt() {
-    let verifier = || Verifier::new(File::open(pinned("trace")).unwrap(), id());
-    let verdict = verifier().run().unwrap();
-    assert_eq!(
-        (verdict.audited, verdict.unaudited, verdict.epochs),
-        (3, 1, 1)
-    );
-    let receipt = ReceiptFile::read(pinned("receipt")).unwrap();
-    let (status, _) = verifier().check_receipt(&receipt).unwrap();
-    assert!(matches!(status, ReceiptStatus::Audited));
-}
-
-/// A service passes over a bookmark that it cannot read, so opening one would not show this.
-#[test]
-fn its_bookmark_holds_the_chain_as_it_is_saved_today() {
-    let mut replay = Replay::open(File::open(pinned("service/trace")).unwrap(), None).unwrap();
-    while replay.chain().epochs() == 0 {
-        replay.step().unwrap().unwrap();
-    }
-    let saved = replay.chain().to_bytes();
-    let bookmark = fs::read(pinned("service/trace.bookmark")).unwrap();
-    assert!(bookmark.windows(saved.len()).any(|part| part == saved));
-}
-
-#[test]
-fn its_wallet_gives_the_same_keys() {
-    let wallet = Wallet::open(&Service::copy_of(&pinned(""), id()).wallet).unwrap();
-    assert_eq!(wallet.address("ann").unwrap().to_string(), ANN);
-}
-
-#[test]
-fn its_service_goes_on_with_its_state_and_keys() {
-    let service = Service::copy_of(&pinned(""), id());
-    let server = service.serve(&[]);
-    for (key, value) in [("key=1", "111"), ("key=2", "222")] {
-        assert_eq!(server.call("ann", &["get", key])["result"], value);
-    }
-    assert_eq!(service.audit(), 6);
-    assert_eq!(service.verify().epochs, 2);
-    assert!(
-        fs::read(service.trace())
-            .unwrap()
-            .starts_with(&fs::read(pinned("trace")).unwrap())
-    );
-}
-
-#[test]
-fn its_service_gains_queries_history_and_disclosures_with_no_upgrade() {
-    let service = Service::copy_of(&pinned(""), id());
-    let record = |key: &str, value: &str| json!({ "table": "store", "key": key, "value": value });
-    let state = lines(&mut service.command(&["state"]));
-    assert_eq!(state, [record("1", "111"), record("2", "222")]);
-    let server = service.serve(&["--history"]);
-    let answer = json(
-        server
-            .client()
-            .args(["query", "get", "key=2", "--as", "ann"]),
-        0,
-    );
-    assert_eq!(
-        (&answer["result"], &answer["as_of"]),
-        (&json!("222"), &json!(4))
-    );
-    let path = service.path("put.disclosure");
-    server.call(
-        "ann",
-        &[
-            "put",
-            "key=3",
-            "value=333",
-            "--disclosure",
-            path.to_str().unwrap(),
-        ],
-    );
-    assert_eq!(service.audit(), 5);
-
-    // Its journal still held the fourth request.
-    let mut history = server.client();
-    history.args(["history", "--as", "ann", "--disclosures"]);
-    let history = lines(history.arg(service.path("saved")));
-    assert_eq!(json!([history[0]["seq"], history[1]["seq"]]), json!([4, 5]));
-    assert_eq!(lines(&mut service.command(&["log"])), history);
-    let auditor = Auditor::of(&service, "auditor");
-    assert_eq!(auditor.attest(&server)["epochs"], 2);
-    auditor.check(&server, "saved/4.disclosure", 0);
-    assert_eq!(
-        auditor.check(&server, "put.disclosure", 0)["args"]["value"],
-        "333"
-    );
-    assert_eq!(service.status()["amendments"], 0);
-}
-
-#[test]
-fn its_service_is_found_whole_and_damage_to_it_is_found() {
-    let service = Service::copy_of(&pinned(""), id());
-    let check = |code| json(&mut service.command(&["check"]), code)["damaged"].clone();
-    assert_eq!(check(0), json!([]));
-    json(service.command(&["backup"]).arg(service.path("backup")), 0);
-
-    let whole = fs::read(service.trace()).unwrap();
-    for at in (0..whole.len()).step_by(97) {
-        let mut bytes = whole.clone();
-        bytes[at] ^= 1;
-        fs::write(service.trace(), bytes).unwrap();
-        assert_eq!(check(1), json!([service.trace()]), "byte {at}");
-    }
-    fs::write(service.trace(), whole).unwrap();
-
-    // Its first start adds the checksums that it lacks.
-    service.serve(&[]).stop();
-    let manifest = service.dir.join("keys/c2079ee53fa2af3f/manifest.json");
-    fs::write(&manifest, fs::read_to_string(&manifest).unwrap() + " ").unwrap();
-    assert_eq!(check(1), json!([manifest]));
-    assert!(service.dir.join("identity").exists());
-}
-
-/// A circuit that changes strands every key made for it. Every slot after the first has the same
-/// rows, so the hash at size 2 and the list of sizes pin them all.
-#[test]
-fn its_circuits_are_the_same() {
-    let mut found = String::new();
-    for program in sumac_apps::programs() {
-        for suite in [Suite::Mimc, Suite::Poseidon] {
-            let machine = Machine::new(&program, suite).unwrap();
-            let of_two = |id: &CircuitId| match *id {
-                CircuitId::Batch { method, .. } => CircuitId::Batch { method, size: 2 },
-                CircuitId::Mapper { .. } => CircuitId::Mapper { size: 2 },
-            };
-            for ids in Synthesizer(&machine)
-                .circuits(Circuits::DEFAULT_LOG_SIZE)
-                .chunk_by(|a, b| of_two(a) == of_two(b))
-            {
-                let (id, sizes) = (
-                    of_two(&ids[0]),
-                    Vec::from_iter(ids.iter().map(|id| id.size())),
-                );
-                let shape = Synthesizer(&machine).shape(id).unwrap();
-                let hash = R1cs::new(shape.public_inputs, shape.wires, shape.matrices)
-                    .unwrap()
-                    .hash();
-                let (program, name) = (program.name(), id.name(machine.schema()));
-                writeln!(
-                    found,
-                    "{} {program} {suite} {name} {sizes:?}",
-                    hex::encode(hash)
-                )
-                .unwrap();
-            }
-        }
-    }
-    let pins = fs::read_to_string(pinned("circuits.txt")).unwrap();
-    assert!(
-        pins.lines().count() > 0 && pins.lines().all(|pin| found.contains(pin)),
-        "they are now:\n{found}"
-    );
-}
+mod circuits;
+mod dictionary;
+mod first_copies;
+mod first_service;
+mod groth16;
+mod old_binaries;
+mod registry;
+mod site;
+mod spartan;
+mod timed;
+mod vault;
