@@ -35,7 +35,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
             queries.contains(method),
             "{method} is no query, so send it with `sumac call`; this service {}",
             match queries.is_empty() {
-                true => "has none".to_owned(),
+                true => "has none, or is too old for queries".to_owned(),
                 false => format!("has only {}", queries.join(", ")),
             }
         );
