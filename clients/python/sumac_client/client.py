@@ -115,7 +115,7 @@ class Client:
             page = self.history(key, after=after, wait=FOLLOW_WAIT_SECONDS)
             yield page
             after = page.through
-            if not page.requests and not page.has_more:
+            if not page.requests:
                 time.sleep(IDLE_PAUSE_SECONDS)
 
     def confirm(self, disclosure: Disclosure, *, attestation: bytes, auditor: str) -> Confirmation:

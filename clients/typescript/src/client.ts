@@ -174,6 +174,7 @@ export class Client {
         receipt: Reader.whole(answer.receipt, "the receipt", readReceipt),
       });
     const reply = await this.#believe(open, { signal });
+    request.isAnswered = true;
     this.#description.saw(reply.seq);
     return reply;
   }
@@ -209,8 +210,7 @@ export class Client {
       const page = await this.#read(key, question, { signal, patienceMs: Infinity });
       yield* page.requests;
       through = page.through;
-      const isIdle = page.requests.length === 0 && !page.hasMore;
-      if (isIdle) await this.#connection.pause(FOLLOW_PAUSE_MS, { signal });
+      if (page.requests.length === 0) await this.#connection.pause(FOLLOW_PAUSE_MS, { signal });
     }
   }
 

@@ -13,12 +13,17 @@ const MAX_PAUSE_MS = 2000;
 
 type Send<T> = (rpc: Client<typeof Sumac>, options: CallOptions) => Promise<T>;
 
+interface Sendings {
+  unsettled: number;
+  isAnswered: boolean;
+}
+
 export interface Persistence extends Abortable {
   readonly patienceMs?: number;
   /** How long the server may hold its answer back, on top of the timeout. */
   readonly waitMs?: number;
   /** For `Submit`: the request, which counts its sendings that were not refused. */
-  readonly request?: { unsettled: number };
+  readonly request?: Sendings;
 }
 
 function pause(ms: number, signal: AbortSignal): Promise<void> {
@@ -34,11 +39,15 @@ function pause(ms: number, signal: AbortSignal): Promise<void> {
 }
 
 /** The error that ends a request, if sending it again cannot help. */
-function endOfRequest(failure: Failure, unsettled: number): SumacError | undefined {
+function endOfRequest(
+  failure: Failure,
+  { unsettled, isAnswered }: Sendings,
+): SumacError | undefined {
   const { is, message } = failure;
   if (is === "forgotten" || is === "damaged") return new Forgotten(message);
   if (is !== "refused") return undefined;
-  if (failure.kind === "expired" || unsettled === 0) return new Refused(message, failure.kind);
+  if (!isAnswered && (failure.kind === "expired" || unsettled === 0))
+    return new Refused(message, failure.kind);
   const doubt = `another sending of the request may have run, and this one was refused: ${message}`;
   return new Unreachable(doubt, failure.kind);
 }
@@ -112,7 +121,7 @@ export class Connection {
         failure = classify(error);
       }
       if (request && (failure.is === "refused" || failure.is === "overloaded")) request.unsettled--;
-      const end = request ? endOfRequest(failure, request.unsettled) : endOfRead(failure);
+      const end = request ? endOfRequest(failure, request) : endOfRead(failure);
       if (end) throw end;
       if (failure.is === "overloaded") {
         outage = undefined;

@@ -39,6 +39,8 @@ export class Request {
   readonly args: Values;
   /** @internal The sendings that have run, or may have or still may. */
   unsettled = 0;
+  /** @internal Whether it has had a reply, after which no refusal is believed. */
+  isAnswered = false;
 
   /** @internal */
   constructor(charter: Charter, submission: Submission) {

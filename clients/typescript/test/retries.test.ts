@@ -93,6 +93,8 @@ test("a request that was loaded, or has run, is never called refused", async (t)
     await assert.rejects(client.submit(again), { name: "Unreachable" });
     assert.equal((await client.submit(again)).seq, 1n);
   }
+  server.faults.Submit = [refusal(Code.FailedPrecondition, "expired")];
+  await assert.rejects(client.submit(request), { name: "Unreachable" });
 });
 
 test("a refusal settles nothing while another sending is under way, or was aborted", async (t) => {

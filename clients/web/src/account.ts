@@ -7,7 +7,6 @@ import { Balances } from "./balances.js";
 import { History } from "./history.js";
 import { Outbox } from "./outbox.js";
 import type { Owner, Storage } from "./storage.js";
-import { termsOf } from "./terms.js";
 
 type Chore = "storage" | "history" | "balances" | "audit";
 
@@ -25,7 +24,7 @@ export class Account {
   readonly balances: Balances;
   /** Why each chore last failed, while it does. */
   readonly problems = signal<{ readonly [chore in Chore]?: unknown }>({});
-  /** The latest request to have come in or been answered since the page was opened. */
+  /** The latest request to have been added to the history since the page was opened. */
   readonly news = signal<Reply | undefined>(undefined);
 
   constructor(
@@ -48,7 +47,8 @@ export class Account {
     const stop = new AbortController();
     const { auditor } = this;
     const chores: Record<Chore, () => Promise<unknown> | undefined> = {
-      storage: () => this.reload(),
+      // Another tab may have changed it.
+      storage: () => Promise.all([this.outbox.reload(), this.history.reload()]),
       history: () => this.#catchUp(stop.signal),
       balances: () => this.balances.refresh(),
       audit: () => auditor && this.history.audit(auditor),
@@ -59,24 +59,11 @@ export class Account {
     return () => stop.abort();
   }
 
-  /** Reads what is stored, which another tab may have changed. */
-  async reload(): Promise<void> {
-    await Promise.all([this.outbox.reload(), this.history.reload()]);
-  }
-
-  /** The latest request of its own, among those shown, that asked the same and was accepted. */
-  earlier(method: Method, args: Values): Reply | undefined {
-    const terms = termsOf(method, args);
-    const isSame = (reply: Reply): boolean =>
-      reply.caller === this.key.address &&
-      reply.rejected === undefined &&
-      termsOf(reply.definition, reply.args) === terms;
-    return this.history.lines.value.map((line) => line.reply).find(isSame);
-  }
-
-  /** Signs a new request, and returns once it is stored. */
-  async send(method: Method, args: Values): Promise<void> {
-    await this.outbox.add(await this.client.sign(this.key, method.name, args));
+  /** Signs a new request, and returns once it is stored. Until then, `signal` takes it back. */
+  async send(method: Method, args: Values, signal: AbortSignal): Promise<void> {
+    const request = await this.client.sign(this.key, method.name, args, { signal });
+    signal.throwIfAborted();
+    await this.outbox.add(request);
   }
 
   async #catchUp(signal: AbortSignal): Promise<void> {
@@ -84,7 +71,7 @@ export class Account {
       const page = await this.history.fetch(this.key, signal);
       await this.outbox.settle(page.requests);
       if (page.requests.length > 0) await this.#noteNew(page.requests);
-      hasMore = page.hasMore;
+      hasMore = page.hasMore && page.requests.length > 0;
     }
   }
 

@@ -1,18 +1,27 @@
 // An account's requests, and those that notified it. Each is stored as its disclosure.
 
 import { type Signal, signal } from "@preact/signals";
-import type { Client, Key, Reply, Standing } from "sumac-client";
+import {
+  type Client,
+  InvalidDisclosure,
+  type Key,
+  type Method,
+  type Reply,
+  type Standing,
+  type Values,
+} from "sumac-client";
 import type { Auditor } from "./auditor.js";
-import { DURABLY, type Owner, ownedBy, type Storage } from "./storage.js";
+import { DURABLY, newestLines, type Owner, type Storage, type StoredLine } from "./storage.js";
+import { termsOf } from "./terms.js";
 
-const LINES_AT_A_TIME = 20;
+export const LINES_AT_A_TIME = 20;
 /** The page does not respond while it checks so many. */
 const FETCHED_AT_A_TIME = 50;
 const WAIT_SECONDS = 20;
 
-export interface Line {
-  readonly file: string;
-  readonly reply: Reply;
+export interface Line extends StoredLine {
+  /** None if it no longer holds, as after the service has gone back and changed its key. */
+  readonly reply: Reply | undefined;
   readonly standing: Signal<Standing | undefined>;
 }
 
@@ -37,11 +46,26 @@ export class History {
   ) {}
 
   async add(replies: readonly Reply[]): Promise<void> {
-    const change = this.storage.transaction("lines", "readwrite", DURABLY);
+    const change = this.storage.transaction(["lines", "accepted"], "readwrite", DURABLY);
     const put = (reply: Reply): Promise<unknown> =>
-      change.store.put(true, [this.owner, Number(reply.seq), reply.disclosureFile()]);
-    await Promise.all([...replies.map(put), change.done]);
+      change
+        .objectStore("lines")
+        .put(true, [this.owner, Number(reply.seq), reply.disclosureFile()]);
+    const note = ({ seq, definition, args }: Reply): Promise<unknown> =>
+      change.objectStore("accepted").put(seq, [this.owner, termsOf(definition, args)]);
+    const own = replies.filter((reply) => reply.caller === this.owner[1] && !reply.rejected);
+    await Promise.all([...replies.map(put), ...own.map(note), change.done]);
     await this.reload();
+  }
+
+  /** The `seq` of an accepted request of its own that asked the same. */
+  earlier(method: Method, args: Values): Promise<bigint | undefined> {
+    return this.storage.get("accepted", [this.owner, termsOf(method, args)]);
+  }
+
+  /** Has the next start read it all again, for lines that the service left out or has renumbered. */
+  rewind(): Promise<void> {
+    return this.storage.delete("marks", this.owner);
   }
 
   /** Waits a while for the service's next lines, and stores them. */
@@ -63,30 +87,29 @@ export class History {
 
   async reload(): Promise<void> {
     const turn = ++this.#reloads;
-    const files = await this.#newest(this.#wanted + 1);
+    const stored = await newestLines(this.storage, this.owner, this.#wanted + 1);
     const known = new Map(this.lines.value.map((line) => [line.file, line]));
-    const open = async (file: string): Promise<Line> =>
-      known.get(file) ?? { file, reply: await this.client.open(file), standing: signal(undefined) };
-    const lines = await Promise.all(files.slice(0, this.#wanted).map(open));
+    const open = (line: StoredLine): Line | Promise<Line> =>
+      known.get(line.file) ?? this.#open(line);
+    const lines = await Promise.all(stored.slice(0, this.#wanted).map(open));
     if (turn !== this.#reloads) return;
     this.lines.value = lines;
-    this.hasOlder.value = files.length > lines.length;
+    this.hasOlder.value = stored.length > lines.length;
   }
 
   /** Holds the lines that are shown against the latest attestation. */
   async audit(auditor: Auditor): Promise<void> {
-    const open = this.lines.value.filter((line) => !isFinal(line.standing.value));
+    const open = this.lines.value.filter((line) => line.reply && !isFinal(line.standing.value));
     if (open.length === 0) return;
     const check = await auditor();
-    for (const line of open) line.standing.value = await check(line.reply);
+    for (const line of open) line.standing.value = await check(line.reply ?? line.file);
   }
 
-  async #newest(count: number): Promise<string[]> {
-    const files: string[] = [];
-    const { store } = this.storage.transaction("lines");
-    let cursor = await store.openKeyCursor(ownedBy(this.owner), "prev");
-    for (; cursor && files.length < count; cursor = await cursor.continue())
-      files.push(cursor.key[2]);
-    return files;
+  async #open(line: StoredLine): Promise<Line> {
+    const reply = await this.client.open(line.file).catch((error: unknown) => {
+      if (error instanceof InvalidDisclosure) return undefined;
+      throw error;
+    });
+    return { ...line, reply, standing: signal(undefined) };
   }
 }

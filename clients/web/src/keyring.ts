@@ -3,13 +3,15 @@
 import { computed, type ReadonlySignal, signal } from "@preact/signals";
 import { InputError, type Key, Wallet } from "sumac-client";
 import { save } from "./files.js";
-import { DURABLY, type Storage, type StoredWallet } from "./storage.js";
+import { DURABLY, type Storage, type StoredWallet, WALLET_STORES } from "./storage.js";
 
 const FIRST_NAME = "main";
 const MAX_NAMES = 100;
 
 export class Keyring {
   readonly #storage: Storage;
+  /** Tells the other tabs that the wallet is gone. */
+  readonly #tabs = new BroadcastChannel("sumac-wallet");
   readonly #stored = signal<StoredWallet | undefined>(undefined);
   /** The first is the one in use. There are none without a wallet. */
   readonly keys: ReadonlySignal<readonly Key[]> = computed(() => {
@@ -21,6 +23,7 @@ export class Keyring {
 
   private constructor(storage: Storage) {
     this.#storage = storage;
+    this.#tabs.onmessage = () => location.reload();
   }
 
   static async load(storage: Storage): Promise<Keyring> {
@@ -37,10 +40,16 @@ export class Keyring {
     return this.#adopt({ file: Wallet.parse(text).toFile(), isSaved: true, names: [FIRST_NAME] });
   }
 
-  /** Hands the wallet's file to its owner. */
-  saveFile(): Promise<void> {
+  /** Hands the wallet's file to its owner. A page is not told whether that works. */
+  saveFile(): void {
+    if (this.#stored.value) save("sumac.wallet", this.#stored.value.file);
+  }
+
+  /** Takes the text of a file as proof that the wallet is saved. */
+  confirmSaved(text: string): Promise<void> {
+    const file = Wallet.parse(text).toFile();
     return this.#change((stored) => {
-      save("sumac.wallet", stored.file);
+      if (file !== stored.file) throw new InputError("that file is another wallet's");
       return { ...stored, isSaved: true };
     });
   }
@@ -56,12 +65,12 @@ export class Keyring {
 
   /** Leaves nothing of the wallet, its requests or its tokens in this browser. */
   async forget(): Promise<void> {
-    const stores = ["wallet", "tokens", "outbox", "lines", "marks", "watched"] as const;
-    const change = this.#storage.transaction(stores, "readwrite", DURABLY);
-    if ((await change.objectStore("outbox").count()) > 0) {
-      throw new InputError("a request still has no answer. Send it again or give it up first");
-    }
-    await Promise.all([...stores.map((name) => change.objectStore(name).clear()), change.done]);
+    const change = this.#storage.transaction(WALLET_STORES, "readwrite", DURABLY);
+    await Promise.all([
+      ...WALLET_STORES.map((name) => change.objectStore(name).clear()),
+      change.done,
+    ]);
+    this.#tabs.postMessage("removed");
     this.#stored.value = undefined;
   }
 

@@ -33,6 +33,8 @@ type Keep = (reply: Reply) => Promise<void>;
 
 export class Outbox {
   readonly entries = signal<readonly Outgoing[]>([]);
+  /** The latest answer to one of them. */
+  readonly answer = signal<Reply | undefined>(undefined);
 
   constructor(
     private readonly client: Client,
@@ -59,7 +61,7 @@ export class Outbox {
     if ((await change.store.count(ownedBy(this.owner))) >= MAX_UNANSWERED) {
       throw new InputError(`${MAX_UNANSWERED} requests still have no answer. See to those first`);
     }
-    await Promise.all([change.store.add(stored), change.done]);
+    await Promise.all([change.store.add(stored, [this.owner, stored.terms]), change.done]);
     await this.reload(request);
   }
 
@@ -75,7 +77,7 @@ export class Outbox {
     try {
       const reply = await this.client.submit(entry.request);
       await this.keep(reply);
-      await this.drop(entry);
+      await this.settle([reply]);
     } catch (error) {
       entry.progress.value = { is: "failed", error };
       // Whoever has read "refused" does not expect it to run after a reload.
@@ -87,9 +89,11 @@ export class Outbox {
 
   /** Drops the requests that `replies` answer. */
   async settle(replies: readonly Reply[]): Promise<void> {
-    const answered = new Set(replies.map((reply) => reply.request));
-    for (const entry of this.entries.value) {
-      if (answered.has(entry.stored.id)) await this.drop(entry);
+    for (const reply of replies) {
+      const entry = this.entries.value.find(({ stored }) => stored.id === reply.request);
+      if (!entry) continue;
+      this.answer.value = reply;
+      await this.drop(entry);
     }
   }
 
@@ -110,7 +114,7 @@ export class Outbox {
     const change = this.storage.transaction("outbox", "readwrite", DURABLY);
     const key: [Owner, string] = [this.owner, stored.terms];
     if ((await change.store.get(key))?.id === stored.id) {
-      await (next ? change.store.put(next) : change.store.delete(key));
+      await (next ? change.store.put(next, key) : change.store.delete(key));
     }
     await change.done;
   }

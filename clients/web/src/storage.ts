@@ -39,6 +39,8 @@ interface Stores extends DBSchema {
   outbox: { key: [Owner, string]; value: Unanswered };
   /** The key holds the whole disclosure, so a server that changes its story replaces nothing. */
   lines: { key: [Owner, number, string]; value: true };
+  /** The latest `seq` at which an owner's own request with these terms was accepted. */
+  accepted: { key: [Owner, string]; value: bigint };
   /** How far each history has been read. */
   marks: { key: Owner; value: { readonly through: bigint; readonly keptAfter: bigint } };
   watched: { key: Owner; value: readonly Question[] };
@@ -51,22 +53,23 @@ export type Storage = IDBPDatabase<Stores>;
 /** For what must be on the disk before the next step. */
 export const DURABLY: IDBTransactionOptions = { durability: "strict" };
 
+/** Those that go when the wallet does. */
+export const WALLET_STORES = [
+  "wallet",
+  "tokens",
+  "outbox",
+  "lines",
+  "accepted",
+  "marks",
+  "watched",
+] as const;
+
 const VERSION = 1;
 
 export function openStorage(): Promise<Storage> {
   const upgrade = (storage: Storage): void => {
-    storage.createObjectStore("outbox", { keyPath: ["owner", "terms"] });
-    for (const name of [
-      "wallet",
-      "settings",
-      "tokens",
-      "lines",
-      "marks",
-      "watched",
-      "confirmed",
-    ] as const) {
+    for (const name of [...WALLET_STORES, "settings", "confirmed"] as const)
       storage.createObjectStore(name);
-    }
   };
   return openDB<Stores>("sumac", VERSION, { upgrade });
 }
@@ -74,4 +77,22 @@ export function openStorage(): Promise<Storage> {
 /** Every key that starts with `owner`. An array sorts after any number or string. */
 export function ownedBy(owner: Owner): IDBKeyRange {
   return IDBKeyRange.bound([owner], [owner, []]);
+}
+
+export interface StoredLine {
+  readonly seq: number;
+  readonly file: string;
+}
+
+export async function newestLines(
+  storage: Storage,
+  owner: Owner,
+  count: number,
+): Promise<StoredLine[]> {
+  const lines: StoredLine[] = [];
+  let cursor = await storage.transaction("lines").store.openKeyCursor(ownedBy(owner), "prev");
+  for (; cursor && lines.length < count; cursor = await cursor.continue()) {
+    lines.push({ seq: cursor.key[1], file: cursor.key[2] });
+  }
+  return lines;
 }

@@ -61,7 +61,8 @@ export function explainBriefly(error: unknown): string {
 export function fate(error: unknown): Wording & { readonly mayRun: boolean } {
   const why = explainBriefly(error);
   if (error instanceof Refused && error.kind === "expired") {
-    const text = "It did not run in time, and now never will. You can make a new request.";
+    const text =
+      "The service says that it did not run in time, and now never will. Before you make a new request, see that your balance and history agree.";
     return { tone: "bad", title: "Expired", text, mayRun: false };
   }
   if (error instanceof Refused) {

@@ -1,5 +1,6 @@
 import { useSignal } from "@preact/signals";
 import type { VNode } from "preact";
+import type { Reply } from "sumac-client";
 import type { Account } from "../account.js";
 import { explainBriefly, title } from "../words.js";
 import { BalanceList } from "./balances.js";
@@ -31,9 +32,15 @@ function OwnAddress({ address }: { readonly address: string }): VNode {
   );
 }
 
+function outcome({ method, seq, rejected }: Reply): string {
+  const verdict =
+    rejected === undefined ? "accepted" : `rejected: ${title(rejected).toLowerCase()}`;
+  return `${title(method)}, request ${seq}, was ${verdict}.`;
+}
+
 export function AccountScreen({ account }: { readonly account: Account }): VNode {
   const problems = Object.values(account.problems.value).filter((error) => error !== undefined);
-  const news = account.news.value;
+  const [news, answer] = [account.news.value, account.outbox.answer.value];
   return (
     <>
       <Heading>{`Account: ${account.key.name}`}</Heading>
@@ -43,9 +50,11 @@ export function AccountScreen({ account }: { readonly account: Account }): VNode
         </Notice>
       ))}
       <p class="unseen" role="status">
-        {news &&
-          `${title(news.method)}, request ${news.seq}, was ${news.rejected === undefined ? "accepted" : "rejected"}.`}
+        {news && outcome(news)}
       </p>
+      {answer && (
+        <Notice tone={answer.rejected === undefined ? "plain" : "bad"}>{outcome(answer)}</Notice>
+      )}
       <Unanswered outbox={account.outbox} />
       <OwnAddress address={account.key.address} />
       <BalanceList balances={account.balances} />

@@ -16,6 +16,7 @@ import { CheckScreen } from "./check.js";
 import { Heading, Notice } from "./parts.js";
 import { SendScreen } from "./send.js";
 import { SettingsScreen } from "./settings.js";
+import { Stored } from "./stored.js";
 import { OwnKeys } from "./values.js";
 import { NoWallet, UnsavedWallet } from "./wallet.js";
 
@@ -77,7 +78,8 @@ function useAccount(checker: Checker | undefined, keyring: Keyring): Account | u
   return account;
 }
 
-function Connecting({ problem }: Link): VNode {
+function Connecting({ problem, storage, keyring, setup }: Link & Props): VNode {
+  const [service, key] = [setup.settings?.service, keyring.keys.value[0]];
   return (
     <>
       <Heading>Connecting</Heading>
@@ -86,6 +88,7 @@ function Connecting({ problem }: Link): VNode {
           <bdi>{problem}</bdi> The page keeps trying.
         </Notice>
       )}
+      {problem && service && key && <Stored storage={storage} owner={[service, key.address]} />}
     </>
   );
 }
@@ -97,7 +100,7 @@ export function App(props: Props): VNode {
   const account = useAccount(link.checker, keyring);
   const content = (): VNode => {
     if (screen === "settings" || !setup.settings) return <SettingsScreen {...props} />;
-    if (!link.checker) return <Connecting {...link} />;
+    if (!link.checker) return <Connecting {...link} {...props} />;
     if (screen === "check") return <CheckScreen checker={link.checker} />;
     if (keyring.keys.value.length === 0) return <NoWallet keyring={keyring} />;
     if (!account) return <UnsavedWallet keyring={keyring} />;

@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
 import type { Account } from "../account.js";
-import { save } from "../files.js";
 import type { Line } from "../history.js";
 import { grouped, title, UNCHECKED, type Wording, wordingOf } from "../words.js";
 import { Badge, Button, Notice, useAction } from "./parts.js";
+import { SaveDisclosure, StoredEntry } from "./stored.js";
 import { Facts } from "./values.js";
 
 const UNCHECKED_REJECTION: Wording = { ...UNCHECKED, tone: "bad", title: "Rejected, not checked" };
@@ -13,6 +13,15 @@ function Entry({ line, address }: { readonly line: Line; readonly address: strin
     reply,
     standing: { value: standing },
   } = line;
+  if (!reply) {
+    return (
+      <StoredEntry line={line}>
+        <Notice tone="bad">
+          The service once signed for this, and it no longer holds. Show it to the auditor.
+        </Notice>
+      </StoredEntry>
+    );
+  }
   const unchecked = reply.rejected === undefined ? UNCHECKED : UNCHECKED_REJECTION;
   const wording = standing ? wordingOf(standing) : unchecked;
   const isAlarming = standing && !["audited", "pending", "rejected"].includes(standing.status);
@@ -29,9 +38,7 @@ function Entry({ line, address }: { readonly line: Line; readonly address: strin
       </div>
       <Facts reply={reply} />
       {isAlarming && <Notice tone={wording.tone}>{wording.text}</Notice>}
-      <div class="row">
-        <Button onPress={() => save(`${reply.seq}.disclosure`, line.file)}>Save disclosure</Button>
-      </div>
+      <SaveDisclosure line={line} />
     </li>
   );
 }
@@ -73,11 +80,16 @@ export function HistoryList({ account }: { readonly account: Account }): VNode {
         </>
       )}
       {failure}
-      {history.hasOlder.value && (
-        <div class="row">
+      <div class="row">
+        {history.hasOlder.value && (
           <Button onPress={() => run(() => history.showOlder())}>Show older</Button>
-        </div>
-      )}
+        )}
+        {client.keepsHistory && (
+          <Button onPress={() => run(() => history.rewind().then(() => location.reload()))}>
+            Fetch all again
+          </Button>
+        )}
+      </div>
     </section>
   );
 }

@@ -39,7 +39,11 @@ export function Button(
   props: Parent & { readonly onPress: () => void; readonly isPrimary?: boolean },
 ): VNode {
   return (
-    <button type="button" class={props.isPrimary ? "primary" : undefined} onClick={props.onPress}>
+    <button
+      type="button"
+      class={props.isPrimary ? "primary" : undefined} // The first half of a double click may have brought this button under the pointer.
+      onClick={(event) => event.detail < 2 && props.onPress()}
+    >
       {props.children}
     </button>
   );

@@ -2,6 +2,7 @@
 
 import { useSignal } from "@preact/signals";
 import type { VNode } from "preact";
+import { useEffect, useMemo } from "preact/hooks";
 import type { Method, Values } from "sumac-client";
 import type { Account } from "../account.js";
 import { grouped, title } from "../words.js";
@@ -12,6 +13,8 @@ import { Address, Fact, Members } from "./values.js";
 interface Draft {
   readonly method: Method;
   readonly args: Values;
+  /** The `seq` of an accepted request that asked the same. */
+  readonly earlier: bigint | undefined;
 }
 
 function Review({
@@ -24,10 +27,20 @@ function Review({
   readonly onBack: () => void;
 }): VNode {
   const { run, failure } = useAction();
-  const { method, args } = draft;
-  const earlier = account.earlier(method, args);
+  const { method, args, earlier } = draft;
+  const isSigning = useSignal(false);
+  // Signing may wait for the server. Whoever leaves meanwhile takes the request for unsent.
+  const leaving = useMemo(() => new AbortController(), []);
+  useEffect(() => () => leaving.abort(), []);
+  const back = (): void => {
+    leaving.abort();
+    onBack();
+  };
   const send = async (): Promise<void> => {
-    await account.send(method, args);
+    isSigning.value = true;
+    await account.send(method, args, leaving.signal).finally(() => {
+      isSigning.value = false;
+    });
     location.hash = "account";
     // The button must stay dead until this screen has gone.
     await new Promise(() => {});
@@ -47,21 +60,22 @@ function Review({
           {method.outputs.map(({ name }) => title(name).toLowerCase()).join(", ")}.
         </Notice>
       )}
-      {earlier && (
+      {earlier !== undefined && (
         <Notice tone="wait">
-          You have sent the very same before, as request {grouped(earlier.seq)}. This would be a
-          second one.
+          You have sent the very same before, as request {grouped(earlier)}. This would be a second
+          one.
         </Notice>
       )}
       <p class="note">
         Amounts count in the smallest unit. Once it is sent, it cannot be taken back.
       </p>
+      <p role="status">{isSigning.value && "Waiting for the service. Nothing is sent yet."}</p>
       {failure}
       <div class="row">
         <Button isPrimary onPress={() => run(send)}>
           Sign and send
         </Button>
-        <Button onPress={onBack}>Change it</Button>
+        <Button onPress={back}>Change it</Button>
       </div>
     </section>
   );
@@ -74,8 +88,7 @@ export function SendScreen({ account }: { readonly account: Account }): VNode {
   const { methods } = account.client.schema;
   const method = methods.find(({ name }) => name === chosen.value);
   const review = async (method: Method, args: Values): Promise<void> => {
-    await account.reload();
-    draft.value = { method, args };
+    draft.value = { method, args, earlier: await account.history.earlier(method, args) };
   };
   return (
     <>

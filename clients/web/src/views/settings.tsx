@@ -139,29 +139,37 @@ function Accounts({ keyring }: Pick<Props, "keyring">): VNode {
   );
 }
 
-function OwnWallet({ keyring }: Pick<Props, "keyring">): VNode {
+function OwnWallet({ keyring, storage }: Omit<Props, "setup">): VNode {
   const { run, failure } = useAction();
-  const isRemoving = useSignal(false);
-  const remove = (): void => {
-    if (isRemoving.value) run(() => keyring.forget().then(restart));
-    isRemoving.value = true;
+  /** Once removal is asked for, how many requests of any account have no answer. */
+  const unanswered = useSignal<number | undefined>(undefined);
+  const ask = async (): Promise<void> => {
+    unanswered.value = await storage.count("outbox");
   };
   return (
     <section>
       <h2>Wallet</h2>
       <p>It is kept in this browser, without a password.</p>
       <div class="row">
-        <Button onPress={() => run(() => keyring.saveFile())}>Save the wallet's file</Button>
-        {!isRemoving.value && <Button onPress={remove}>Remove from this browser</Button>}
+        <Button onPress={() => keyring.saveFile()}>Save the wallet's file</Button>
+        <Button onPress={() => run(ask)}>Remove from this browser</Button>
       </div>
-      {isRemoving.value && (
+      {unanswered.value !== undefined && (
         <>
           <Notice tone="bad">
             Without its file, the wallet's money is lost for good. The disclosures that this browser
             keeps go too.
           </Notice>
+          {unanswered.value > 0 && (
+            <Notice tone="bad">
+              Requests without an answer: {unanswered.value}. They may have run, or still may, and
+              this browser will forget them.
+            </Notice>
+          )}
           <div class="row">
-            <Button onPress={remove}>I have the file: remove it</Button>
+            <Button onPress={() => run(() => keyring.forget().then(restart))}>
+              I have the file: remove it
+            </Button>
           </div>
         </>
       )}
@@ -178,7 +186,7 @@ export function SettingsScreen({ storage, setup, keyring }: Props): VNode {
       {keyring.isSaved.value && (
         <>
           <Accounts keyring={keyring} />
-          <OwnWallet keyring={keyring} />
+          <OwnWallet keyring={keyring} storage={storage} />
         </>
       )}
     </>

@@ -52,12 +52,17 @@ export function UnsavedWallet({ keyring }: { readonly keyring: Keyring }): VNode
         <Notice tone="wait">
           Whoever has the file can spend from the wallet. Keep it private.
         </Notice>
-        {failure}
         <div class="row">
-          <Button isPrimary onPress={() => run(() => keyring.saveFile())}>
+          <Button isPrimary onPress={() => keyring.saveFile()}>
             Save the wallet's file
           </Button>
         </div>
+        <FileField
+          label="Then choose the saved file"
+          hint="That shows that you have it."
+          onFile={(file) => run(async () => keyring.confirmSaved(await readText(file)))}
+        />
+        {failure}
       </section>
     </>
   );

@@ -81,9 +81,21 @@ export async function saved(page: Page, act: () => Promise<void>): Promise<strin
 
 export const ownAddress = (page: Page) => region(page, "Your address").locator("code").innerText();
 
+export const walletFile = (text: string) => ({
+  name: "sumac.wallet",
+  mimeType: "text/plain",
+  buffer: Buffer.from(text),
+});
+
+export async function saveWallet(page: Page): Promise<string> {
+  const text = await saved(page, () => button(page, "Save the wallet's file").click());
+  await page.getByLabel("Then choose the saved file").setInputFiles(walletFile(text));
+  return text;
+}
+
 export async function createWallet(page: Page): Promise<string> {
   await button(page, "Create a wallet").click();
-  await saved(page, () => button(page, "Save the wallet's file").click());
+  await saveWallet(page);
   return ownAddress(page);
 }
 

@@ -136,8 +136,7 @@ test("typed settings reach a service with TLS and a token, from a listed origin 
   await see(page, "The service wants an access token");
   await go(page, "Settings");
   await button(page, "Remove from this browser").click();
-  await button(page, "I have the file: remove it").click();
-  await see(page, "A request still has no answer");
+  await see(page, "Requests without an answer: 1");
   await page.getByLabel("Access token").fill(TOKEN);
   await button(page, "Connect").click();
   await button(page, "Send again").waitFor();
@@ -146,10 +145,11 @@ test("typed settings reach a service with TLS and a token, from a listed origin 
   await line(page, 1).getByText("Not checked").waitFor();
   await balance(page, "0");
 
-  await go(page, "Settings");
-  await button(page, "Remove from this browser").click();
-  await button(page, "I have the file: remove it").click();
-  await heading(page, "Your wallet");
+  const second = await page.context().newPage();
+  await second.goto(`${site.origin}/#settings`);
+  await button(second, "Remove from this browser").click();
+  await button(second, "I have the file: remove it").click();
+  await Promise.all([heading(second, "Your wallet"), heading(page, "Your wallet")]);
 });
 
 test("a disclosure is checked however it was saved, and nothing else is called audited", async (t) => {

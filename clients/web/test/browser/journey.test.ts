@@ -14,6 +14,7 @@ import {
   openProfile,
   ownAddress,
   saved,
+  saveWallet,
   see,
 } from "./customer.js";
 import { startSite } from "./site.js";
@@ -35,7 +36,7 @@ for (const backend of ["groth16", "spartan"]) {
     await button(ann, "Create a wallet").click();
     await heading(ann, "Save your wallet");
     await inspect(ann, "save");
-    const wallet = await saved(ann, () => button(ann, "Save the wallet's file").click());
+    const wallet = await saveWallet(ann);
     const address = await ownAddress(ann);
     await writeFile(join(site.folder, "ann.wallet"), wallet, { mode: 0o600 });
     assert.equal((await site.sumac("wallet address ann.wallet main")).address, address);

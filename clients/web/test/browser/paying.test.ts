@@ -14,6 +14,7 @@ import {
   region,
   saved,
   see,
+  walletFile,
 } from "./customer.js";
 import { startSite } from "./site.js";
 
@@ -82,6 +83,55 @@ test("no reload, second tab or double click pays twice", async (t) => {
   assert.equal(await site.executed(), 4);
 });
 
+test("a request that is taken back while the server is slow, or is never reviewed, is not sent", async (t) => {
+  const { site, page, bob } = await funded(t, createWallet);
+  await draft(page, "transfer", { Asset: "USD", To: bob, Amount: "500" });
+  // The second half of a double click on "Review".
+  await button(page, "Sign and send").dispatchEvent("click", { detail: 2 });
+  let resume = () => {};
+  const resumed = new Promise<void>((resolve) => {
+    resume = resolve;
+  });
+  await page.route("**/Describe", (route) => resumed.then(() => route.continue()));
+  // A client asks for the next seq again before it signs, once it has been a while.
+  await page.clock.setSystemTime(Date.now() + 60_000);
+  await button(page, "Sign and send").click();
+  await see(page, "Nothing is sent yet");
+  await button(page, "Change it").click();
+  await page.getByLabel("Amount").fill("50");
+  await button(page, "Review").click();
+  await button(page, "Sign and send").click();
+  resume();
+  await balance(page, "850");
+  await page.reload();
+  await line(page, 3).waitFor();
+  assert.equal(await site.executed(), 3);
+});
+
+test("disclosures outlast a service that is down, or that goes back and changes its key", async (t) => {
+  const { site, page, bob } = await funded(t, createWallet);
+  await site.sumac("backup service backup");
+  await draft(page, "transfer", { Asset: "USD", To: bob, Amount: "100" });
+  await button(page, "Sign and send").click();
+  const disclosure = await saved(page, () => line(page, 3).getByRole("button").click());
+
+  await site.stop();
+  await page.reload();
+  const kept = region(page, "Kept in this browser").getByRole("button").first();
+  assert.equal(await saved(page, () => kept.click()), disclosure);
+  await inspect(page, "down");
+
+  await site.sumac("restore backup restored --risk-reusing-seq");
+  await site.serve("restored");
+  await site.sumac("govern operator-key restored");
+  await page.reload();
+  await line(page, 3).getByText("no longer holds").waitFor();
+  assert.equal(await saved(page, () => line(page, 3).getByRole("button").click()), disclosure);
+  await draft(page, "transfer", { Asset: "USD", To: bob, Amount: "7" });
+  await button(page, "Sign and send").click();
+  await balance(page, "893");
+});
+
 /** Presses Tab until the control with that text or label has the focus. */
 async function tabTo(page: Page, name: string): Promise<void> {
   const focused = () =>
@@ -105,7 +155,12 @@ test("the keyboard alone makes a wallet, pays and saves the disclosure", async (
   const { page, bob } = await funded(t, async (page) => {
     await heading(page, "Your wallet");
     await press(page, "Create a wallet", "Save your wallet");
-    await press(page, "Save the wallet's file", "Account");
+    await tabTo(page, "Save the wallet's file");
+    const text = await saved(page, () => page.keyboard.press("Enter"));
+    const choosing = page.waitForEvent("filechooser");
+    await tabTo(page, "Then choose the saved file");
+    await page.keyboard.press("Enter");
+    await (await choosing).setFiles(walletFile(text));
     return ownAddress(page);
   });
   await press(page, "Send", "Send a request");

@@ -66,20 +66,21 @@ export async function startSite(t: TestContext, plan: Plan = {}) {
     Object.assign(env, { SUMAC_CA: "cert", SUMAC_TOKEN: TOKEN });
     flags = "--tls-cert cert --tls-key key --tokens tokens";
   }
-  const line = `serve service --json --listen 127.0.0.1:0 --table-memory 0 --web-origin ${origin} ${flags}`;
-  const child = spawn("sumac", line.split(" "), {
-    cwd: folder,
-    env,
-    stdio: ["ignore", "pipe", "ignore"],
-  });
-  const ended = once(child, "exit");
-  t.after(async () => {
-    child.kill("SIGKILL");
-    await ended;
-    await rm(folder, { recursive: true });
-  });
-  const [started] = await Promise.race([once(createInterface(child.stdout), "line"), ended]);
-  const server: string = JSON.parse(started).url;
+  let stop = async () => {};
+  const serve = async (dir: string, listen: string): Promise<string> => {
+    const line = `serve ${dir} --json --listen ${listen} --table-memory 0 --web-origin ${origin} ${flags}`;
+    const child = spawn("sumac", line.split(" "), {
+      cwd: folder,
+      env,
+      stdio: ["ignore", "pipe", "ignore"],
+    });
+    const ended = once(child, "exit");
+    stop = async () => void (await Promise.all([child.kill("SIGKILL"), ended]));
+    const [started] = await Promise.race([once(createInterface(child.stdout), "line"), ended]);
+    return JSON.parse(started).url;
+  };
+  t.after(() => stop().then(() => rm(folder, { recursive: true })));
+  const server = await serve("service", "127.0.0.1:0");
   Object.assign(env, { SUMAC_SERVER: server, SUMAC_SERVICE: service });
 
   const { key: auditor } = await verify("keygen auditor.key");
@@ -92,7 +93,18 @@ export async function startSite(t: TestContext, plan: Plan = {}) {
   };
   await configure(settings);
   const executed = async (): Promise<number> => (await sumac("status service")).executed;
-  return { folder, origin, settings, sumac, verify, configure, audit, executed };
+  return {
+    folder,
+    origin,
+    settings,
+    sumac,
+    verify,
+    configure,
+    audit,
+    executed,
+    stop: () => stop(),
+    serve: (dir: string) => serve(dir, new URL(server).host),
+  };
 }
 
 export type Site = Awaited<ReturnType<typeof startSite>>;
