@@ -62,6 +62,7 @@ export class Outbox {
       throw new InputError(`${MAX_UNANSWERED} requests still have no answer. See to those first`);
     }
     await Promise.all([change.store.add(stored, [this.owner, stored.terms]), change.done]);
+    this.answer.value = undefined;
     await this.reload(request);
   }
 

@@ -22,6 +22,8 @@ interface Plan {
   program?: string;
   backend?: string;
   params?: string[];
+  /** The folder of a backup, to take in place of a new service. */
+  backup?: string;
   /** With TLS and a token, and with no history. */
   isGuarded?: boolean;
 }
@@ -41,7 +43,7 @@ export async function host(t: TestContext, folder: string): Promise<string> {
 }
 
 export async function startSite(t: TestContext, plan: Plan = {}) {
-  const { program = "ledger", backend = "spartan", params = [], isGuarded } = plan;
+  const { program = "ledger", backend = "spartan", params = [], backup, isGuarded } = plan;
   const folder = await mkdtemp(join(tmpdir(), "sumac-web-"));
   const env: NodeJS.ProcessEnv = { PATH: process.env.PATH, SUMAC_WALLET: "wallet" };
   const run = async (program: string, line: string) =>
@@ -51,10 +53,17 @@ export async function startSite(t: TestContext, plan: Plan = {}) {
 
   const origin = await host(t, join(folder, "page"));
   await sumac("wallet new wallet");
-  await sumac(
-    `setup ${program} keys --backend ${backend}${backend === "groth16" ? " --max-log-size 13" : ""}`,
-  );
-  const { service } = await sumac(["init service --keys keys", ...params].join(" "));
+  if (backup) {
+    await cp(backup, join(folder, "backup"), { recursive: true });
+    await run("chmod", "-R go= backup");
+    await sumac("restore backup service --risk-reusing-seq");
+  } else {
+    await sumac(
+      `setup ${program} keys --backend ${backend}${backend === "groth16" ? " --max-log-size 13" : ""}`,
+    );
+    await sumac(["init service --keys keys", ...params].join(" "));
+  }
+  const { service } = await sumac("status service");
   let flags = "--history";
   if (isGuarded) {
     const names = "-addext basicConstraints=critical,CA:FALSE -addext subjectAltName=IP:127.0.0.1";
