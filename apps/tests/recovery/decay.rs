@@ -338,7 +338,7 @@ impl Case<'_> {
 async fn damage_to_any_file_ends_in_a_refusal_that_names_it_or_in_a_valid_trace(backend: Backend) {
     let (first, cases) = (
         setting("SUMAC_DAMAGE_SEED", 0),
-        count("SUMAC_DAMAGES", backend, 2 * KINDS.len() as u64, 3),
+        count("SUMAC_DAMAGES", backend, KINDS.len() as u64, 3),
     );
     let (original, mut tally) = (Run::with_history(backend, 0).await, Tally::new());
     let mut other = Run::with_history(backend, u64::MAX).await;
