@@ -1,25 +1,13 @@
 //! What the commands say of a service that has no keys.
 
 use serde_json::json;
-use sumac_primitives::spartan::{Circuit, Circuits};
-use sumac_trace::Release;
 
-use crate::stand_in::{Operator, genesis};
+use crate::stand_in::{Operator, genesis, spartan_without_rows};
 use crate::{Desk, PAYMENTS, assert_has, audited_operator};
 
-/// A new service whose circuits have no rows, which is nothing that a verifier can object to.
+/// A new service.
 fn desk() -> Desk {
-    let empty = Circuit {
-        accesses: 0,
-        wires: 0,
-        bits: 0,
-        rows: Vec::new(),
-    };
-    let circuits = Circuits {
-        coefficients: Vec::new(),
-        list: vec![empty; Circuits::parts(PAYMENTS.schema()).count()],
-    };
-    let release = Release::spartan(PAYMENTS.schema().clone(), PAYMENTS.suite(), circuits).unwrap();
+    let release = spartan_without_rows(PAYMENTS.schema(), PAYMENTS.suite());
     Desk::of(&Operator::new(genesis(&release, 1)))
 }
 

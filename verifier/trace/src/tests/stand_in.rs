@@ -15,6 +15,7 @@ use rand_chacha::ChaCha8Rng;
 use sumac_primitives::groth16::{
     BatchStatement, BlindedDigest, CircuitId, DigestBlinding, MapperStatement,
 };
+use sumac_primitives::spartan::{self, Circuits};
 use sumac_primitives::{
     Member, MethodSchema, Output, OutputRole, Schema, Slot, Suite, TableSchema, Type,
     field_to_bytes,
@@ -121,6 +122,21 @@ impl Plan {
     pub(crate) fn release(&self) -> Release {
         self.with(self.circuits())
     }
+}
+
+/// A Spartan release whose circuits have no rows, which is nothing that a verifier can object to.
+pub(crate) fn spartan_without_rows(schema: &Schema, suite: Suite) -> Release {
+    let empty = spartan::Circuit {
+        accesses: 0,
+        wires: 0,
+        bits: 0,
+        rows: Vec::new(),
+    };
+    let circuits = Circuits {
+        coefficients: Vec::new(),
+        list: vec![empty; Circuits::parts(schema).count()],
+    };
+    Release::spartan(schema.clone(), suite, circuits).unwrap()
 }
 
 fn times<P: AffineRepr>(scalar: u64) -> P {

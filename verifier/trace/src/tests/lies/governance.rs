@@ -1,11 +1,12 @@
-use sumac_primitives::spartan::{Circuit, Circuits};
 use sumac_primitives::{Layout, Suite, TableSchema, Type};
 
 use super::{Lie, Without, lie, then_audit};
 use crate::internal::{Entry, Proposal};
-use crate::tests::stand_in::{GOVERNOR, OPERATOR, Operator, Plan, SUCCESSOR, key};
+use crate::tests::stand_in::{
+    GOVERNOR, OPERATOR, Operator, Plan, SUCCESSOR, key, spartan_without_rows,
+};
 use crate::tests::{PAYMENTS, PLAIN, audited_operator};
-use crate::{Amendment, Change, Hash, Release, Rule, ServiceId};
+use crate::{Amendment, Change, Hash, Rule, ServiceId};
 
 /// What a governor signs, as it should be.
 struct Terms {
@@ -124,20 +125,8 @@ pub(super) fn upgrade_lies() -> Vec<Lie> {
             })
         }),
         lie("another backend", Rule::SameBackend, |op| {
-            let (schema, suite) = (PLAIN.schema().clone(), PLAIN.suite());
-            let circuit = Circuit {
-                accesses: 0,
-                wires: 0,
-                bits: 0,
-                rows: Vec::new(),
-            };
-            let circuits = Circuits {
-                coefficients: Vec::new(),
-                list: vec![circuit; Circuits::parts(&schema).count()],
-            };
-            op.amend(Change::Upgrade(
-                Release::spartan(schema, suite, circuits).unwrap(),
-            ))
+            let release = spartan_without_rows(PLAIN.schema(), PLAIN.suite());
+            op.amend(Change::Upgrade(release))
         })
         .or_else(Without::Unaudited),
         lie("a table dropped", Rule::SameTables, |op| {

@@ -3,10 +3,9 @@
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
-use sumac_primitives::spartan::{Circuit, Circuits};
 use sumac_primitives::{Code, Member, MethodSchema, OutputRole, Response, Suite, Type};
 
-use crate::tests::stand_in::{OPERATOR, Plan, key, method};
+use crate::tests::stand_in::{OPERATOR, Plan, key, method, spartan_without_rows};
 use crate::{Fr, Hash, KeyOrigin, Release};
 
 pub(super) const AMOUNT: u64 = 250;
@@ -127,15 +126,5 @@ pub(super) fn from_ceremony(plan: Plan) -> Release {
 
 /// Its circuits have no rows, since a client verifies no proof.
 pub(super) fn spartan(plan: Plan) -> Release {
-    let empty = Circuit {
-        accesses: 0,
-        wires: 0,
-        bits: 0,
-        rows: Vec::new(),
-    };
-    let circuits = Circuits {
-        coefficients: Vec::new(),
-        list: vec![empty; Circuits::parts(&plan.schema).count()],
-    };
-    Release::spartan(plan.schema, plan.suite, circuits).unwrap()
+    spartan_without_rows(&plan.schema, plan.suite)
 }
