@@ -99,10 +99,12 @@ export class History {
 
   /** Holds the lines that are shown against the latest attestation. */
   async audit(auditor: Auditor): Promise<void> {
-    const open = this.lines.value.filter((line) => line.reply && !isFinal(line.standing.value));
+    const open = this.lines.value.flatMap(({ reply, standing }) =>
+      reply && !isFinal(standing.value) ? [{ reply, standing }] : [],
+    );
     if (open.length === 0) return;
     const check = await auditor();
-    for (const line of open) line.standing.value = await check(line.reply ?? line.file);
+    for (const { reply, standing } of open) standing.value = await check(reply);
   }
 
   async #open(line: StoredLine): Promise<Line> {
